@@ -1,0 +1,18 @@
+"""What became of each point."""
+
+from enum import IntEnum
+
+
+class Status(IntEnum):
+    """The values of `Field.status`. They are stored in files, so they never change."""
+
+    OK = 0
+    MASKED = 1  # the point is masked or NaN, or too little of its subset is left
+    OUT_OF_IMAGE = 2  # the subset leaves either image, or meets NaN pixels in the deformed one
+    NO_TEXTURE = 3  # too little contrast around the point to fix its motion
+    NOT_CONVERGED = 4  # the iterations ran out or ran away, or the guess was no number
+    POOR_MATCH = 5  # the correlation is below `min_zncc`, or no better than chance
+
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", " ")

@@ -1,0 +1,1 @@
+"""Devices, the memory budget, pieces, transfers and kernels. Knows no imaging."""

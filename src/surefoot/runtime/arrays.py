@@ -1,0 +1,100 @@
+"""Users' arrays, of any library: what comes in, and giving results back as the same kind."""
+
+import sys
+from os import PathLike
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from numpy.typing import NDArray
+
+from surefoot.runtime.errors import InputError
+
+Array: TypeAlias = Any  # of NumPy or CuPy; at the public edge also of PyTorch or JAX
+HostArray: TypeAlias = NDArray[Any]
+
+_DLPACK_CUDA = (2, 13)  # kDLCUDA, kDLCUDAManaged
+
+
+def gpu_index(array: Any) -> int | None:
+    """The GPU that an array is on, or None for the host."""
+    if type(array) is np.ndarray or not hasattr(array, "__dlpack_device__"):
+        return None
+    kind, index = array.__dlpack_device__()
+    return int(index) if kind in _DLPACK_CUDA else None
+
+
+def check_usable(name: str, array: Any) -> None:
+    if isinstance(array, str | PathLike):
+        raise InputError(f"{name} is the path {str(array)!r}, not an array: read it with surefoot.io.read_image")
+    if isinstance(array, np.ma.MaskedArray):
+        raise InputError(f"{name} is a masked array, whose mask would be lost: pass {name}.filled(...)")
+    if getattr(array, "requires_grad", False):
+        raise InputError(f"{name} requires gradients, which surefoot does not compute: pass {name}.detach()")
+
+
+def host_array(name: str, array: Any) -> HostArray:
+    try:
+        return np.asarray(array)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} cannot be read as an array: {error}") from error
+
+
+def to_numpy(array: Any) -> HostArray:
+    """Any library's array on the host, copied only if it is elsewhere."""
+    if _library(array) == "torch":
+        return array.detach().cpu().numpy()
+    return array.get() if hasattr(array, "get") and gpu_index(array) is not None else np.asarray(array)
+
+
+def like(result: Array, model: Any) -> Any:
+    """A NumPy or CuPy result as an array of the library that `model` is from, on the same memory where it can."""
+    if _library(model) == "torch":
+        return sys.modules["torch"].from_dlpack(np.require(result, requirements="W") if on_host(result) else result)
+    if _library(model) in ("jax", "jaxlib"):
+        jax = sys.modules["jax"]
+        return jax.device_put(result, model.device) if on_host(result) else jax.dlpack.from_dlpack(result)
+    return result
+
+
+def writable(array: Any) -> bool:
+    if isinstance(array, np.ndarray):
+        return array.flags.writeable
+    return hasattr(array, "__dlpack__") and _library(array) not in ("jax", "jaxlib")
+
+
+def on_host(array: Array) -> bool:
+    return gpu_index(array) is None
+
+
+def address(array: Array) -> int:
+    return array.ctypes.data if on_host(array) else array.data.ptr
+
+
+def overlap(first: Array, second: Array) -> bool:
+    """Whether the spans of memory that two arrays cover meet."""
+    if gpu_index(first) != gpu_index(second) or not first.size or not second.size:
+        return False
+    if on_host(first) and (file := _mapped_file(first)) and file == _mapped_file(second):
+        return True  # Two maps of one file share their bytes at different addresses.
+    (low, high), (other_low, other_high) = _span(first), _span(second)
+    return low < other_high and other_low < high
+
+
+def _span(array: Array) -> tuple[int, int]:
+    if on_host(array):
+        return byte_bounds(array)
+    reaches = [(size - 1) * stride for size, stride in zip(array.shape, array.strides, strict=True)]
+    start = address(array)
+    return start + sum(min(r, 0) for r in reaches), start + sum(max(r, 0) for r in reaches) + array.itemsize
+
+
+def _mapped_file(array: Any) -> str | None:
+    while isinstance(array, np.ndarray) and not isinstance(array, np.memmap):
+        array = array.base
+    return str(array.filename) if isinstance(array, np.memmap) and array.filename else None
+
+
+def _library(array: Any) -> str:
+    libraries = (kind.__module__.partition(".")[0] for kind in type(array).__mro__)
+    return next((name for name in libraries if name in ("torch", "jax", "jaxlib")), "")

@@ -1,0 +1,209 @@
+"""One call of a public function on one device: its memory, its inputs and its results."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from surefoot.runtime import arrays, host, threads
+from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.errors import InputError, OutOfMemoryError
+from surefoot.runtime.ledger import Arena, Ledger
+from surefoot.runtime.settings import Progress, Settings
+from surefoot.runtime.sizes import format_bytes
+
+Value = TypeVar("Value")
+Write = tuple[Array, Array]  # a part of a result, on the host or the device; and its values, on the device
+
+SHARE_OF_FREE = 0.8  # the default budget
+TASKS_PER_THREAD = 4  # evens out items of unequal cost
+
+
+class Device(ABC):
+    name: str  # "cpu" or "cuda:0"
+    gpu: int | None  # its index
+
+    @abstractmethod
+    def steps_per_piece(self, threads: int) -> float:
+        """How many steps of an inner loop, of some 50 operations each, end well within a second."""
+
+    @abstractmethod
+    def free_bytes(self) -> int: ...
+
+    @abstractmethod
+    def begin(self, settings: Settings) -> AbstractContextManager["Call"]: ...
+
+
+@dataclass(eq=False)
+class Kept(Generic[Value]):
+    """Something worth keeping from pass to pass. `value` turns None when the memory is needed for more vital things."""
+
+    arena: Arena
+    value: Value | None = None
+
+
+class Call(ABC):
+    """What a job computes with. Working memory lasts to the end of the piece that allocated it."""
+
+    def __init__(self, device: Device, settings: Settings) -> None:
+        self.device = device
+        free = int(SHARE_OF_FREE * device.free_bytes())
+        self.ledger = Ledger(min(settings.memory or free, free), device.name)
+        self.threads = settings.threads or host.cores()
+        self.progress: Progress | None = None
+        self.pieces = 0
+        self._arenas = [Arena()]
+        self._kept: list[Kept[Any]] = []
+        self._inputs: list[Array] = []
+        self._model: Any = None  # the input whose kind the results take
+
+    # What each kind of device provides.
+
+    @abstractmethod
+    def empty(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
+        """Working memory on the device."""
+
+    @abstractmethod
+    def read(self, window: Array) -> Array:
+        """A window of an input, on the device: contiguous, aligned, in native byte order, and not to be written."""
+
+    @abstractmethod
+    def fetch(self, array: Array) -> HostArray:
+        """An array's values on the host, now. Not to be written."""
+
+    @abstractmethod
+    def commit(self, writes: Sequence[Write]) -> Callable[[], None]:
+        """Start the writes that end a piece. They, and the piece, are done once the returned function has been called."""
+
+    def wait(self) -> None:
+        """Wait until the device is idle."""
+        self.commit(())()
+
+    def _adopt(self, name: str, array: Any) -> Array:
+        return arrays.host_array(name, array)
+
+    def _new_result(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
+        return self.host_result(shape, dtype)
+
+    # Inputs and results.
+
+    def accept(self, name: str, array: Any) -> Array:
+        """A user's array as a NumPy or CuPy array on the same memory."""
+        arrays.check_usable(name, array)
+        if self._model is None or (arrays.on_host(self._model) and not arrays.on_host(array)):
+            self._model = array
+        self._inputs.append(self._adopt(name, array))
+        return self._inputs[-1]
+
+    def check_result(self, count: int, cure: str, *, on_gpu: bool = False) -> None:
+        """Refuse beforehand a result of `count` bytes that cannot fit."""
+        free = self.device.free_bytes() if on_gpu else host.free_bytes()
+        if count > free:
+            where = f"on {self.device.name}" if on_gpu else "in host memory"
+            raise OutOfMemoryError(
+                f"the result takes {format_bytes(count)}, but {format_bytes(free)} is free {where}: {cure}"
+            )
+
+    def host_result(self, shape: Sequence[int], dtype: DTypeLike) -> HostArray:
+        self.check_result(math.prod(shape) * np.dtype(dtype).itemsize, "work on a part of the input at a time")
+        return np.empty(shape, dtype)
+
+    @contextmanager
+    def result(self, shape: Sequence[int], dtype: DTypeLike, out: Any = None) -> Iterator[Array]:
+        """The array that passes write a result to, where the inputs are.
+
+        If `out` overlaps an input, it is written only when the block has succeeded: no piece then reads what another
+        wrote, and a failure leaves the input whole.
+        """
+        if out is None:
+            yield self._new_result(shape, dtype)
+            return
+        arrays.check_usable("out", out)
+        target = self._adopt("out", out)
+        if target.shape != tuple(shape) or target.dtype != dtype:
+            raise InputError(f"out is {target.dtype} {target.shape}: it must be {np.dtype(dtype)} {tuple(shape)}")
+        if not arrays.writable(out):
+            raise InputError("out is read-only, or not an array: pass a writable array, or leave it out")
+        if any(arrays.overlap(target, source) for source in self._inputs):
+            staged = (self.host_result if arrays.on_host(target) else self._new_result)(shape, dtype)
+            yield staged
+            self.commit([(target, staged)])()
+        else:
+            yield target
+
+    def give(self, result: Array) -> Any:
+        """A finished result, as the kind of array that came in."""
+        return arrays.like(result, self._model)
+
+    # Working memory.
+
+    def charge(self, count: int) -> None:
+        """Count bytes that are allocated elsewhere, such as a library's scratch."""
+        self.ledger.charge(self._arenas[-1], count)
+
+    def if_cpu(self, count: int) -> int:
+        """How much of `count` bytes of host memory falls under the budget."""
+        return count if self.device.gpu is None else 0
+
+    @contextmanager
+    def inside(self, arena: Arena) -> Iterator[None]:
+        """Allocate in `arena`, which is released only if the block fails."""
+        self._arenas.append(arena)
+        try:
+            yield
+        except BaseException:
+            self.release(arena)
+            raise
+        finally:
+            self._arenas.pop()
+
+    def release(self, arena: Arena) -> None:
+        if arena.held:
+            self.wait()
+        self.ledger.release(arena)
+
+    @contextmanager
+    def host_scratch(self, count: int) -> Iterator[None]:
+        """Count host memory that a job holds between its passes."""
+        arena = Arena()
+        if self.if_cpu(count) > self.ledger.room:
+            self.drop_kept()
+        self.ledger.charge(arena, self.if_cpu(count))
+        try:
+            yield
+        finally:
+            self.ledger.release(arena)
+
+    def keep(self, count: int, make: Callable[[], Value]) -> Kept[Value]:
+        """Make something of `count` bytes that saves time, if it leaves the pieces a third of the budget."""
+        kept: Kept[Value] = Kept(Arena())
+        if 3 * count <= 2 * self.ledger.room:
+            try:
+                with self.inside(kept.arena):
+                    kept.value = make()
+                self._kept.append(kept)
+            except MemoryError:
+                pass  # The job does without.
+        return kept
+
+    def drop_kept(self) -> bool:
+        """Give up all that `keep` made, and say whether there was any."""
+        dropped, self._kept = self._kept, []
+        for kept in dropped:
+            kept.value = None
+            self.release(kept.arena)
+        return bool(dropped)
+
+    def close(self) -> None:
+        self.drop_kept()
+        self.release(self._arenas[0])
+
+    def spread(self, work: Callable[[int, int], object], count: int, *, least: int = 1) -> None:
+        """Call ``work(start, stop)`` on the CPU's cores, over ranges of at least `least` that cover `count` items."""
+        size = max(least, math.ceil(count / (TASKS_PER_THREAD * self.threads)))
+        threads.each(lambda start: work(start, min(start + size, count)), range(0, count, size), self.threads)

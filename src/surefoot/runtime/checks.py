@@ -1,0 +1,25 @@
+"""Checks of options at the public edge."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+from surefoot.runtime.errors import InputError
+
+
+def integer(name: str, value: Any, low: int, high: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        raise InputError(f"{name} is {value!r}: give a whole number from {low} to {high}")
+    return int(value)
+
+
+def number(name: str, value: Any, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise InputError(f"{name} is {value!r}: give a number from {low:g} to {high:g}")
+    return float(value)
+
+
+def choice(name: str, value: Any, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} is {value!r}: choose from {', '.join(map(repr, choices))}")
+    return value

@@ -1,0 +1,185 @@
+"""An NVIDIA GPU as a device, through CuPy."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from surefoot.runtime import arrays
+from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.call import Call, Device, Write
+from surefoot.runtime.errors import DeviceError, InputError
+from surefoot.runtime.kernels import OPTIONS, Kernel
+from surefoot.runtime.settings import Settings
+from surefoot.runtime.sizes import GiB
+from surefoot.runtime.transfers import Transfers
+
+STEPS_PER_MULTIPROCESSOR = 1e8  # about 50 ms on Hopper; a display's watchdog allows a card 40 times slower
+MOST_KEPT = GiB  # between calls, and at most a tenth of the card
+GRAIN = 512  # bytes, to which CuPy's pool rounds
+BLOCK = 256
+MAX_AXES = 8
+
+_WORDS = {1: "unsigned char", 2: "unsigned short", 4: "unsigned", 8: "unsigned long long"}
+COPY = Kernel(Path(__file__).with_name("copy.cu"), "copy_strided", tuple(_WORDS.values()), {"MAX_AXES": MAX_AXES})
+_LAYOUTS = np.dtype([("rows", "i8", (3, MAX_AXES)), ("axes", "i8")])
+
+
+class CudaDevice(Device):
+    gpu: int
+
+    def __init__(self, cupy: ModuleType, gpu: int) -> None:
+        self.cupy, self.gpu, self.name = cupy, gpu, f"cuda:{gpu}"
+        self.properties = cupy.cuda.runtime.getDeviceProperties(gpu)
+        self.transfers = Transfers(cupy, gpu)
+        self._functions: dict[tuple[Kernel, str], Any] = {}
+        self._idle_pools: list[Any] = []  # Each call under way has a pool to itself. The user's is left alone.
+        self._lock = threading.Lock()
+
+    def steps_per_piece(self, threads: int) -> float:
+        return STEPS_PER_MULTIPROCESSOR * self.properties["multiProcessorCount"]
+
+    def free_bytes(self) -> int:
+        with self.cupy.cuda.Device(self.gpu):
+            ours = sum(pool.total_bytes() for pool in list(self._idle_pools))
+            return self.cupy.cuda.runtime.memGetInfo()[0] + ours + self.cupy.get_default_memory_pool().free_bytes()
+
+    def function(self, kernel: Kernel, variant: str) -> Any:
+        if (kernel, variant) not in self._functions:
+            expression = kernel.expression(variant)
+            module = self.cupy.RawModule(code=kernel.source, options=OPTIONS, name_expressions=[expression])
+            self._functions[kernel, variant] = module.get_function(expression)
+        return self._functions[kernel, variant]
+
+    @contextmanager
+    def begin(self, settings: Settings) -> Iterator[Call]:
+        cuda = self.cupy.cuda
+        try:
+            with cuda.Device(self.gpu):
+                call = CudaCall(self, settings)
+                with self._pool(call.ledger.budget) as call.pool, cuda.using_allocator(call.allocate), closing(call):
+                    yield call
+        except (cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError, cuda.compiler.CompileException) as error:
+            raise DeviceError(
+                f"{self.name} failed with {str(error).strip()}. CUDA may stay unusable in this process: "
+                "restart it, and run 'surefoot doctor' or use device='cpu'"
+            ) from error
+
+    @contextmanager
+    def _pool(self, budget: int) -> Iterator[Any]:
+        with self._lock:
+            pool = self._idle_pools.pop() if self._idle_pools else self.cupy.cuda.MemoryPool()
+        if pool.total_bytes() > budget:
+            pool.free_all_blocks()
+        pool.set_limit(size=max(budget, 1))  # Cached blocks count too. A limit of 0 would mean none.
+        try:
+            yield pool
+        finally:
+            with self._lock:
+                self._idle_pools.append(pool)
+                held = sum(idle.total_bytes() for idle in self._idle_pools)
+                if held > min(self.properties["totalGlobalMem"] // 10, MOST_KEPT):
+                    pool.free_all_blocks()
+
+
+class CudaCall(Call):
+    """Kernels run on the caller's current CuPy stream, and so after whatever the caller has queued there."""
+
+    device: CudaDevice
+    pool: Any
+
+    def __init__(self, device: CudaDevice, settings: Settings) -> None:
+        super().__init__(device, settings)
+        self.xp = device.cupy
+        self._users_allocator = self.xp.cuda.get_allocator()
+
+    def allocate(self, count: int) -> Any:
+        """CuPy's allocator for the length of the call, so that its own temporaries are counted too."""
+        self.charge(math.ceil(count / GRAIN) * GRAIN)
+        memory = self.pool.malloc(count)
+        self._arenas[-1].held.append(memory)
+        return memory
+
+    def launch(self, kernel: Kernel, count: int, *arguments: Any, variant: str = "", block: int = BLOCK) -> None:
+        """Start at least `count` threads. Arguments are contiguous device arrays, NumPy scalars and structures."""
+        if count:
+            self.device.function(kernel, variant)((math.ceil(count / block),), (block,), arguments)
+
+    def empty(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
+        return self.xp.empty(shape, dtype)
+
+    def read(self, window: Array) -> Array:
+        if not arrays.on_host(window) and window.flags.c_contiguous and window.data.ptr % window.itemsize == 0:
+            return window
+        copy = self.empty(window.shape, window.dtype.newbyteorder("="))
+        if arrays.on_host(window):
+            self.device.transfers.upload(window, copy)
+        else:
+            self._copy(copy, window)
+        return copy
+
+    def fetch(self, array: Array) -> HostArray:
+        if arrays.on_host(array):
+            return array
+        copy = np.empty(array.shape, array.dtype)
+        self.commit([(copy, array)])()
+        return copy
+
+    def commit(self, writes: Sequence[Write]) -> Callable[[], None]:
+        downloads = [(to, self.read(values)) for to, values in writes if arrays.on_host(to) > arrays.on_host(values)]
+        for target, values in writes:
+            if not arrays.on_host(target):
+                self._copy(target, self.read(values) if arrays.on_host(values) else values)
+            elif arrays.on_host(values):
+                target[...] = values
+        computed = self.xp.cuda.Event(disable_timing=True)
+        computed.record()
+
+        def finish() -> None:
+            computed.synchronize()
+            self.device.transfers.download(downloads)
+
+        return finish
+
+    def give(self, result: Array) -> Any:
+        if arrays.on_host(result) and not arrays.on_host(self._model):
+            on_host, result = result, self._new_result(result.shape, result.dtype)
+            self.wait()  # The user's pool may hand out memory that queued work still uses.
+            self.device.transfers.upload(on_host, result)
+        return super().give(result)
+
+    def _adopt(self, name: str, array: Any) -> Array:
+        if arrays.on_host(array):
+            return super()._adopt(name, array)
+        if isinstance(array, self.xp.ndarray):
+            return array  # CuPy's DLPack export corrupts negative strides.
+        try:
+            return self.xp.from_dlpack(array)  # Makes our stream wait for the producer's.
+        except (TypeError, ValueError, BufferError, NotImplementedError) as error:
+            raise InputError(f"{name} ({array.dtype}) cannot be shared with CuPy: {error}") from error
+
+    def _new_result(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
+        if all(map(arrays.on_host, self._inputs)):
+            return self.host_result(shape, dtype)
+        cure = "pass NumPy arrays, so that the result goes to the host"
+        self.check_result(math.prod(shape) * np.dtype(dtype).itemsize, cure, on_gpu=True)
+        with self.xp.cuda.using_allocator(self._users_allocator):
+            return self.xp.empty(shape, dtype)
+
+    def _copy(self, to: Array, source: Array) -> None:
+        if to.ndim >= MAX_AXES:
+            raise InputError(f"an array has {to.ndim} axes: at most {MAX_AXES - 1} are supported")
+        word = math.gcd(max(_WORDS), to.itemsize, to.data.ptr, source.data.ptr, *to.strides, *source.strides)
+        layouts = np.zeros(1, _LAYOUTS)
+        layouts["axes"] = to.ndim + 1
+        rows = (*to.shape, to.itemsize // word), (*to.strides, word), (*source.strides, word)
+        layouts["rows"][0, :, : to.ndim + 1] = rows
+        count = to.nbytes // word
+        pointers = np.uint64(to.data.ptr), np.uint64(source.data.ptr)
+        self.launch(COPY, count, *pointers, layouts, np.int64(count), variant=_WORDS[word])

@@ -1,0 +1,60 @@
+"""What the host has to give, within a container's limits."""
+
+import math
+import os
+from functools import cache
+from pathlib import Path
+
+import psutil
+
+CGROUP = Path("/sys/fs/cgroup")
+
+
+def free_bytes() -> int:
+    free = psutil.virtual_memory().available
+    for folder in _control_groups("memory"):
+        limit = _words(folder / "memory.max") or _words(folder / "memory.limit_in_bytes")
+        if limit and limit[0].isdecimal():
+            # Cached files count as used, but are given up on demand: only anonymous and shared memory is spoken for.
+            words = _words(folder / "memory.stat")
+            stat = dict(zip(words[::2], words[1::2], strict=False))
+            used = sum(int(stat.get(key, 0)) for key in ("anon", "total_rss", "shmem"))
+            free = min(free, max(int(limit[0]) - used, 0))
+    return free
+
+
+def total_bytes() -> int:
+    return psutil.virtual_memory().total
+
+
+def cores() -> int:
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min([count, *_core_quotas()])
+
+
+@cache
+def _core_quotas() -> list[int]:
+    quotas = [
+        _words(folder / "cpu.max") or _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us")
+        for folder in _control_groups("cpu")
+    ]
+    return [math.ceil(int(quota[0]) / int(quota[1])) for quota in quotas if quota and quota[0].isdecimal()]
+
+
+@cache
+def _control_groups(controller: str) -> list[Path]:
+    """This process's control groups and their parents: Docker limits the root that we see, Slurm an inner one."""
+    folders = []
+    for line in _words(Path("/proc/self/cgroup")):
+        controllers, _, path = line.partition(":")[2].partition(":")
+        if not controllers or controller in controllers.split(","):
+            inner = Path(path.lstrip("/"))
+            folders += [CGROUP / controllers / part for part in (inner, *inner.parents)]
+    return [folder for folder in folders if folder.is_dir()]
+
+
+def _words(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError:
+        return []

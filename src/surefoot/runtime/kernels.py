@@ -1,0 +1,63 @@
+"""CUDA kernels: their source, their variants and their arguments."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from surefoot.runtime.arrays import Array, HostArray
+
+PACKAGE = Path(__file__).parent.parent
+OPTIONS = ("--std=c++17",)
+
+_INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
+_VIEW = np.dtype([("data", "u8"), ("pitch", "i8"), ("rows", "i4"), ("columns", "i4")], align=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A ``__global__`` function. Declare it at the top level of a module, where CI finds it and compiles it."""
+
+    file: Path
+    name: str
+    variants: Sequence[str] = ("",)  # every list of template arguments that is launched, such as "2, 3"
+    constants: Mapping[str, int | float] = field(default_factory=dict)  # shared with Python: int or float in C++
+
+    def expression(self, variant: str) -> str:
+        if variant not in self.variants:
+            raise LookupError(f"{self.name}<{variant}> is not among the kernel's variants")
+        return f"{self.name}<{variant}>" if variant else self.name
+
+    @cached_property
+    def source(self) -> str:
+        """The whole text, headers inlined: CuPy's cache would not notice a change to an included file."""
+        constants = [
+            f"constexpr int {name} = {int(value)};\n"
+            if isinstance(value, int)
+            else f"constexpr float {name} = {value};\n"
+            for name, value in self.constants.items()
+        ]
+        return "".join(constants) + _inlined(self.file, set())
+
+
+def _inlined(file: Path, seen: set[Path]) -> str:
+    """Headers are named from the package's root, and included once."""
+    if file in seen:
+        return ""
+    seen.add(file)
+    text = file.read_text(encoding="utf-8")
+
+    def expand(match: re.Match[str]) -> str:
+        next_line = text.count("\n", 0, match.start()) + 2
+        return f'{_inlined(PACKAGE / match[1], seen)}\n#line {next_line} "{file.name}"'
+
+    return f'#line 1 "{file.name}"\n{_INCLUDE.sub(expand, text)}'
+
+
+def view(array: Array) -> HostArray:
+    """A contiguous device array as a kernel's ``View<T>``. Axes after the second make up one ``T``."""
+    rows, columns = array.shape[:2]
+    return np.array([(array.data.ptr, columns, rows, columns)], _VIEW)

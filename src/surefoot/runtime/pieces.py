@@ -1,0 +1,125 @@
+"""The one loop that cuts a pass into pieces that fit, and runs them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from surefoot.runtime import boxes
+from surefoot.runtime.boxes import Box
+from surefoot.runtime.call import Call, Write
+from surefoot.runtime.ledger import Arena
+from surefoot.runtime.sizes import KiB, MiB
+
+LARGEST_PIECE = 256 * MiB  # A larger one is no faster, and the device is shared.
+ROUNDING = 16 * KiB  # A GPU rounds each allocation up to 512 bytes: this allows a piece 32 of them.
+
+
+@dataclass(frozen=True)
+class Piece:
+    """What computing a piece gave."""
+
+    writes: Sequence[Write] = ()
+    state: Any = None  # for the next piece; on the host, as the piece's own memory is about to go
+
+
+@dataclass(frozen=True)
+class Pass:
+    """Work over an array of items, any box of which can be computed alone, to the same bits."""
+
+    stage: str  # what the user is told is happening
+    shape: tuple[int, ...]
+    needs: Callable[[Box], int]  # the bytes that computing a box allocates, the windows that it reads included
+    compute: Callable[[Box, Any], Piece]  # given the state so far; may be called again after running out of memory
+    steps: float = 1  # of an inner loop per item, at worst: keeps each launch short
+    too_large: Callable[[Box], bool] = lambda box: False  # when smaller pieces would be faster
+    in_order: bool = False  # pieces follow the items' C order, for a state that depends on it
+    state: Any = None
+
+
+def run(call: Call, work: Pass) -> Any:
+    """Compute and write every piece of a pass. Returns the last state."""
+    return _Loop(call, work).run()
+
+
+class _Loop:
+    """Halves boxes until they fit. On a GPU, one piece is written while the next computes."""
+
+    def __init__(self, call: Call, work: Pass) -> None:
+        self.call, self.work = call, work
+        self.on_gpu = call.device.gpu is not None
+        self.total = boxes.volume(boxes.whole(work.shape))
+        self.most_items = call.device.steps_per_piece(call.threads) / work.steps
+        self.done = 0
+        self.pending: tuple[Box, Arena, Callable[[], None]] | None = None
+
+    def run(self) -> Any:
+        state = self.work.state
+        todo = [boxes.whole(self.work.shape)] if self.total else []
+        try:
+            while todo:
+                box = todo.pop()
+                if boxes.volume(box) > 1 and not self._fits(box):
+                    todo += reversed(boxes.halves(box, in_order=self.work.in_order))
+                elif piece := self._attempt(box, state):
+                    state = piece.state
+                else:
+                    todo.append(box)
+            self._settle()
+        finally:
+            if self.pending:
+                self.call.release(self.pending[1])
+        return state
+
+    def _needs(self, box: Box) -> int:
+        return self.work.needs(box) + (ROUNDING if self.on_gpu else 0)
+
+    def _fits(self, box: Box) -> bool:
+        if boxes.volume(box) > self.most_items or self.work.too_large(box):
+            return False
+        room = self.call.ledger.room + (self.pending[1].bytes if self.pending else 0)
+        shared = self.on_gpu and boxes.volume(box) < self.total
+        # Sharing the room is pointless where a halo makes even one item fill half of it.
+        if shared and self._needs(tuple(slice(side.start, side.start + 1) for side in box)) <= room // 4:
+            room //= 2
+        return self._needs(box) <= min(room, LARGEST_PIECE)
+
+    def _attempt(self, box: Box, state: Any) -> Piece | None:
+        """Run a piece; or, out of memory, change something so that another attempt can succeed."""
+        call, arena = self.call, Arena()
+        needs = self._needs(box)
+        if needs > call.ledger.room:
+            self._settle()
+        try:
+            if needs > call.ledger.room:
+                raise MemoryError
+            with call.inside(arena):
+                piece = self.work.compute(box, state)
+                finish = call.commit(piece.writes)
+        except MemoryError as error:
+            if boxes.volume(box) > 1:
+                self.most_items = max(boxes.volume(box) // 2, 1)
+                self._settle()
+            elif not self._settle() and not call.drop_kept():
+                raise call.ledger.shortage(f"the smallest piece of '{self.work.stage}'", needs) from error
+            return None
+        try:
+            self._settle()
+        finally:
+            self.pending = box, arena, finish
+        if not self.on_gpu:
+            self._settle()
+        return piece
+
+    def _settle(self) -> bool:
+        """Finish the piece that is under way, and say whether there was one."""
+        if not self.pending:
+            return False
+        (box, arena, finish), self.pending = self.pending, None
+        with self.call.inside(arena):
+            finish()
+        self.call.ledger.release(arena)
+        self.call.pieces += 1
+        self.done += boxes.volume(box)
+        if self.call.progress:
+            self.call.progress(self.work.stage, self.done, self.total)
+        return True

@@ -1,0 +1,42 @@
+"""Worker threads, shared by all calls and made afresh after a fork."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from typing import TypeVar
+
+from surefoot.runtime.settings import MAX_THREADS
+
+Task = TypeVar("Task")
+
+
+def each(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) -> None:
+    """Do all tasks on up to `threads` threads, this one included. No worker is still running when this ends."""
+    queue = deque(tasks)
+
+    def drain() -> None:
+        try:
+            while True:
+                try:
+                    task = queue.popleft()
+                except IndexError:
+                    return
+                work(task)
+        finally:
+            queue.clear()  # After an error or Ctrl-C, the others stop at their next task.
+
+    helpers = [_workers(os.getpid()).submit(drain) for _ in range(min(threads, len(queue)) - 1)]
+    try:
+        drain()
+    finally:
+        started = [helper for helper in helpers if not helper.cancel()]
+        wait(started)
+    for helper in started:
+        helper.result()
+
+
+@cache
+def _workers(process: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="surefoot")  # Threads start on demand.

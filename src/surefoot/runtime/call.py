@@ -78,7 +78,7 @@ class Call(ABC):
 
     @abstractmethod
     def commit(self, writes: Sequence[Write]) -> Callable[[], None]:
-        """Start the writes that end a piece. They, and the piece, are done once the returned function has been called."""
+        """Start the writes that end a piece. They, and the piece, are done when the returned function returns."""
 
     def wait(self) -> None:
         """Wait until the device is idle."""

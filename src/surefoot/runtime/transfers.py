@@ -21,7 +21,7 @@ Chunk = tuple[HostArray, Array]  # the same elements: anyhow on the host, contig
 
 
 class Transfers:
-    """The copies use streams of their own, so they overlap kernels. The GPU's side must be idle, and is when they end."""
+    """Copies have their own streams, so they overlap kernels. The GPU's side must be idle, and is when they end."""
 
     def __init__(self, cupy: ModuleType, gpu: int) -> None:
         self._cuda, self._gpu = cupy.cuda, gpu

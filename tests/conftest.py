@@ -1,0 +1,63 @@
+"""Fixtures for all tests. ``-m emulator`` and ``-m cuda`` select the tests that run on those devices."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import surefoot as sf
+from surefoot.runtime import discovery
+from tests import emulator
+
+GPUS = [pytest.param(name, marks=getattr(pytest.mark, name)) for name in ("emulator", "cuda")]
+
+# JAX would otherwise take three quarters of the card for itself.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "emulator: runs kernels on the emulator, and is skipped without g++")
+    config.addinivalue_line("markers", "cuda: runs on a real GPU, and is skipped without one")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("emulator") and not emulator.AVAILABLE:
+        pytest.skip("the emulator needs Linux and g++")
+    if item.get_closest_marker("cuda") and (reason := _why_no_gpu()):
+        pytest.skip(reason)
+
+
+@pytest.fixture(params=["cpu", *GPUS])
+def device(request):
+    """Run the test on every device. Gives "cpu", "emulator" or "cuda"."""
+    with sf.using(device=emulator.device() if request.param == "emulator" else request.param):
+        yield request.param
+
+
+@pytest.fixture(params=GPUS)
+def gpu(request):
+    """Run the test on the emulator and on a real GPU. Gives the array module: ``gpu.asarray(image)`` is resident."""
+    chosen = emulator.device() if request.param == "emulator" else discovery.open_gpu(0)
+    with sf.using(device=chosen):
+        yield chosen.cupy
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of reference data, which is too large for the repository."""
+    folder = os.environ.get("SUREFOOT_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip(f"SUREFOOT_DATA is {folder!r}: set it to the folder of reference data")
+    return Path(folder)
+
+
+@cache
+def _why_no_gpu():
+    """Only a missing GPU skips tests. One that is there and does not work fails them."""
+    try:
+        import cupy
+
+        return None if cupy.cuda.runtime.getDeviceCount() else "there is no GPU"
+    except (ImportError, RuntimeError) as error:
+        return f"there is no GPU to use: {type(error).__name__}"

@@ -1,0 +1,41 @@
+"""Saving and loading results."""
+
+from surefoot.dic import export, hdf5
+from surefoot.dic.field import Field, Strain
+from surefoot.io.paths import PathLike, atomic_write, destination, reading
+
+_WRITERS = {".h5": hdf5.write, ".hdf5": hdf5.write, ".csv": export.write_csv, ".vtk": export.write_vtk}
+SUFFIXES = tuple(_WRITERS)
+
+
+def save(path: PathLike, field: Field, strain: Strain | None) -> None:
+    target = destination(path, suffixes=SUFFIXES)
+    with atomic_write(target) as file:
+        _WRITERS[target.suffix.lower()](file, field, strain)
+
+
+def load(path: PathLike) -> Field:
+    """Read a result that `Field.save` wrote as HDF5, in this release or any earlier one.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file.
+
+    Returns
+    -------
+    Field
+        As it was saved, bit for bit, in NumPy arrays. A strain that was saved with it is its `saved_strain`.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, from another program or from a newer release.
+
+    Examples
+    --------
+    >>> field = sf.dic.load("result.h5")  # doctest: +SKIP
+    >>> field.saved_strain.exx  # doctest: +SKIP
+    """
+    with reading(path) as file:
+        return hdf5.read(file)

@@ -1,0 +1,113 @@
+"""PNG, JPEG and BMP, through OpenCV. It gets bytes, never names: on Windows it cannot open a path with accents."""
+
+import struct
+from typing import BinaryIO
+
+import numpy as np
+
+from surefoot.io.paths import damaged
+from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.errors import InputError
+
+MAX_PIXELS = 2**30  # OpenCV's own limit
+MAX_SIDE = 1_000_000  # libpng's own limit
+JPEG_QUALITY = 95
+
+_PNG_PALETTE, _PNG_GREY_ALPHA = 3, 4  # colour types
+_JPEG_FRAME_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # SOF0 to SOF15
+_HOLDS = {  # types, channels, longest side
+    ".png": (("uint8", "uint16"), (1, 3, 4), MAX_SIDE),
+    ".bmp": (("uint8",), (1, 3), MAX_SIDE),
+    ".jpg": (("uint8",), (1, 3), 65_500),
+    ".jpeg": (("uint8",), (1, 3), 65_500),
+}
+
+
+def read_png(file: BinaryIO) -> HostArray:
+    data = file.read()
+    if data[12:16] != b"IHDR" or data.rfind(b"IEND") < 0:
+        raise damaged("the PNG lacks its header or its end")
+    columns, rows, _, colour_type = struct.unpack_from(">IIBB", data, 16)
+    _check_size(columns, rows)
+    animation = data.find(b"\0\0\0\x08acTL", 0, data.find(b"IDAT"))
+    if animation > 0 and (frames := struct.unpack_from(">I", data, animation + 8)[0]) > 1:
+        raise InputError(f"it is an animation of {frames} images; save each as a file of its own")
+    pixels = _decode(data)
+    if colour_type == _PNG_GREY_ALPHA:
+        return pixels[..., [0, -1]]
+    if colour_type == _PNG_PALETTE and pixels.shape[2:] == (3,) and (pixels == pixels[..., :1]).all():
+        return pixels[..., 0]
+    return pixels
+
+
+def read_jpeg(file: BinaryIO) -> HostArray:
+    data = file.read()
+    at = 2
+    # Segments are skipped whole, since the EXIF one holds a thumbnail with markers of its own.
+    while (at := data.find(b"\xff", at)) >= 0 and at + 9 < len(data) and data[at + 1] not in _JPEG_FRAME_MARKERS:
+        at += 1 if data[at + 1] in (0x00, 0xFF) else 2 + struct.unpack_from(">H", data, at + 2)[0]
+    if at < 0 or data.rfind(b"\xff\xd9") < at:  # Decoders fill the missing rows with grey.
+        raise damaged("the JPEG lacks its header or its end")
+    bits, rows, columns = struct.unpack_from(">BHH", data, at + 4)
+    _check_size(columns, rows)
+    if bits == 8:
+        return _decode(data)
+    import imagecodecs
+
+    return imagecodecs.jpeg8_decode(data)  # Despite its name it reads up to 16 bits, which OpenCV does not.
+
+
+def read_bmp(file: BinaryIO) -> HostArray:
+    data = file.read()
+    start, header_bytes = struct.unpack_from("<II", data, 10)
+    if header_bytes >= 40:  # The older header has 16-bit sizes, which OpenCV's own limit covers.
+        columns, rows, _, bits, compression = struct.unpack_from("<iiHHI", data, 18)
+        _check_size(columns, abs(rows))  # A negative height means top row first.
+        if compression == 0 and len(data) < start + (columns * bits + 31) // 32 * 4 * abs(rows):
+            raise damaged("the BMP ends before its last row")
+    return _decode(data)
+
+
+def encode(suffix: str, pixels: HostArray) -> bytes:
+    import cv2
+
+    types, channel_counts, max_side = _HOLDS[suffix]
+    rows, columns, channels = np.atleast_3d(pixels).shape
+    cure = "write a .tif, which holds it as it is"
+    if pixels.dtype.name not in types:
+        raise InputError(f"{suffix} holds {' or '.join(types)}, not {pixels.dtype}; {cure}, or convert it first")
+    if channels not in channel_counts:
+        raise InputError(f"{suffix} is not written with {channels} channels; {cure}")
+    if max(rows, columns) > max_side or rows * columns > MAX_PIXELS:
+        raise InputError(f"{columns} x {rows} pixels are too many for {suffix}; {cure}")
+    options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if suffix.startswith(".jp") else []
+    done, data = cv2.imencode(suffix, _swap_red_and_blue(pixels), options)
+    if not done:
+        raise InputError(f"OpenCV could not encode it as {suffix}; {cure}")
+    return data.tobytes()
+
+
+def _check_size(columns: int, rows: int) -> None:
+    if max(columns, rows) > MAX_SIDE or columns * rows > MAX_PIXELS:
+        raise InputError(
+            f"its header claims {columns} x {rows} pixels, over the limit of {MAX_PIXELS:,} in all and {MAX_SIDE:,} "
+            "a side; if it really is that large, convert it to TIFF or .npy"
+        )
+
+
+def _decode(data: bytes) -> HostArray:
+    import cv2
+
+    # This flag keeps depth and alpha, and ignores the EXIF orientation.
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if pixels is None:
+        raise damaged("its pixels cannot be decoded")
+    return _swap_red_and_blue(pixels)
+
+
+def _swap_red_and_blue(pixels: HostArray) -> HostArray:
+    import cv2
+
+    if pixels.ndim == 2:
+        return pixels
+    return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB if pixels.shape[2] == 3 else cv2.COLOR_BGRA2RGBA)

@@ -1,0 +1,110 @@
+"""Opening files, so that every failure names the file and none leaves half of one behind."""
+
+import os
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, TypeAlias
+
+from surefoot.runtime.errors import Error, InputError, OutOfMemoryError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+def as_path(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"path is of type {type(path).__name__}: give a file name, as a str or a Path")
+    return Path(os.path.expanduser(path))  # noqa: PTH111, since Path.expanduser raises on a name such as "~old.png"
+
+
+@contextmanager
+def reading(path: PathLike) -> Iterator[BinaryIO]:
+    """Open a file to decode it. Whatever fails in the block comes out as "cannot read <path>: <cause>"."""
+    source = as_path(path)
+    try:
+        if source.is_dir():
+            raise InputError("it is a folder; name one file in it")
+        with source.open("rb") as file:
+            if not file.peek(1):
+                raise InputError("the file is empty; copy or export it again")
+            yield file
+    except FileNotFoundError as error:
+        raise InputError(f"cannot read {source}: there is no such file; check the name and the folder") from error
+    except PermissionError as error:
+        raise InputError(f"cannot read {source}: permission denied; check who may read it") from error
+    except MemoryError as error:
+        raise OutOfMemoryError(f"cannot read {source}: it does not fit in memory; free some, or crop it") from error
+    except InputError as error:
+        raise InputError(f"cannot read {source}: {error}") from error.__cause__
+    except ImportError:
+        raise
+    except Exception as error:  # Decoders answer damaged bytes with exceptions of every type.
+        detail = " ".join(str(error).split()) or type(error).__name__
+        raise InputError(f"cannot read {source}: {damaged(detail)}") from error
+
+
+def damaged(detail: str) -> InputError:
+    return InputError(f"it is damaged or cut short ({detail}); copy or export it again")
+
+
+def destination(path: PathLike, *, suffixes: Collection[str] | None = None) -> Path:
+    """Check that a file can be written at `path`, and that its name ends in one of `suffixes`, in any case."""
+    target = as_path(path)
+    try:
+        if target.is_dir():
+            cause = "it is a folder; name a file in it"
+        elif suffixes is not None and target.suffix.lower() not in suffixes:
+            cause = f"the name chooses the format; end it in one of {', '.join(suffixes)}"
+        elif not target.parent.is_dir():
+            cause = f"there is no folder {target.parent}; create it first"
+        elif target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+            cause = "it is read-only or no ordinary file; choose another name"
+        else:
+            return target
+    except (OSError, ValueError) as error:
+        cause = f"{getattr(error, 'strerror', error)}; choose another name"
+    raise InputError(f"cannot write {target}: {cause}")
+
+
+@contextmanager
+def atomic_write(path: PathLike) -> Iterator[BinaryIO]:
+    """Write a file whole or not at all.
+
+    The bytes go to a temporary file in the same folder, which is renamed when the block ends. After any failure
+    the temporary file is gone, and an earlier file at `path` is as it was.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file that is already there is replaced, and keeps its permissions. A link is followed.
+
+    Yields
+    ------
+    file
+        Binary and seekable.
+
+    Raises
+    ------
+    Error
+        If the system refuses, as on a full disk.
+    """
+    named = destination(path)
+    target = Path(os.path.realpath(named))
+    # Not tempfile, whose files only their owner may read; not the target's name, which may be as long as is allowed.
+    temporary = target.with_name(f".surefoot-{os.urandom(8).hex()}.tmp")
+    try:
+        with temporary.open("x+b") as file:
+            with suppress(OSError):  # There may be no earlier file, and some file systems have no permissions.
+                shutil.copymode(target, temporary)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())  # Network drives may report a full disk only here.
+        temporary.replace(target)
+    except OSError as error:
+        denied = isinstance(error, PermissionError)
+        cure = "close it in other programs, or choose another folder" if denied else "check the disk and its free space"
+        raise Error(f"cannot write {named}: {error.strerror or error}; {cure}") from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()

@@ -1,0 +1,108 @@
+"""TIFF, through tifffile, which hands out stored samples and leaves their meaning to its caller."""
+
+import math
+from itertools import islice
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from surefoot.io.paths import damaged
+from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.errors import InputError
+
+MAX_PIXELS = 2**32  # 65,536 a side: some twenty times the largest camera sensors
+_MAX_PAGES = 32  # An image with its thumbnails and every level of a pyramid has fewer.
+
+
+def read(file: BinaryIO) -> HostArray:
+    import tifffile
+
+    # These formats describe series that span several files, of which this one may hold a single frame.
+    with tifffile.TiffFile(file, is_ome=False, is_mmstack=False, is_ndtiff=False) as tiff:
+        page = _only_image(tiff)
+        _check_page(page, tiff.filehandle.size)
+        pixels = page.asarray()
+        return _as_displayed(np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels, page)
+
+
+def write(file: BinaryIO, pixels: HostArray) -> None:
+    import tifffile
+
+    channels = np.atleast_3d(pixels).shape[2]
+    tifffile.imwrite(
+        file,
+        pixels,
+        photometric="rgb" if channels > 2 else "minisblack",
+        planarconfig="contig" if channels > 1 else None,
+        extrasamples=["unassalpha"] if channels in (2, 4) else None,
+        metadata=None,
+    )
+
+
+def _only_image(tiff: Any) -> Any:
+    pages = list(islice(tiff.pages, _MAX_PAGES))
+    if not pages:
+        raise damaged("the TIFF has no pages")
+    full = [page for page in pages if not page.is_reduced and not page.is_mask]
+    if not full:
+        raise InputError("only a preview of it can be read, as in a camera's raw file; export it as a plain TIFF")
+    image = max(full, key=lambda page: page.imagewidth * page.imagelength)
+    # Not every program marks its thumbnails, so a page of at most half the width counts as one.
+    count = sum(2 * page.imagewidth > image.imagewidth for page in full)
+    if count == 1 and (tiff.is_imagej or tiff.is_stk or tiff.is_shaped):  # These can keep a stack behind one page.
+        count = max(series.size for series in tiff.series) // image.size
+    if count > 1 or image.imagedepth > 1:
+        count = max(len(tiff.pages) if len(pages) == _MAX_PAGES else 0, count, image.imagedepth)
+        raise InputError(f"it is a stack of {count} images; save each as a file of its own, or use tifffile.imread")
+    tiff.filehandle.seek(tiff.pages.next_page_offset)
+    if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
+        raise damaged("the TIFF points to a page that is not there")
+    return image
+
+
+def _check_page(page: Any, file_bytes: int) -> None:
+    if page.imagewidth * page.imagelength > MAX_PIXELS:
+        raise InputError(
+            f"its header claims {page.imagewidth} x {page.imagelength} pixels, over the limit of {MAX_PIXELS:,}; "
+            "if it really is that large, convert it to .npy"
+        )
+    if page.samplesperpixel > 4:
+        raise InputError(f"it has {page.samplesperpixel} channels, and an image has 1 to 4; use tifffile.imread")
+    if page.dtype is None or page.dtype.kind not in "buif":
+        raise InputError("its samples are not plain integers or floats; export it with 8 or 16 bits, or as float")
+    # tifffile fills absent strips with zeros, and reads uncompressed ones past their end.
+    strips = list(zip(page.dataoffsets, page.databytecounts, strict=True))
+    whole = all(start > 0 and size > 0 and start + size <= file_bytes for start, size in strips)
+    short = page.compression == 1 and 8 * sum(page.databytecounts) < page.size * np.min(page.bitspersample)
+    if not page.size or not whole or short or len(strips) < math.prod(page.chunked):
+        raise damaged("some of the TIFF's pixels are missing")
+
+
+def _as_displayed(pixels: HostArray, page: Any) -> HostArray:
+    from tifffile import COMPRESSION, PHOTOMETRIC
+
+    # tifffile takes a missing tag for min-is-white, but the cameras that leave it out mean plain intensity.
+    model = page.photometric if "PhotometricInterpretation" in page.tags else PHOTOMETRIC.MINISBLACK
+    if model == PHOTOMETRIC.PALETTE and pixels.ndim == 2:
+        return _palette(page.colormap)[pixels.view(np.uint8) if pixels.dtype == bool else pixels]
+    plain = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.CFA)
+    decoded_to_rgb = model == PHOTOMETRIC.YCBCR and page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)
+    if model not in plain and not decoded_to_rgb:
+        raise InputError(f"its colour model is {getattr(model, 'name', model)}; export it as grey or RGB")
+    bilevel = pixels.dtype == bool
+    if bilevel:
+        pixels = pixels * np.uint8(255)
+    if model == PHOTOMETRIC.MINISWHITE and pixels.dtype.kind == "u":  # Other types have no value for black.
+        grey = np.atleast_3d(pixels)[..., 0]
+        grey[...] = (255 if bilevel else 2**page.bitspersample - 1) - grey
+    return pixels
+
+
+def _palette(colormap: HostArray) -> HostArray:
+    """The colours, [count, 3], or the greys, [count]; as uint8 where that loses nothing."""
+    colours = colormap.T
+    # The table has 16 bits, into which programs put their 8 as they are, or times 256, or times 257.
+    scale = next((s for s in (1, 256, 257) if not (colours % s).any() and colours.max() // s < 256), None)
+    if scale:
+        colours = (colours // scale).astype(np.uint8)
+    return colours[:, 0] if (colours == colours[:, :1]).all() else colours

@@ -67,7 +67,7 @@ def test_xarray_selects_by_pixel():
 @pytest.mark.parametrize("shape", [*SHAPES[:-2], "warped"])
 def test_xarray_survives_netcdf(tmp_path, shape):
     field, strain = make((4, 6) if shape == "warped" else shape)
-    field = replace(field, iterations=field.iterations // 2, x=field.x + field.y * (shape == "warped"))
+    field = replace(field, x=field.x + field.y * (shape == "warped"))
     for result, names in (field, MEASURED), (strain, STRAINS):
         dataset = result.to_xarray()
         dataset.to_netcdf(tmp_path / "a.nc", engine="scipy")

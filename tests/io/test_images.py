@@ -208,6 +208,13 @@ def test_a_stack_that_was_cut_after_its_first_page_is_refused(path):
     refused(path, "cut short")
 
 
+def test_an_unknown_compression_is_named(path):
+    tifffile.imwrite(path, noise())
+    with tifffile.TiffFile(path, mode="r+") as tiff:
+        tiff.pages[0].tags["Compression"].overwrite(12345)
+    refused(path, "compression, 12345, has no decoder")
+
+
 def test_other_contents_are_refused(path):
     Image.fromarray(noise()).save(path, "PNG", save_all=True, append_images=[Image.fromarray(noise()[::-1])])
     refused(path, "animation of 2 images")

@@ -64,6 +64,7 @@ def to_xarray(result: Field | Strain) -> "Dataset":
             {"settings": quantities.settings_json(result)},
             {},
         )
+        arrays["iterations"] = arrays["iterations"].astype(np.int16)  # The bytes of netCDF 3 end at 127.
     else:
         # Each variable names the measure too, since merging datasets drops their own attributes.
         each = {"measure": result.measure}

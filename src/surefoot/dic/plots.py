@@ -54,8 +54,9 @@ def plot(
     for name, axes in zip(names, maps, strict=True):
         if backdrop:
             low, high = _robust_range(backdrop.grey)
-            axes.imshow(backdrop.grey, extent=backdrop.extent, origin="upper", cmap="gray", vmin=low, vmax=high)
-        _draw(axes, name, arrays, cells, opacity=0.85 if backdrop else 1.0)
+            fade = 1.0 if cells else 0.4  # Dots would be lost among speckles at full contrast.
+            axes.imshow(backdrop.grey, "gray", vmin=low, vmax=high, alpha=fade, extent=backdrop.extent, origin="upper")
+        _draw(axes, name, arrays, cells, opacity=0.85 if backdrop and cells else 1.0)
         axes.set(xlim=view[:2], ylim=view[2:], aspect="equal")
         axes.set_title(f"{name}, {measure_name(strain)}" if strain and name in STRAIN else name, fontsize=11)
     if target:
@@ -174,7 +175,8 @@ def _draw(axes: Any, name: str, arrays: dict[str, HostArray], cells: _Extent | N
         drawn = axes.imshow(values, extent=cells, origin="upper", interpolation="nearest", **style)
     else:
         area = np.clip(0.5 * _MAP_AREA * 72**2 / values.size, 2, 36)  # of a dot, in square points
-        drawn = axes.scatter(arrays["x"], arrays["y"], area, values, linewidths=0, rasterized=True, **style)
+        outline = {"edgecolors": "black", "linewidths": 0.3 if area > 20 else 0}
+        drawn = axes.scatter(arrays["x"], arrays["y"], area, values, rasterized=True, **outline, **style)
     if name == "status":
         _legend(axes, values, 1 + 0.05 / width)
         return
@@ -187,7 +189,7 @@ def _draw(axes: Any, name: str, arrays: dict[str, HostArray], cells: _Extent | N
     )
     bar.set_label(_label(name), fontsize=9)
     bar.ax.tick_params(labelsize=8)
-    bar.ax.yaxis.get_offset_text().set(fontsize=8, horizontalalignment="left")
+    bar.ax.yaxis.get_offset_text().set(fontsize=8, horizontalalignment="center")
     bar.formatter.set_useOffset(False)
 
 

@@ -18,7 +18,8 @@ _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})?|nan", re.IG
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d?[.,]\d{3}")  # With three digits before the mark, it would be outside any image.
 _COLUMN = re.compile(r"([xy])(?:\s*[(\[](.*)[)\]]|[ _/]+(px|pixels?))?")
 _PIXELS = (None, "px", "pix", "pixel", "pixels")
-_COMMENT = re.compile(r"\s*#(?!\d)")  # "#7" is a point's label.
+_COMMENT = re.compile(r"\s*#(?!\d|N/?[AV]\b|[A-Z/0]+[!?])")  # but not the label "#7", nor the error "#DIV/0!"
+_SUMMARY = re.compile(r"(total|sum|mean|average|sd|min|max):?", re.IGNORECASE)  # rows of spreadsheets and ImageJ
 _NAME_THEM = "put a header above the numbers that names two columns x and y"
 
 
@@ -148,8 +149,10 @@ def _coordinates(lines: list[str], layout: _Layout) -> Iterator[tuple[int, str]]
     skip = [i < layout.start or line.strip() == header or _COMMENT.match(line) for i, line in enumerate(lines)]
     body = ["" if skipped else line for skipped, line in zip(skip, lines, strict=True)]
     for number, row in _rows(body, layout.delimiter):
-        if not row:
+        if not row or (number == layout.start + 1 and _is_pixel_units(row, layout)):
             continue
+        if _SUMMARY.fullmatch(label := next(filter(None, map(str.strip, row)))):
+            raise InputError(f"line {number} is labelled {label!r}, like a summary; remove it, or rename the point")
         # Between spaces an empty cell cannot be seen, so it would shift the rest.
         if len(row) > layout.width or (layout.delimiter == " " and len(row) < layout.width):
             raise InputError(
@@ -159,8 +162,14 @@ def _coordinates(lines: list[str], layout: _Layout) -> Iterator[tuple[int, str]]
         for name, column in ("x", layout.x), ("y", layout.y):
             cell = row[column].strip() if column < len(row) else ""
             if not _NUMBER.fullmatch(cell):
-                raise InputError(f"line {number} has {cell!r} for {name}; give a plain number, or remove the line")
+                raise InputError(
+                    f"line {number} has {cell!r} for {name}; give a plain number such as 1234.5, or remove the line"
+                )
             yield number, cell
+
+
+def _is_pixel_units(row: list[str], layout: _Layout) -> bool:
+    return all(column < len(row) and row[column].strip(" ()[]").lower() in _PIXELS for column in (layout.x, layout.y))
 
 
 def _check_decimal_marks(cells: list[tuple[int, str]], delimiter: str) -> None:

@@ -61,6 +61,8 @@ def _only_image(tiff: Any) -> Any:
 
 
 def _check_page(page: Any, file_bytes: int) -> None:
+    from tifffile import TIFF
+
     if page.imagewidth * page.imagelength > MAX_PIXELS:
         raise InputError(
             f"its header claims {page.imagewidth} x {page.imagelength} pixels, over the limit of {MAX_PIXELS:,}; "
@@ -70,6 +72,9 @@ def _check_page(page: Any, file_bytes: int) -> None:
         raise InputError(f"it has {page.samplesperpixel} channels, and an image has 1 to 4; use tifffile.imread")
     if page.dtype is None or page.dtype.kind not in "buif":
         raise InputError("its samples are not plain integers or floats; export it with 8 or 16 bits, or as float")
+    if page.compression not in TIFF.DECOMPRESSORS:
+        name = getattr(page.compression, "name", page.compression)
+        raise InputError(f"its compression, {name}, has no decoder here; install imagecodecs, or save it uncompressed")
     # tifffile fills absent strips with zeros, and reads uncompressed ones past their end.
     strips = list(zip(page.dataoffsets, page.databytecounts, strict=True))
     whole = all(start > 0 and size > 0 and start + size <= file_bytes for start, size in strips)

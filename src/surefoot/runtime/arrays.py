@@ -2,6 +2,7 @@
 
 import sys
 from os import PathLike
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -89,10 +90,17 @@ def _span(array: Array) -> tuple[int, int]:
     return start + sum(min(r, 0) for r in reaches), start + sum(max(r, 0) for r in reaches) + array.itemsize
 
 
-def _mapped_file(array: Any) -> str | None:
+def _mapped_file(array: Any) -> object:
+    """What tells the file behind an array from others, by whichever name or link it was opened."""
     while isinstance(array, np.ndarray) and not isinstance(array, np.memmap):
         array = array.base
-    return str(array.filename) if isinstance(array, np.memmap) and array.filename else None
+    if not isinstance(array, np.memmap) or not array.filename:
+        return None
+    try:
+        status = Path(array.filename).stat()
+    except OSError:  # Renamed or removed since it was mapped.
+        return str(array.filename)
+    return status.st_dev, status.st_ino
 
 
 def _library(array: Any) -> str:

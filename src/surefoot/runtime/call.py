@@ -84,6 +84,9 @@ class Call(ABC):
         """Wait until the device is idle."""
         self.commit(())()
 
+    def trim(self) -> None:  # noqa: B027
+        """Give back cached memory. A cached block that has been split can leave no room for what the ledger allows."""
+
     def _adopt(self, name: str, array: Any) -> Array:
         return arrays.host_array(name, array)
 

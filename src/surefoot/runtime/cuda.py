@@ -106,6 +106,9 @@ class CudaCall(Call):
         self._arenas[-1].held.append(memory)
         return memory
 
+    def trim(self) -> None:
+        self.pool.free_all_blocks()
+
     def launch(self, kernel: Kernel, count: int, *arguments: Any, variant: str = "", block: int = BLOCK) -> None:
         """Start at least `count` threads. Arguments are contiguous device arrays, NumPy scalars and structures."""
         if count:
@@ -173,6 +176,8 @@ class CudaCall(Call):
             return self.xp.empty(shape, dtype)
 
     def _copy(self, to: Array, source: Array) -> None:
+        if (to.dtype, to.shape) != (source.dtype, source.shape):
+            raise TypeError(f"{source.dtype} {source.shape} cannot be copied to {to.dtype} {to.shape}")
         if to.ndim >= MAX_AXES:
             raise InputError(f"an array has {to.ndim} axes: at most {MAX_AXES - 1} are supported")
         word = math.gcd(max(_WORDS), to.itemsize, to.data.ptr, source.data.ptr, *to.strides, *source.strides)

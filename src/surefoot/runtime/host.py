@@ -8,6 +8,7 @@ from pathlib import Path
 import psutil
 
 CGROUP = Path("/sys/fs/cgroup")
+MEMBERSHIP = Path("/proc/self/cgroup")
 
 
 def free_bytes() -> int:
@@ -45,7 +46,7 @@ def _core_quotas() -> list[int]:
 def _control_groups(controller: str) -> list[Path]:
     """This process's control groups and their parents: Docker limits the root that we see, Slurm an inner one."""
     folders = []
-    for line in _words(Path("/proc/self/cgroup")):
+    for line in _words(MEMBERSHIP):
         controllers, _, path = line.partition(":")[2].partition(":")
         if not controllers or controller in controllers.split(","):
             inner = Path(path.lstrip("/"))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Integral
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +37,7 @@ class Kernel:
         """The whole text, headers inlined: CuPy's cache would not notice a change to an included file."""
         constants = [
             f"constexpr int {name} = {int(value)};\n"
-            if isinstance(value, int)
+            if isinstance(value, Integral)
             else f"constexpr float {name} = {value};\n"
             for name, value in self.constants.items()
         ]

@@ -50,6 +50,7 @@ class _Loop:
         self.total = boxes.volume(boxes.whole(work.shape))
         self.most_items = call.device.steps_per_piece(call.threads) / work.steps
         self.done = 0
+        self.last_chance = False  # the smallest piece has failed with nothing left to give up
         self.pending: tuple[Box, Arena, Callable[[], None]] | None = None
 
     def run(self) -> Any:
@@ -63,6 +64,7 @@ class _Loop:
                 elif piece := self._attempt(box, state):
                     state = piece.state
                 else:
+                    self.call.trim()
                     todo.append(box)
             self._settle()
         finally:
@@ -100,15 +102,18 @@ class _Loop:
                 self.most_items = max(boxes.volume(box) // 2, 1)
                 self._settle()
             elif not self._settle() and not call.drop_kept():
-                raise call.ledger.shortage(f"the smallest piece of '{self.work.stage}'", needs) from error
+                if self.last_chance:
+                    raise call.ledger.shortage(f"the smallest piece of '{self.work.stage}'", needs) from error
+                self.last_chance = True
             return None
+        self.last_chance = False
         try:
             self._settle()
         finally:
             self.pending = box, arena, finish
         if not self.on_gpu:
             self._settle()
-        return piece
+        return Piece(state=piece.state)  # Without the writes, whose memory must go when the ledger releases it.
 
     def _settle(self) -> bool:
         """Finish the piece that is under way, and say whether there was one."""

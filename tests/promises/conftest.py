@@ -1,0 +1,35 @@
+from functools import cache
+
+import pytest
+
+from surefoot.runtime import settings
+from tests.promises.nested import map_arrays
+from tests.promises.operations import OPERATIONS
+
+
+@pytest.fixture(params=OPERATIONS, ids=lambda operation: operation.name)
+def operation(request):
+    return request.param
+
+
+@pytest.fixture
+def arguments(operation):
+    """A copy for this test alone."""
+    return map_arrays(lambda array: array.copy(), _arguments(operation))
+
+
+@pytest.fixture
+def expected(operation, request):
+    """The result for plain arrays at the default budget, on the test's device."""
+    request.getfixturevalue("gpu" if "gpu" in request.fixturenames else "device")
+    return _result(operation, settings.current().device)
+
+
+@cache
+def _arguments(operation):
+    return operation.arguments()
+
+
+@cache
+def _result(operation, device):
+    return operation.run(*map_arrays(lambda array: array.copy(), _arguments(operation)))

@@ -1,0 +1,145 @@
+"""The GPU device: transfers, pools and failures."""
+
+from types import SimpleNamespace
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import surefoot as sf
+from surefoot.runtime import discovery, settings, transfers
+from surefoot.runtime.cuda import CudaDevice
+from surefoot.runtime.entry import open_call
+from surefoot.runtime.kernels import Kernel
+from surefoot.runtime.sizes import KiB, MiB
+from tests.promises import layouts
+from tests.promises.operations import noise
+from tests.runtime.toys import window_sum
+
+IMAGE = noise((67, 101), np.float32)
+only_emulated = pytest.mark.parametrize("gpu", [pytest.param("emulator", marks=pytest.mark.emulator)], indirect=True)
+
+
+def round_trip(array):
+    with open_call() as call:
+        return call.fetch(call.read(array))
+
+
+def test_probe_and_properties(gpu):
+    device = settings.current().device
+    discovery.probe(device)
+    facts = discovery.describe(device, None)
+    assert 0 < facts.free_bytes <= facts.total_bytes
+    assert facts.capability >= (5, 0)
+    assert facts.shared_bytes == 48 * KiB
+
+
+@pytest.mark.parametrize("shape", [(), (0, 3), (5 * MiB + 1,), (3, 700, 301)])
+def test_transfers_in_chunks(gpu, shape, monkeypatch):
+    monkeypatch.setattr(transfers, "BUFFER_BYTES", 64 * KiB)
+    array = np.arange(np.prod(shape), dtype=np.int32).reshape(shape).T
+    with sf.using(device=CudaDevice(gpu, 0)):
+        np.testing.assert_array_equal(round_trip(array), array, strict=True)
+
+
+def test_pinned_memory_does_not_grow_with_the_input(gpu, monkeypatch):
+    monkeypatch.setattr(transfers, "BUFFER_BYTES", 64 * KiB)
+    monkeypatch.setattr(gpu.cuda, "PinnedMemory", pin := mock.Mock(wraps=gpu.cuda.PinnedMemory))
+    with sf.using(device=CudaDevice(gpu, 0)):
+        round_trip(np.zeros(4 * MiB, np.uint8))
+    assert 0 < sum(call.args[0] for call in pin.call_args_list) <= transfers.LANES * 64 * KiB
+
+
+def test_pinned_allocation_fails(gpu, monkeypatch):
+    refusal = gpu.cuda.runtime.CUDARuntimeError(2)  # cudaErrorMemoryAllocation
+    monkeypatch.setattr(gpu.cuda, "PinnedMemory", pin := mock.Mock(side_effect=refusal))
+    with sf.using(device=CudaDevice(gpu, 0)):
+        np.testing.assert_array_equal(round_trip(IMAGE), IMAGE)
+    assert pin.called
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int16, np.float32, np.float64, np.complex128])
+@pytest.mark.parametrize("layout", [layouts.every_other, layouts.misaligned])
+def test_strided_copies_of_every_width(gpu, dtype, layout):
+    array = noise((5, 7, 3), dtype)
+    np.testing.assert_array_equal(round_trip(layout(array, gpu)), array, strict=True)
+
+
+def test_a_write_of_another_type_is_not_taken_for_bytes(gpu):
+    with open_call() as call, pytest.raises(TypeError, match=r"float32 .* float64"):
+        call.commit([(call.empty((4,), np.float64), call.empty((4,), np.float32))])
+
+
+def test_a_host_result_goes_to_where_the_inputs_are(gpu):
+    resident = gpu.asarray(IMAGE)
+    with open_call(resident) as call:
+        call.accept("image", resident)
+        given = call.give(IMAGE.T)
+    np.testing.assert_array_equal(given.get(), IMAGE.T)
+
+
+def test_another_librarys_array_comes_in_by_dlpack(gpu):
+    resident = gpu.asarray(IMAGE)
+    foreign = SimpleNamespace(__dlpack__=resident.__dlpack__, __dlpack_device__=resident.__dlpack_device__)
+    np.testing.assert_array_equal(window_sum(foreign).get(), window_sum(IMAGE))
+
+
+def test_cupys_own_temporaries_count(gpu):
+    with sf.using() as run, open_call():
+        gpu.zeros(MiB, np.uint8)
+    assert run.peak_bytes == MiB
+
+
+def test_the_users_pool_is_left_alone(gpu):
+    pool = gpu.get_default_memory_pool()
+    resident = gpu.asarray(IMAGE)
+    window_sum(resident)  # Leaves a free block in the pool.
+
+    def state():
+        return pool.total_bytes(), pool.get_limit(), gpu.cuda.get_allocator()
+
+    before = state()
+    with sf.using(memory="40KiB"):
+        window_sum(IMAGE)
+        window_sum(resident, out=np.empty_like(IMAGE))
+    assert state() == before
+
+
+def test_a_result_belongs_to_the_users_allocator(gpu):
+    resident, pool = gpu.asarray(IMAGE), gpu.cuda.MemoryPool()
+    with gpu.cuda.using_allocator(pool.malloc):
+        result = window_sum(resident)
+    assert result.nbytes <= pool.used_bytes() < result.nbytes + 512
+
+
+@only_emulated
+def test_little_is_held_between_calls(gpu):
+    with sf.using(device=CudaDevice(gpu, 0)):
+        settings.current().device.properties["totalGlobalMem"] = 10 * MiB
+        free = gpu.cuda.runtime.memGetInfo()[0]
+        with open_call() as call:
+            call.empty((2 * MiB,), np.uint8)
+        assert gpu.cuda.runtime.memGetInfo()[0] >= free - MiB
+
+
+@only_emulated
+def test_another_program_fills_the_card_during_a_call(gpu, monkeypatch):
+    from tests.emulator import memory
+
+    expected = window_sum(IMAGE)
+    device = CudaDevice(gpu, 0)
+    monkeypatch.setattr(memory.MemoryPool, "_room", lambda pool: 20 * KiB - pool.total_bytes())
+    with sf.using(device=device) as run:
+        np.testing.assert_array_equal(window_sum(IMAGE), expected)
+    assert run.pieces > 1
+
+
+def test_a_kernel_that_does_not_compile_is_a_device_error(gpu, tmp_path):
+    (file := tmp_path / "broken.cu").write_text("__global__ void broken() { undeclared(); }\n")
+    with pytest.raises(sf.DeviceError, match=r"(?s)broken\.cu.*undeclared.*surefoot doctor"), open_call() as call:
+        call.launch(Kernel(file, "broken"), 1)
+
+
+def test_resident_arrays_are_not_moved_to_the_cpu_unasked(gpu):
+    with sf.using(device="cpu"), pytest.raises(sf.InputError, match="on cuda:0, but the device is cpu"):
+        window_sum(gpu.asarray(IMAGE))

@@ -1,0 +1,36 @@
+import threading
+
+import pytest
+
+from surefoot.runtime import threads
+
+
+def test_tasks_run_at_once():
+    together = threading.Barrier(4, timeout=60)
+    arrivals = []
+    threads.each(lambda task: arrivals.append(together.wait()), range(4), 4)
+    assert sorted(arrivals) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt])
+@pytest.mark.parametrize("in_caller", [True, False])
+def test_an_error_arrives_after_every_worker_has_stopped(error, in_caller):
+    caller, together = threading.current_thread(), threading.Barrier(2, timeout=60)
+    finished = []
+
+    def work(task):
+        together.wait()
+        if (threading.current_thread() is caller) == in_caller:
+            raise error
+        threading.Event().wait(0.02)
+        finished.append(task)
+
+    with pytest.raises(error):
+        threads.each(work, range(2), 2)
+    assert len(finished) == 1
+
+
+def test_work_may_spread_work_of_its_own():
+    done = []
+    threads.each(lambda outer: threads.each(lambda inner: done.append(3 * outer + inner), range(3), 3), range(3), 3)
+    assert sorted(done) == list(range(9))

@@ -14,7 +14,7 @@ def test_headers_are_inlined_once_and_lines_keep_their_numbers(tmp_path):
 def test_constants_keep_their_kind(tmp_path):
     (file := tmp_path / "empty.cu").touch()
     lines = Kernel(file, "empty", constants={"A": 3, "B": np.int64(4), "C": 0.5}).source.splitlines()
-    assert lines[:3] == ["constexpr int A = 3;", "constexpr int B = 4;", "constexpr float C = 0.5;"]
+    assert [line.partition("constexpr ")[2] for line in lines[:3]] == ["int A = 3;", "int B = 4;", "float C = 0.5;"]
 
 
 def test_only_declared_variants_launch(tmp_path):

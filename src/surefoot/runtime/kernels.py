@@ -41,7 +41,7 @@ class Kernel:
             else f"constexpr float {name} = {value};\n"
             for name, value in self.constants.items()
         ]
-        return "".join(constants) + _inlined(self.file, set())
+        return "".join(f"[[maybe_unused]] {line}" for line in constants) + _inlined(self.file, set())
 
 
 def _inlined(file: Path, seen: set[Path]) -> str:

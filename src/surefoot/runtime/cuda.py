@@ -23,6 +23,7 @@ from surefoot.runtime.transfers import Transfers
 STEPS_PER_MULTIPROCESSOR = 1e8  # about 50 ms on Hopper; a display's watchdog allows a card 40 times slower
 MOST_KEPT = GiB  # between calls, and at most a tenth of the card
 GRAIN = 512  # bytes, to which CuPy's pool rounds
+WARP = 32
 BLOCK = 256
 MAX_AXES = 8
 

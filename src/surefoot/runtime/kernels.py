@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from numbers import Integral
 from pathlib import Path
 
@@ -15,7 +15,6 @@ PACKAGE = Path(__file__).parent.parent
 OPTIONS = ("--std=c++17",)
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
-_VIEW = np.dtype([("data", "u8"), ("pitch", "i8"), ("rows", "i4"), ("columns", "i4")], align=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +57,17 @@ def _inlined(file: Path, seen: set[Path]) -> str:
     return f'#line 1 "{file.name}"\n{_INCLUDE.sub(expand, text)}'
 
 
+def structure(codes: str, *members: float) -> HostArray:
+    """A kernel's ``struct`` argument, from one NumPy type code per member: "i" is ``int``, and "f" ``float``."""
+    return np.array([members], _layout(codes))
+
+
+@cache
+def _layout(codes: str) -> np.dtype[np.void]:
+    return np.dtype([(f"member{at}", code) for at, code in enumerate(codes)], align=True)
+
+
 def view(array: Array) -> HostArray:
     """A contiguous device array as a kernel's ``View<T>``. Axes after the second make up one ``T``."""
     rows, columns = array.shape[:2]
-    return np.array([(array.data.ptr, columns, rows, columns)], _VIEW)
+    return structure("Qqii", array.data.ptr, columns, rows, columns)

@@ -1,0 +1,94 @@
+// Turns windows of the two images into what the solver reads. Each kernel has one thread per pixel that it writes.
+#include "runtime/view.cuh"
+
+struct Half {
+  unsigned short bits;
+
+  // Moves the fields to their places in a float. Subnormal halves are counted in their own unit.
+  __device__ explicit operator double() const {
+    const unsigned exponent = bits >> 10 & 31, fraction = bits & 1023;
+    const float normal = __uint_as_float((exponent + 127 - 15) << 23 | fraction << 13);
+    const float size = exponent == 31 ? not_a_number() : exponent ? normal : fraction * 0x1p-24f;
+    return bits >> 15 ? -size : size;
+  }
+};
+
+// In double until the offset is gone, for float64 and wide integers on a high pedestal.
+template <class T>
+__global__ void to_grey(const T* pixels,  // [rows, columns, channels]
+                        int channels, double offset, double scale, View<float> grey) {
+  int y, x;
+  if (!grey.locate(thread_index(), y, x)) return;
+  const T* pixel = pixels + thread_index() * channels;
+  double value = double(pixel[channels < 3 ? 0 : 1]);
+  if (channels >= 3) value += RED * (double(pixel[0]) - value) + BLUE * (double(pixel[2]) - value);
+  value = (value - offset) * scale;
+  grey.at(y, x) = fabs(value) <= LARGEST_GREY ? float(value) : not_a_number();
+}
+
+__global__ void apply_mask(const unsigned char* mask,  // [rows, columns, width] the bytes of integers
+                           int width, View<float> grey) {
+  int y, x;
+  if (!grey.locate(thread_index(), y, x)) return;
+  unsigned any = 0;
+  for (int byte = 0; byte < width; byte++) any |= mask[thread_index() * width + byte];
+  if (!any) grey.at(y, x) = not_a_number();
+}
+
+// Beside a mask or an edge, a narrower difference, or none: masked pixels have no say at all.
+__device__ inline float derivative(View<const float> grey, int y, int x, int dy, int dx) {
+  auto at = [&](int k) { return grey.holds(y + k * dy, x + k * dx) ? grey.at(y + k * dy, x + k * dx) : not_a_number(); };
+  const float near = at(1) - at(-1), far = at(2) - at(-2);
+  return isnan(near) ? 0.0f : isnan(far) ? 0.5f * near : NEAR_TAP * near + FAR_TAP * far;
+}
+
+// Packs a reference pixel with its gradient, so that the solver gets all in one load.
+__global__ void to_texels(View<const float> grey, View<float4> texels) {
+  int y, x;
+  if (!texels.locate(thread_index(), y, x)) return;
+  texels.at(y, x) = make_float4(grey.at(y, x), derivative(grey, y, x, 0, 1), derivative(grey, y, x, 1, 0), 0.0f);
+}
+
+struct Taps {
+  float from_centre[MOST_TAPS];
+  int half_length;
+};
+
+// Filters a line of `size` values at `centre`. Beyond its ends the line keeps its slope, which suits a spline better
+// than a mirror, whose slope is zero there.
+template <class Line>
+__device__ inline float prefilter(const Line& line, int centre, int size, const Taps& taps) {
+  float sum = 0.0f;
+#pragma unroll
+  for (int shift = 1 - MOST_TAPS; shift < MOST_TAPS; shift++) {
+    const int distance = shift < 0 ? -shift : shift;
+    if (distance > taps.half_length) continue;
+    const int index = centre + shift, edge = min(max(index, 0), size - 1);
+    const float value = index == edge ? line(edge) : 2.0f * line(edge) - line(min(max(2 * edge - index, 0), size - 1));
+    sum = fmaf(taps.from_centre[distance], value, sum);
+  }
+  return sum;
+}
+
+__global__ void filter_rows(View<const float> grey, Taps taps, View<float> across) {
+  int y, x;
+  if (!across.locate(thread_index(), y, x)) return;
+  auto line = [&](int column) { return isnan(grey.at(y, column)) ? 0.0f : grey.at(y, column); };
+  across.at(y, x) = prefilter(line, x - SPLINE_PAD, grey.columns, taps);
+}
+
+// Each element of `quads` holds a coefficient and the three to its right, so that a row of a sample is one load.
+// NaN pixels were filtered as mid-grey. They return as NaN coefficients, to spoil only samples that touch them.
+__global__ void filter_columns(View<const float> grey, View<const float> across, Taps taps, View<float4> quads) {
+  int y, x;
+  if (!quads.locate(thread_index(), y, x)) return;
+  auto line = [&](int row) { return across.at(row, x); };
+  const bool missing = grey.holds(y - SPLINE_PAD, x - SPLINE_PAD) && isnan(grey.at(y - SPLINE_PAD, x - SPLINE_PAD));
+  const float coefficient = missing ? not_a_number() : prefilter(line, y - SPLINE_PAD, grey.rows, taps);
+  float* words = reinterpret_cast<float*>(&quads.at(y, x));
+#pragma unroll
+  for (int k = 0; k < 4; k++) {
+    if (x >= k) words[-3 * k] = coefficient;
+    if (x + k >= quads.columns) words[k] = 0.0f;
+  }
+}

@@ -1,0 +1,73 @@
+"""Windows of the two images, in the form that the GPU's kernels read."""
+
+import math
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from surefoot.dic import rules, splines
+from surefoot.dic.images import BLUE, RED, Image
+from surefoot.runtime import boxes
+from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.boxes import Box
+from surefoot.runtime.cuda import CudaCall
+from surefoot.runtime.kernels import Kernel, structure, view
+
+MOST_TAPS = max(splines.HALF_LENGTH.values()) + 1
+
+_INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long long"}
+_TYPES = {"b1": "unsigned char", "f2": "Half", "f4": "float", "f8": "double"}
+_TYPES |= {f"i{size}": f"signed {name}" for size, name in _INTEGERS.items()}
+_TYPES |= {f"u{size}": f"unsigned {name}" for size, name in _INTEGERS.items()}
+_TAPS = np.dtype([("from_centre", "f4", MOST_TAPS), ("half_length", "i4")])
+
+_FILE = Path(__file__).with_name("planes.cu")
+_CONSTANTS = rules.FOR_CUDA | {"MOST_TAPS": MOST_TAPS, "RED": RED, "BLUE": BLUE}
+TO_GREY = Kernel(_FILE, "to_grey", sorted(set(_TYPES.values())), _CONSTANTS)
+APPLY_MASK = Kernel(_FILE, "apply_mask", constants=_CONSTANTS)
+TO_TEXELS = Kernel(_FILE, "to_texels", constants=_CONSTANTS)
+FILTER_ROWS = Kernel(_FILE, "filter_rows", constants=_CONSTANTS)
+FILTER_COLUMNS = Kernel(_FILE, "filter_columns", constants=_CONSTANTS)
+
+
+class Planes(NamedTuple):
+    reference: Array  # (rows, columns) grey
+    deformed: Array
+    texels: Array  # (rows, columns, 4) grey and gradient of the reference
+    quads: Array  # (rows, columns, 4) spline of the deformed window, with SPLINE_PAD all round
+    origins: HostArray
+    degree: int
+
+
+def plane_bytes(reference: Image, deformed: Image, windows: tuple[Box, Box]) -> int:
+    before = boxes.volume(windows[0])
+    after = math.prod(size + 2 * rules.SPLINE_PAD for size in boxes.shape_of(windows[1]))
+    return before * (reference.bytes_per_pixel + 4 + 16) + after * (deformed.bytes_per_pixel + 4 + 4 + 16)
+
+
+def prepare(call: CudaCall, reference: Image, deformed: Image, windows: tuple[Box, Box], degree: int) -> Planes:
+    before = _grey(call, reference, windows[0])
+    texels = call.empty((*before.shape, 4), np.float32)
+    call.launch(TO_TEXELS, before.size, view(before), view(texels))
+
+    after = _grey(call, deformed, windows[1])
+    rows, columns = (size + 2 * rules.SPLINE_PAD for size in after.shape)
+    across, quads = call.empty((len(after), columns), np.float32), call.empty((rows, columns, 4), np.float32)
+    taps, half_length = np.zeros(1, _TAPS), splines.HALF_LENGTH[degree]
+    taps["from_centre"][0, : half_length + 1], taps["half_length"] = splines.prefilter(degree), half_length
+    call.launch(FILTER_ROWS, across.size, view(after), taps, view(across))
+    call.launch(FILTER_COLUMNS, rows * columns, view(after), view(across), taps, view(quads))
+
+    origins = structure("iiii", *(side.start for window in windows for side in reversed(window)))
+    return Planes(before, after, texels, quads, origins, degree)
+
+
+def _grey(call: CudaCall, image: Image, window: Box) -> Array:
+    pixels, grey = call.read(image.pixels[window]), call.empty(boxes.shape_of(window), np.float32)
+    arguments = np.int32(pixels.size // grey.size), np.float64(image.offset), np.float64(image.scale)
+    call.launch(TO_GREY, grey.size, pixels, *arguments, view(grey), variant=_TYPES[pixels.dtype.str[1:]])
+    if image.mask is not None:
+        mask = call.read(image.mask[window])
+        call.launch(APPLY_MASK, grey.size, mask.view(np.uint8), np.int32(mask.itemsize), view(grey))
+    return grey

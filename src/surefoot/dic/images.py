@@ -1,0 +1,91 @@
+"""The two images of a correlation, as grey values of a common range."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from surefoot.dic import rules
+from surefoot.runtime import checks
+from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.boxes import Box
+from surefoot.runtime.call import Call
+from surefoot.runtime.errors import InputError
+
+MAX_SIDE = 1_000_000  # keeps coordinates exact in float32, and offsets within a subset's reach in 32 bits
+RED, BLUE = 0.299, 0.114  # their shares of grey, in ITU-R BT.601, as OpenCV and Pillow use
+SAMPLES = 48  # a side, to find an image's range
+GREY_SCRATCH = 26  # bytes a pixel that `Image.grey` takes at most
+
+
+@dataclass(frozen=True)
+class Image:
+    """Grey is ``(pixel - offset) * scale``: near zero, with a range near one, which is what float32 sums need."""
+
+    pixels: Array  # (rows, columns) or (rows, columns, channels), on the host or the device
+    mask: Array | None = None  # (rows, columns), non-zero where pixels count
+    offset: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pixels.shape[:2]
+
+    @property
+    def bytes_per_pixel(self) -> int:
+        return self.pixels.itemsize * math.prod(self.pixels.shape[2:]) + (
+            0 if self.mask is None else self.mask.itemsize
+        )
+
+    def grey(self, call: Call, window: Box) -> HostArray:
+        """A window on the host, in float64, with NaN for what is masked or no number."""
+        pixels = call.fetch(self.pixels[window])
+        with np.errstate(invalid="ignore", over="ignore"):
+            if pixels.ndim == 3 and pixels.shape[2] >= 3:
+                # From green, so that grey stored as colour comes out exactly as itself.
+                grey = pixels[..., 1].astype(np.float64)
+                for channel, share in ((0, RED), (2, BLUE)):
+                    grey += share * np.subtract(pixels[..., channel], pixels[..., 1], dtype=np.float64)
+            else:
+                grey = (pixels[..., 0] if pixels.ndim == 3 else pixels).astype(np.float64)
+            grey -= self.offset
+            grey *= self.scale
+        if self.mask is not None:
+            np.copyto(grey, np.nan, where=call.fetch(self.mask[window]) == 0)
+        return grey
+
+    def usable_grey(self, call: Call, window: Box) -> HostArray:
+        grey = self.grey(call, window)
+        np.copyto(grey, np.nan, where=np.abs(grey) > rules.LARGEST_GREY)
+        return grey
+
+
+def accept_image(call: Call, name: str, image: Any, axes: str | None) -> Array:
+    pixels = call.accept(name, image)
+    if axes is not None:
+        if pixels.ndim != len(checks.choice("axes", axes, ("yx", "yxc", "cyx"))):
+            raise InputError(f"{name} has shape {pixels.shape}, which does not go with axes={axes!r}")
+        pixels = pixels.transpose(1, 2, 0) if axes == "cyx" else pixels
+    if pixels.dtype.kind not in "buif" or pixels.itemsize > 8:
+        raise InputError(f"{name} has type {pixels.dtype}: give integers or floats of up to 64 bits")
+    if pixels.ndim != 2 and not (pixels.ndim == 3 and 1 <= pixels.shape[2] <= 4):
+        raise InputError(
+            f"{name} has shape {pixels.shape}: an image is (rows, columns) or (rows, columns, 1 to 4 channels). "
+            "Pick one image of a stack; for channels first, pass axes='cyx'"
+        )
+    if max(pixels.shape) > MAX_SIDE:
+        raise InputError(f"{name} has shape {pixels.shape}: the limit is {MAX_SIDE:,} pixels a side")
+    return pixels
+
+
+def normalised(call: Call, pixels: Array, mask: Array | None = None) -> Image:
+    """Find the range from a fixed lattice of pixels, by ranks, so that a few wild ones do not matter."""
+    image = Image(pixels, mask)
+    sample = image.grey(call, tuple(slice(None, None, max(math.ceil(size / SAMPLES), 1)) for size in image.shape))
+    ranked = np.sort(sample[np.isfinite(sample)])
+    if not ranked.size:
+        return image
+    low, middle, high = (float(ranked[int(share * ranked.size)]) for share in (0.05, 0.5, 0.95))
+    spread = high - low or float(ranked[-1]) - float(ranked[0]) or abs(middle) or 1.0
+    return replace(image, offset=middle, scale=1 / spread)

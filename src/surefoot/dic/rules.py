@@ -1,0 +1,79 @@
+"""The numbers that the kernels of both devices share. docs/dic.md explains each test that a match must pass."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from surefoot.dic.status import Status
+
+# Geometry, in pixels.
+SPLINE_PAD = 4  # coefficients kept beyond each edge: a quintic sample one pixel outside reads this far
+EDGE_TOLERANCE = 0.1  # a match may end this far outside the image, so that noise does not cost a still edge its points
+EDGE_LIMIT = 3.0  # an iteration that goes further outside ends the attempt
+FFT_SIZE = 32  # samples a side: one warp's width
+
+# The fourth-order central difference, and the share of a residual's energy that noise adds to the gradient's:
+# the sum of the squared taps, halved because the residual holds the noise of two images.
+NEAR_TAP, FAR_TAP = 8 / 12, -1 / 12
+NOISE_IN_GRADIENT = NEAR_TAP**2 + FAR_TAP**2
+MOST_NOISE = 0.5  # of the gradient's energy; a larger residual is more likely a misfit than noise
+
+LARGEST_GREY = 1e12  # times the image's range; beyond it sums of squares could overflow, so a pixel counts as NaN
+MIN_COVER = 0.2  # of a subset that must be unmasked: just under the quarter that a specimen's corner leaves
+FAINT = 0.03  # a failed subset whose standard deviation is below this share of the image's range has no texture
+MAX_REMOTENESS = 0.92  # mean squared distance of the texture from the point, in radii; 2/3 if it is even
+MIN_PIVOT = 1e-5  # of the Hessian's diagonal; below it float32 cannot invert
+ONE_DIRECTION = 1e-3  # gradient energy across the weakest direction over the strongest: stripes, whatever the noise
+STRIPED, STRIPE_NOISE = 0.25, 0.75  # stripes too, if under this share of the strongest and this share of the residual
+MAX_CONTRAST = 100.0  # a deformed subset this many times flatter than the reference is blank
+MIN_AREA_RATIO = 0.1  # a subset that shrinks further has collapsed
+PATIENCE, HOPELESS = 8, 0.6  # give up after this many iterations, if the ZNCC is still below this share of min_zncc
+
+# Chance matches. A subset holds n independent samples, and the evidence for a match is -(n + FEW) * ln(1 - zncc²).
+FEW = 1.0
+MIN_EVIDENCE = {1: 40.0, 2: 50.0}  # by order
+TRUSTED_DRIFT = 1.0  # pixels; a match this close to what its neighbours predicted needs no further evidence
+
+OK, MASKED, OUT_OF_IMAGE, NO_TEXTURE, NOT_CONVERGED, POOR_MATCH = map(int, Status)
+
+FOR_CUDA = {name: value for name, value in globals().items() if name.isupper() and isinstance(value, int | float)}
+
+
+class Limits(NamedTuple):
+    """What the kernels are told of a `Method`."""
+
+    radius: int
+    reach: int
+    max_iterations: int
+    tolerance: float
+    min_zncc: float
+    min_evidence: float
+    trusted_drift: float
+
+
+@dataclass(frozen=True)
+class Method:
+    """How each subset is refined."""
+
+    radius: int
+    order: int
+    max_iterations: int
+    tolerance: float
+    min_zncc: float
+    trusted_drift: float = TRUSTED_DRIFT
+
+    @property
+    def reach(self) -> int:
+        """How far from its start a subset may sample: room for twice its size at any angle, and some travel.
+
+        The bound belongs to the point, so the point gets the same answer in whatever window it is solved.
+        """
+        return 3 * self.radius + 8
+
+    @property
+    def binning(self) -> int:
+        """Pixels per FFT sample that make the search about as wide as the subset."""
+        return max(round((2 * self.radius + 1) / FFT_SIZE), 1)
+
+    def limits(self) -> Limits:
+        thresholds = self.tolerance, self.min_zncc, MIN_EVIDENCE[self.order], self.trusted_drift
+        return Limits(self.radius, self.reach, self.max_iterations, *thresholds)

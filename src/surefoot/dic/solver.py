@@ -1,0 +1,150 @@
+"""Passes that solve points: which windows of the images a piece needs, and what it costs."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from surefoot.dic import rules, splines
+from surefoot.dic.images import Image
+from surefoot.dic.matches import MATCH_BYTES, START_BYTES, Guide, Matches
+from surefoot.dic.points import Grid, Points
+from surefoot.dic.rules import Method
+from surefoot.runtime import boxes, pieces
+from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.boxes import Box
+from surefoot.runtime.call import Call, Kept
+from surefoot.runtime.ledger import Arena
+
+MOST_POINTS = 100_000  # a piece: enough to fill a large GPU, few enough that downloads hide behind the next piece
+SMALL_IMAGE = 2**20  # pixels that cost less to prepare than to plan around
+NODE_BYTES = 128  # of a guide, while a piece finds its window and its starts
+
+Coordinates = tuple[HostArray, HostArray]  # any number of x, and of y
+
+
+def backend(call: Call) -> Any:
+    return import_module("surefoot.dic._cpu" if call.device.gpu is None else "surefoot.dic._gpu")
+
+
+class Solver:
+    """Solves points of one pair of images.
+
+    The images are prepared whole if that fits and pays; otherwise each piece prepares its own windows. A point's
+    answer is the same either way, since all that it may read lies within a fixed distance of its start.
+    """
+
+    def __init__(self, call: Call, reference: Image, deformed: Image, degree: int) -> None:
+        self.call, self.reference, self.deformed, self.degree = call, reference, deformed, degree
+        self._kernels = backend(call)
+        self._whole: Kept[Any] = Kept(Arena())
+
+    def expect(self, points: Points, method: Method) -> None:
+        """Prepare the whole images, if these points will read much of them."""
+        x0, y0, x1, y1 = points.extent
+        side = 2 * method.reach
+        read = min((x1 - x0 + side) * (y1 - y0 + side), points.size * side**2)
+        windows = boxes.whole(self.reference.shape), boxes.whole(self.deformed.shape)
+        if boxes.volume(windows[0]) <= max(4 * read, SMALL_IMAGE):
+            self._whole = self.call.keep(self._plane_bytes(windows), lambda: self._prepare(windows))
+
+    def solve_grid(self, grid: Grid, guide: Guide, method: Method, binning: int, out: Matches) -> None:
+        """Solve every point of a grid from a guide; with `binning`, after an FFT search around each start."""
+
+        def where(box: Box) -> tuple[Coordinates, Coordinates]:
+            part = grid.part(box)
+            return part.axes(), guide.destinations(part)
+
+        def starts(box: Box) -> Array:
+            part = grid.part(box)
+            return self._kernels.guided_starts(self.call, part, guide.serving(part))
+
+        def guide_bytes(box: Box) -> int:
+            return NODE_BYTES * guide.serving(grid.part(box)).lattice.size
+
+        self._run("correlating", out, method, binning, where, starts, guide_bytes)
+
+    def solve_list(self, stage: str, starts: HostArray, method: Method, binning: int = 0) -> Matches:
+        """Solve a batch of scattered points."""
+        order = np.arange(len(starts)) if self._whole.value else _compact_order(starts[:, :2])
+        listed, found = starts[order], Matches.empty(order.shape)
+
+        def where(box: Box) -> tuple[Coordinates, Coordinates]:
+            x, y, u, _, _, v, _, _ = listed[box].T
+            return (x, y), (x + u, y + v)
+
+        self._run(stage, found, method, binning, where, lambda box: self.call.read(listed[box]), lambda box: 0)
+        out = Matches.empty(order.shape)
+        out.store(order, found)
+        return out
+
+    def _run(
+        self,
+        stage: str,
+        out: Matches,
+        method: Method,
+        binning: int,
+        where: Callable[[Box], tuple[Coordinates, Coordinates]],
+        starts: Callable[[Box], Array],
+        start_bytes: Callable[[Box], int],
+    ) -> None:
+        if binning:
+            method = replace(method, trusted_drift=0.0)  # A search finds the best of many chances.
+        search = (rules.FFT_SIZE // 2 + 2) * binning
+        # Two more pixels: for the gradient in the reference, and for rounding in the deformed image.
+        halos = max(method.radius, search) + 2, method.reach + search + splines.HALF_LENGTH[self.degree] + 3 + 2
+
+        def windows(box: Box) -> tuple[Box, Box]:
+            centres, destinations = where(box)
+            return _window(centres, halos[0], self.reference), _window(destinations, halos[1], self.deformed)
+
+        def needs(box: Box) -> int:
+            count = boxes.volume(box)
+            points = count * (2 * START_BYTES + MATCH_BYTES) + self._kernels.scratch_bytes(self.call, method, count)
+            return points + start_bytes(box) + (0 if self._whole.value else self._plane_bytes(windows(box)))
+
+        def too_large(box: Box) -> bool:
+            count = boxes.volume(box)
+            if count > MOST_POINTS or self._whole.value:
+                return count > MOST_POINTS
+            return boxes.volume(windows(box)[1]) > max(count * (4 * halos[1]) ** 2, SMALL_IMAGE // 4)
+
+        def compute(box: Box, state: None) -> pieces.Piece:
+            planes = self._whole.value or self._prepare(windows(box))
+            guesses = starts(box)
+            if binning:
+                guesses = self._kernels.search(self.call, planes, guesses, binning)
+            found = self._kernels.refine(self.call, planes, guesses, method)
+            targets = out.values[:, *box], out.codes[:, *box]
+            return pieces.Piece([(to, part.reshape(to.shape)) for to, part in zip(targets, found, strict=True)])
+
+        steps = (2 * method.radius + 1) ** 2 * method.max_iterations + (rules.FFT_SIZE * binning) ** 2
+        # Whole rows are the quickest to write; square pieces have the least halo.
+        in_order = bool(self._whole.value)
+        pieces.run(self.call, pieces.Pass(stage, out.status.shape, needs, compute, steps, too_large, in_order))
+
+    def _plane_bytes(self, windows: tuple[Box, Box]) -> int:
+        return self._kernels.plane_bytes(self.reference, self.deformed, windows)
+
+    def _prepare(self, windows: tuple[Box, Box]) -> Any:
+        return self._kernels.prepare(self.call, self.reference, self.deformed, windows, self.degree)
+
+
+def _window(coordinates: Coordinates, halo: int, image: Image) -> Box:
+    """Around all coordinates that are numbers. Those outside the image count as on its edge."""
+    sides = []
+    for values, size in zip(reversed(coordinates), image.shape, strict=True):
+        low, high = (np.nan_to_num(end.reduce(values, axis=None)).clip(0, size - 1) for end in (np.fmin, np.fmax))
+        sides.append(slice(int(low), int(high) + 2))
+    return boxes.widen(tuple(sides), halo, image.shape)
+
+
+def _compact_order(centres: HostArray) -> HostArray:
+    """Along a Z curve through cells of 64 pixels, so that any run of the points lies in a small window."""
+    x, y = centres.clip(0, None).astype(np.int64).T >> 6
+    key = np.zeros_like(x)
+    for bit in range(int(max(x.max(initial=0), y.max(initial=0))).bit_length()):
+        key |= (x >> bit & 1) << 2 * bit | (y >> bit & 1) << 2 * bit + 1
+    return np.argsort(key, kind="stable")

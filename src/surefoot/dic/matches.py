@@ -71,6 +71,10 @@ class Matches:
                 yield batch
 
 
+def in_batches(count: int) -> Iterator[HostArray]:
+    return (np.arange(first, min(first + BATCH, count)) for first in range(0, count, BATCH))
+
+
 def starts_at(centres: HostArray, shift: tuple[float, float] = (0, 0)) -> HostArray:
     starts = np.zeros((len(centres), START_WORDS), np.float32)
     starts[:, :2] = centres
@@ -115,8 +119,7 @@ class Guide:
 
     def cells(self, grid: Grid) -> tuple[HostArray, HostArray]:
         """For each column and each row of a grid, that of its nearest node."""
-        (x, y), lattice = grid.axes(), self.lattice
-        return self._cell(x - lattice.x0, lattice.shape[1]), self._cell(y - lattice.y0, lattice.shape[0])
+        return self.lattice.nearest(*grid.axes())
 
     def serving(self, grid: Grid) -> "Guide":
         """The part that a grid's points start from."""
@@ -139,6 +142,3 @@ class Guide:
                 x + u + ux * dx + uy * dy + sign * (abs(1 + ux) * half_x + abs(uy) * half_y),
                 y + v + vx * dx + vy * dy + sign * (abs(vx) * half_x + abs(1 + vy) * half_y),
             )
-
-    def _cell(self, offsets: HostArray, count: int) -> HostArray:
-        return ((offsets + self.lattice.step // 2) // self.lattice.step).clip(0, count - 1)

@@ -47,6 +47,11 @@ class Grid:
         row, column = np.divmod(index, self.shape[1])
         return np.stack([self.x0 + column * self.step, self.y0 + row * self.step], axis=1)
 
+    def nearest(self, x: HostArray, y: HostArray) -> tuple[HostArray, HostArray]:
+        """The column nearest to each whole x, and the row nearest to each whole y."""
+        column, row = ((offset + self.step // 2) // self.step for offset in (x - self.x0, y - self.y0))
+        return column.clip(0, self.shape[1] - 1), row.clip(0, self.shape[0] - 1)
+
     def neighbours(self, index: HostArray) -> HostArray:
         """(count, NEIGHBOURS). At an edge, some repeat or are the point itself."""
         row, column = np.divmod(index[:, None], self.shape[1])
@@ -67,7 +72,7 @@ class PointList:
         return x0, y0, x1, y1
 
     def centres(self, index: HostArray) -> HostArray:
-        return np.rint(self.xy[index])
+        return np.rint(self.xy[index]).astype(np.intp)
 
     def neighbours(self, index: HostArray) -> HostArray:
         return self._tree.query(self.xy[index], list(range(1, min(NEIGHBOURS + 1, self.size) + 1)))[1]

@@ -19,7 +19,8 @@ MOST_NOISE = 0.5  # of the gradient's energy; a larger residual is more likely a
 
 LARGEST_GREY = 1e12  # times the image's range; beyond it sums of squares could overflow, so a pixel counts as NaN
 MIN_COVER = 0.2  # of a subset that must be unmasked: just under the quarter that a specimen's corner leaves
-FAINT = 0.03  # a failed subset whose standard deviation is below this share of the image's range has no texture
+FAINT = 0.02  # of the image's range. A subset with a lower standard deviation is likely the backdrop, and has no
+FAINT_ZNCC = 0.95  # texture unless it matches this well.
 MAX_REMOTENESS = 0.92  # mean squared distance of the texture from the point, in radii; 2/3 if it is even
 MIN_PIVOT = 1e-5  # of the Hessian's diagonal; below it float32 cannot invert
 ONE_DIRECTION = 1e-3  # gradient energy across the weakest direction over the strongest: stripes, whatever the noise
@@ -29,8 +30,8 @@ MIN_AREA_RATIO = 0.1  # a subset that shrinks further has collapsed
 PATIENCE, HOPELESS = 8, 0.6  # give up after this many iterations, if the ZNCC is still below this share of min_zncc
 
 # Chance matches. A subset holds n independent samples, and the evidence for a match is -(n + FEW) * ln(1 - zncc²).
-FEW = 1.0
-MIN_EVIDENCE = {1: 40.0, 2: 50.0}  # by order
+# Both numbers come from correlating unrelated patterns of many kinds and sizes.
+FEW, MIN_EVIDENCE = 2.0, 45.0
 TRUSTED_DRIFT = 1.0  # pixels; a match this close to what its neighbours predicted needs no further evidence
 
 OK, MASKED, OUT_OF_IMAGE, NO_TEXTURE, NOT_CONVERGED, POOR_MATCH = map(int, Status)
@@ -46,7 +47,6 @@ class Limits(NamedTuple):
     max_iterations: int
     tolerance: float
     min_zncc: float
-    min_evidence: float
     trusted_drift: float
 
 
@@ -75,5 +75,4 @@ class Method:
         return max(round((2 * self.radius + 1) / FFT_SIZE), 1)
 
     def limits(self) -> Limits:
-        thresholds = self.tolerance, self.min_zncc, MIN_EVIDENCE[self.order], self.trusted_drift
-        return Limits(self.radius, self.reach, self.max_iterations, *thresholds)
+        return Limits(self.radius, self.reach, self.max_iterations, self.tolerance, self.min_zncc, self.trusted_drift)

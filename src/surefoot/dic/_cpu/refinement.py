@@ -102,8 +102,10 @@ def _refine_point(
     energy = dot(work.layers, GREY, GREY)
     if not _invert_hessian(order, count, energy, work):
         return rules.NO_TEXTURE
-    status = _iterate(planes, start, order, limits, count, energy, work, values, codes)
-    return rules.NO_TEXTURE if status != rules.OK and energy < rules.FAINT**2 * count else status
+    faint = energy < rules.FAINT**2 * count
+    min_zncc = max(limits.min_zncc, rules.FAINT_ZNCC) if faint else limits.min_zncc
+    status = _iterate(planes, start, order, limits, min_zncc, count, energy, work, values, codes)
+    return rules.NO_TEXTURE if faint and status != rules.OK else status
 
 
 @jit.helper
@@ -164,6 +166,7 @@ def _iterate(
     start: HostArray,
     order: int,
     limits: Limits,
+    min_zncc: float,
     count: float,
     energy: float,
     work: Work,
@@ -206,7 +209,7 @@ def _iterate(
         values[6] = zncc = 1 - residual / (2 * energy)
         gain, bias = gain * contrast, (bias - mean) * contrast
         converged = _take_step(order, radius, contrast, mean, work) < limits.tolerance
-        if converged or (iteration >= rules.PATIENCE and zncc < rules.HOPELESS * limits.min_zncc):
+        if converged or (iteration >= rules.PATIENCE and zncc < rules.HOPELESS * min_zncc):
             break
 
     drift = (warp[0, 0] + shift_x - start[2]) ** 2 + (warp[1, 0] + shift_y - start[5]) ** 2
@@ -218,13 +221,13 @@ def _iterate(
     evidence = -(samples + rules.FEW) * math.log(max(1 - zncc * zncc, 1e-12))
     if beyond > rules.EDGE_TOLERANCE:
         return rules.OUT_OF_IMAGE
-    if not zncc >= limits.min_zncc:
+    if not zncc >= min_zncc:
         return rules.POOR_MATCH
     if not converged:
         return rules.NOT_CONVERGED
     if weakest < min(rules.STRIPED * strongest, rules.STRIPE_NOISE * residual):
         return rules.NO_TEXTURE
-    if evidence < limits.min_evidence and not drift < limits.trusted_drift**2:
+    if evidence < rules.MIN_EVIDENCE and not drift < limits.trusted_drift**2:
         return rules.POOR_MATCH
 
     for axis in range(2):

@@ -4,7 +4,7 @@
 
 struct Limits {
   int radius, reach, max_iterations;
-  float tolerance, min_zncc, min_evidence, trusted_drift;
+  float tolerance, min_zncc, trusted_drift;
 };
 
 struct Match {
@@ -167,7 +167,7 @@ __device__ __forceinline__ int iterate(const Subset& subset, const Texture& text
   if (!(zncc >= limits.min_zncc)) return POOR_MATCH;
   if (!converged) return NOT_CONVERGED;
   if (weakest < fminf(STRIPED * strongest, STRIPE_NOISE * residual)) return NO_TEXTURE;
-  if (evidence < limits.min_evidence && !(drift < limits.trusted_drift * limits.trusted_drift)) return POOR_MATCH;
+  if (evidence < MIN_EVIDENCE && !(drift < limits.trusted_drift * limits.trusted_drift)) return POOR_MATCH;
 
 #pragma unroll
   for (int k = 0; k < 6; k++)
@@ -180,7 +180,7 @@ __device__ __forceinline__ int iterate(const Subset& subset, const Texture& text
 
 template <int Order, int Degree>
 __device__ __forceinline__ int refine_point(View<const float4> texels, View<const float4> quads, const Origins& origins,
-                                            const Start& start, const Limits& limits, Match& match) {
+                                            const Start& start, Limits limits, Match& match) {
   const int radius = limits.radius, x = int(start.x) - origins.reference_x, y = int(start.y) - origins.reference_y;
   if (texels.holds(y, x) && isnan(texels.at(y, x).x)) return MASKED;
   if (!texels.holds(y - radius, x - radius) || !texels.holds(y + radius, x + radius)) return OUT_OF_IMAGE;
@@ -195,8 +195,10 @@ __device__ __forceinline__ int refine_point(View<const float4> texels, View<cons
     return NO_TEXTURE;
   Inverse<Order> inverse;
   if (!inverse.build(texture)) return NO_TEXTURE;
+  const bool faint = texture.energy < FAINT * FAINT * texture.count;
+  if (faint) limits.min_zncc = fmaxf(limits.min_zncc, FAINT_ZNCC);
   const int status = iterate<Order, Degree>(subset, texture, inverse, quads, origins, start, limits, match);
-  return status != OK && texture.energy < FAINT * FAINT * texture.count ? NO_TEXTURE : status;
+  return faint && status != OK ? NO_TEXTURE : status;
 }
 
 // Refines one point per warp, from its Hessian to its status, with no shared memory and no barrier: a point that

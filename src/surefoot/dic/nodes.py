@@ -1,0 +1,143 @@
+"""A sparse lattice of nodes, matched with care, whose warps then start all the points."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from surefoot.dic import coarse, features
+from surefoot.dic.matches import BATCH, MATCH_BYTES, WARP, Guide, Matches, Seeds, starts_at
+from surefoot.dic.points import TREE_BYTES, Grid, Points
+from surefoot.dic.retries import CURABLE, UNMATCHED, Attempts
+from surefoot.dic.rules import Method
+from surefoot.dic.solver import Solver
+from surefoot.dic.status import Status
+from surefoot.runtime.arrays import HostArray
+
+NODE_RADIUS = 15  # at least: a smaller subset matches by chance too often to be trusted with a whole area
+NODE_ITERATIONS = 30  # at least: nodes start further from their answer than the points that they guide
+NODE_TOLERANCE = 0.01  # pixels: enough for a start
+MOST_NODES = 2**16
+FEW_NODES = 2**12  # always affordable, however few the points
+NODE_BYTES = 2 * MATCH_BYTES + TREE_BYTES
+COARSE_BINNING = 4  # searches 128 pixels, to within what the next search, of 32, makes exact
+MIN_SUPPORT = 2  # neighbours that must agree with a node
+AGREEMENT = 0.15  # of their distance
+
+Proposal = tuple[Callable[[HostArray], HostArray], int]  # starts for given centres, and the binning of their search
+Stage = Callable[["Nodes"], Proposal | None]
+
+
+def lay_out(points: Points, method: Method, shape: tuple[int, int]) -> tuple[Grid, Method]:
+    """Nodes over the points and a little beyond, each with its whole subset in the image; and how to solve them."""
+    radius = min(max(method.radius, NODE_RADIUS), max(min(shape) // 4, method.radius))
+    x0, y0, x1, y1 = points.extent
+    x0, x1 = (max(min(x, shape[1] - 1 - radius), radius) for x in (x0 - 2 * radius, x1 + 2 * radius))
+    y0, y1 = (max(min(y, shape[0] - 1 - radius), radius) for y in (y0 - 2 * radius, y1 + 2 * radius))
+    area = (x1 - x0 + 1) * (y1 - y0 + 1)
+    # One node to 16 points, but never so far apart that their subsets no longer meet.
+    step = min(max(round(4 * math.sqrt(area / points.size)), radius), 2 * radius)
+    step = max(step, math.ceil(math.sqrt(area / min(max(points.size, FEW_NODES), MOST_NODES))))
+    lattice = Grid.over(x0 + (x1 - x0) % step // 2, y0 + (y1 - y0) % step // 2, x1, y1, step)
+    iterations, tolerance = max(method.max_iterations, NODE_ITERATIONS), max(method.tolerance, NODE_TOLERANCE)
+    return lattice, replace(method, radius=radius, max_iterations=iterations, tolerance=tolerance)
+
+
+class Nodes:
+    def __init__(self, solver: Solver, lattice: Grid, method: Method) -> None:
+        self.solver, self.lattice, self.method = solver, lattice, method
+        self.matches = Matches.empty((lattice.size,))
+        self.matches.status[:] = Status.POOR_MATCH
+        self.lost = np.arange(lattice.size)
+        self._attempts = Attempts(solver, lattice, method, self.matches)
+
+    def find(self, stages: Sequence[Stage]) -> bool:
+        """Try the stages in turn, while some area is still lost. Says whether any node was matched."""
+        for stage in stages:
+            proposal = stage(self) if self.lost.size else None
+            if proposal and self._attempts.solve("finding starts", self._lost_batches(), *proposal):
+                self._settle()
+                # Leap over gaps. This also tells the nodes that left the view from those that are truly lost.
+                leap = self.lost.size and self.matches.ok.any()
+                if leap and self._attempts.solve("finding starts", self._lost_batches(), self.seeds().starts):
+                    self._settle()
+            if proposal:
+                self._count_lost()
+        return bool(self.matches.ok.any())
+
+    def seeds(self) -> Seeds:
+        matched = np.flatnonzero(self.matches.ok)
+        return Seeds(self.lattice.centres(matched), self.matches.warps[:, matched])
+
+    def guide(self) -> Guide:
+        """Each failed node takes over the warp of the nearest matched one."""
+        warps = self.matches.warps
+        if (failed := np.flatnonzero(~self.matches.ok)).size:
+            warps[:, failed] = self.seeds().starts(self.lattice.centres(failed))[:, 2:].T
+        return Guide(self.lattice, list(warps.reshape(len(WARP), *self.lattice.shape)))
+
+    def blind_at(self, centres: HostArray) -> HostArray:
+        """Whether the node nearest to each centre is masked, and so could say nothing."""
+        column, row = self.lattice.nearest(*centres.T)
+        return self.matches.status.reshape(self.lattice.shape)[row, column] == int(Status.MASKED)
+
+    def _settle(self) -> None:
+        """Grow from the matched nodes. A chance match does not grow, and so is found out, and retried in its turn."""
+        self._attempts.grow()
+        if (alone := np.flatnonzero(self.matches.ok & self._unsupported())).size:
+            self.matches.status[alone], self.matches.warps[:, alone] = Status.POOR_MATCH, np.nan
+            self._attempts.grow()
+        self._count_lost()
+
+    def _unsupported(self) -> HostArray:
+        """Whether too few neighbours agree with each node, of those that are not masked."""
+        rows, columns = shape = self.lattice.shape
+        warps, step = self.matches.warps.reshape(2, 3, *shape), self.lattice.step
+        present = (self.matches.status != int(Status.MASKED)).reshape(shape)
+        agreeing, possible = np.zeros((2, *shape), np.uint8)
+        for down, across in ((0, 1), (1, 0), (1, 1), (1, -1)):
+            here = slice(0, rows - down), slice(max(-across, 0), columns - max(across, 0))
+            there = slice(down, rows), slice(max(across, 0), columns - max(-across, 0))
+            a, b = warps[:, :, *here], warps[:, :, *there]
+            # The mean of the two gradients makes this exact for a quadratic field. NaN agrees with nothing.
+            miss = b[:, 0] - a[:, 0] - step / 2 * ((a[:, 1] + b[:, 1]) * across + (a[:, 2] + b[:, 2]) * down)
+            agree = np.abs(miss).max(axis=0) < AGREEMENT * step
+            for side, other in ((here, there), (there, here)):
+                agreeing[side] += agree
+                possible[side] += present[other]
+        return (agreeing < np.minimum(possible, MIN_SUPPORT)).ravel()
+
+    def _count_lost(self) -> None:
+        """Lost nodes are those whose failure nothing explains: they have texture, and no neighbour is matched."""
+        ok = self.matches.ok
+        batches = self.matches.batches(UNMATCHED if ok.any() else CURABLE)
+        alone = (index[~ok[self.lattice.neighbours(index)].any(axis=1)] for index in batches)
+        self.lost = np.concatenate([self.lost[:0], *alone])
+
+    def _lost_batches(self) -> Iterator[HostArray]:
+        return (self.lost[first : first + BATCH] for first in range(0, self.lost.size, BATCH))
+
+
+def search_coarsely(nodes: Nodes) -> Proposal:
+    return starts_at, max(COARSE_BINNING, nodes.method.binning)
+
+
+def search_finely(nodes: Nodes) -> Proposal:
+    """A narrow window bears more strain, and fits on a narrower specimen."""
+    return starts_at, nodes.method.binning
+
+
+def search_everywhere(nodes: Nodes) -> Proposal:
+    shift = coarse.overall_shift(nodes.solver.call, nodes.solver.reference, nodes.solver.deformed)
+    return partial(starts_at, shift=shift), max(COARSE_BINNING, nodes.method.binning)
+
+
+def match_features(nodes: Nodes) -> Proposal | None:
+    solver = nodes.solver
+    seeds = features.find_seeds(solver.call, solver.reference, solver.deformed, nodes.lattice.centres(nodes.lost))
+    return None if seeds is None else (seeds.starts, 0)
+
+
+COARSE_TO_FINE_THEN_FEATURES = search_coarsely, search_finely, search_everywhere, match_features

@@ -33,3 +33,9 @@ def _arguments(operation):
 @cache
 def _result(operation, device):
     return operation.run(*map_arrays(lambda array: array.copy(), _arguments(operation)))
+
+
+@pytest.fixture
+def takes_memory(device, operation):
+    if operation.host_only and device != "cpu":
+        pytest.skip(f"{operation.name} takes no memory on a GPU")

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
+import surefoot as sf
+from surefoot.dic.synthetic import speckle_pair, to_bytes
+from tests.dic import results, scenes
 from tests.runtime import toys
 
 
@@ -17,6 +21,7 @@ class Operation:
     arguments: Callable[[], tuple]  # makes them, seeded; each array among them is put through every layout
     budget: str  # on every device, enough for the smallest piece, but less than the whole job takes
     refuses_empty: bool = False  # arrays with no rows are an InputError, instead of giving empty results
+    host_only: bool = False  # takes no memory on a GPU, so there its budget has nothing to bound
     results_stay_on_gpu: bool = True  # when the arguments are there
 
 
@@ -24,8 +29,29 @@ def noise(shape, dtype):
     return (255 * np.random.default_rng(0).random(shape)).astype(dtype)
 
 
+@cache
+def speckles():
+    pair = speckle_pair((71, 333), scenes.GENTLE, noise=2)
+    return *map(to_bytes, pair), np.hypot(*(np.indices(pair[0].shape) - 40)) > 9
+
+
+def correlate(reference, deformed, mask, **options):
+    return sf.dic.correlate(reference, deformed, mask=mask, radius=8, **options)
+
+
+SCATTERED = [[300.2, 30], [20, 50.5], [160, 33], [41, 41], [-5, 9], [230, 44]]
+
 OPERATIONS = [
     Operation("window_sum", toys.window_sum, lambda: (noise((67, 101), np.float32),), "40KiB"),
     Operation("running_sum", toys.running_sum, lambda: (noise((67, 101), np.uint16),), "40KiB"),
     Operation("find_bright", toys.find_bright, lambda: (noise((131, 201), np.uint8),), "32KiB"),
+    Operation("correlate", partial(correlate, step=23), speckles, "900KiB", refuses_empty=True),
+    Operation(
+        "correlate_fft", partial(correlate, step=23, order=2, start="fft"), speckles, "640KiB", refuses_empty=True
+    ),
+    Operation(
+        "correlate_points", partial(correlate, points=SCATTERED, start="fft"), speckles, "640KiB", refuses_empty=True
+    ),
+    Operation("strain", sf.dic.strain, lambda: results.make((31, 47))[:1], "64KiB"),
+    Operation("strain_points", sf.dic.strain, lambda: results.make((2500,))[:1], "300KiB", host_only=True),
 ]

@@ -9,6 +9,7 @@ from tests.promises import layouts
 from tests.promises.nested import assert_same_bits, map_arrays
 
 
+@pytest.mark.usefixtures("takes_memory")
 def test_small_budget_takes_more_pieces(device, operation, arguments, expected):
     with sf.using() as whole:
         operation.run(*arguments)

@@ -52,6 +52,7 @@ def test_one_allocation_fails(device, operation, arguments, expected):
     assert survived, "a piece whose allocation fails is to be tried again"
 
 
+@pytest.mark.usefixtures("takes_memory")
 def test_memory_runs_out_for_good(device, operation, arguments, expected):
     before = map_arrays(np.copy, arguments)
     with sf.using(memory=operation.budget):

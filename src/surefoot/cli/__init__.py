@@ -1,0 +1,31 @@
+"""The command line. Each command imports what it needs when it runs, so that ``--help`` is instant."""
+
+import logging
+import sys
+import warnings
+
+import typer
+
+from surefoot.cli import demo, dic, doctor
+from surefoot.runtime.errors import Error
+
+app = typer.Typer(
+    help="GPU imaging that finishes the job.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(demo.demo)
+app.command()(doctor.doctor)
+app.add_typer(dic.app, name="dic")
+
+
+def main() -> None:
+    logging.getLogger("tifffile").disabled = True  # What is wrong with a file comes as one error of ours.
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    try:
+        app(prog_name="surefoot")
+    except Error as error:
+        sys.exit(f"error: {error}")

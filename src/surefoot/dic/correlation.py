@@ -37,6 +37,7 @@ def correlate(
     max_iterations: int = 30,
     tolerance: float = 0.001,
     min_zncc: float = 0.8,
+    max_uncertainty: float = 0.2,
     axes: str | None = None,
 ) -> Field:
     """Measure how points of one image of a speckled surface have moved in another.
@@ -68,6 +69,8 @@ def correlate(
         A point has converged when a step moves the edge of its subset by less than this many pixels.
     min_zncc : float, 0 to 1
         A match with a lower correlation is poor.
+    max_uncertainty : float
+        A point whose uncertainty is more pixels than this has too little texture.
     axes : "cyx", optional
         For images with their channels first.
 
@@ -90,6 +93,7 @@ def correlate(
         checks.integer("max_iterations", max_iterations, 1, 255),
         checks.number("tolerance", tolerance, 1e-5, 1),
         checks.number("min_zncc", min_zncc, 0, 1),
+        checks.number("max_uncertainty", max_uncertainty, 0, 100),
     )
     step = checks.integer("step", step, 1, MAX_SIDE)
     degree = splines.DEGREES[checks.choice("interpolation", interpolation, splines.DEGREES)]
@@ -102,6 +106,8 @@ def correlate(
         shape = before.shape[:2]
         if after.shape[:2] != shape:
             raise InputError(f"reference has {shape} pixels, but deformed has {after.shape[:2]}: they must be the same")
+        if min(shape) <= 2 * method.radius:
+            raise InputError(f"the images have {shape} pixels, too few for a subset of radius {method.radius}")
         specimen = None if mask is None else _accept_mask(call, mask, shape)
         layout = _grid(region, step, method.radius, shape) if points is None else _point_list(points)
         call.check_result(layout.size * MATCH_BYTES, "use a larger step or a smaller region")
@@ -124,6 +130,7 @@ def correlate(
             "max_iterations": method.max_iterations,
             "tolerance": method.tolerance,
             "min_zncc": method.min_zncc,
+            "max_uncertainty": method.max_uncertainty,
             "image_shape": list(shape),
         }
         return Field(**{name: call.give(array) for name, array in _columns(layout, matches).items()}, settings=settings)
@@ -148,8 +155,6 @@ def _accept_mask(call: Call, mask: Any, shape: tuple[int, ...]) -> Array:
 def _grid(region: Any, step: int, radius: int, shape: tuple[int, ...]) -> Grid:
     rows, columns = shape
     if region is None:
-        if min(shape) <= 2 * radius:
-            raise InputError(f"the images have {shape} pixels, too few for a subset of radius {radius}")
         return Grid.over(radius, radius, columns - 1 - radius, rows - 1 - radius, step)
     if isinstance(region, str) or not hasattr(region, "__len__") or len(region) != 4:
         raise InputError(f"region is {region!r}: give (x0, y0, x1, y1), the first and the last point")

@@ -118,8 +118,8 @@ def _detect(grey: HostArray, window: Box, core: Box) -> Features:
         inside = np.zeros_like(pixels)
         inside[boxes.within(core, window)] = np.isfinite(grey[boxes.within(core, window)])
         sift = cv2.SIFT.create(TILE_FEATURES, enable_precise_upscale=True)
-        keypoints, descriptors = sift.detectAndCompute(pixels, inside)  # type: ignore[assignment]
-    if descriptors is None:
+        keypoints, descriptors = sift.detectAndCompute(pixels, inside)
+    if not keypoints or descriptors is None:
         return np.empty((0, 2)), np.empty((0, 128), np.float32)
     facts = np.array([(key.angle, key.size, *key.pt, -key.response) for key in keypoints])
     order = np.lexsort(facts.T)  # OpenCV's own order depends on its threads.

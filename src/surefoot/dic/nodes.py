@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +18,8 @@ from surefoot.dic.status import Status
 from surefoot.runtime.arrays import HostArray
 
 NODE_RADIUS = 15  # at least: a smaller subset matches by chance too often to be trusted with a whole area
-NODE_ITERATIONS = 30  # at least: nodes start further from their answer than the points that they guide
-NODE_TOLERANCE = 0.01  # pixels: enough for a start
+# At least. Nodes begin further from their answer than the points that they guide, and need not end as near to it.
+NODE_LIMITS: dict[str, Any] = {"max_iterations": 30, "tolerance": 0.01, "max_uncertainty": 0.2}
 MOST_NODES = 2**16
 FEW_NODES = 2**12  # always affordable, however few the points
 NODE_BYTES = 2 * MATCH_BYTES + TREE_BYTES
@@ -41,8 +42,8 @@ def lay_out(points: Points, method: Method, shape: tuple[int, int]) -> tuple[Gri
     step = min(max(round(4 * math.sqrt(area / points.size)), radius), 2 * radius)
     step = max(step, math.ceil(math.sqrt(area / min(max(points.size, FEW_NODES), MOST_NODES))))
     lattice = Grid.over(x0 + (x1 - x0) % step // 2, y0 + (y1 - y0) % step // 2, x1, y1, step)
-    iterations, tolerance = max(method.max_iterations, NODE_ITERATIONS), max(method.tolerance, NODE_TOLERANCE)
-    return lattice, replace(method, radius=radius, max_iterations=iterations, tolerance=tolerance)
+    lenient = {name: max(getattr(method, name), least) for name, least in NODE_LIMITS.items()}
+    return lattice, replace(method, radius=radius, **lenient)
 
 
 class Nodes:

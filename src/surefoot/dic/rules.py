@@ -47,6 +47,7 @@ class Limits(NamedTuple):
     max_iterations: int
     tolerance: float
     min_zncc: float
+    max_uncertainty: float
     trusted_drift: float
 
 
@@ -59,6 +60,7 @@ class Method:
     max_iterations: int
     tolerance: float
     min_zncc: float
+    max_uncertainty: float
     trusted_drift: float = TRUSTED_DRIFT
 
     @property
@@ -75,4 +77,4 @@ class Method:
         return max(round((2 * self.radius + 1) / FFT_SIZE), 1)
 
     def limits(self) -> Limits:
-        return Limits(self.radius, self.reach, self.max_iterations, self.tolerance, self.min_zncc, self.trusted_drift)
+        return Limits(*(getattr(self, name) for name in Limits._fields))

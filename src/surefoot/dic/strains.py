@@ -49,22 +49,31 @@ def strain(field: Field, *, window: int = 5, measure: Literal["green", "engineer
     """
     if not isinstance(field, Field):
         raise InputError(f"field is a {type(field).__name__}: give the Field that correlate or load returned")
-    window = checks.integer("window", window, 3, MAX_WINDOW)
-    if window % 2 == 0:
-        raise InputError(f"window is {window}: it must be odd, so that it is centred on its point")
-    checks.choice("measure", measure, MEASURES)
+    check_options(window, measure)
+    window = int(window)
 
     with open_call(field.u, field.v, field.status) as call:
         u, v, status = (call.accept(f"field.{name}", getattr(field, name)) for name in ("u", "v", "status"))
         if u.ndim not in (1, 2) or any(tuple(array.shape) != u.shape for array in (v, status, field.x, field.y)):
             raise InputError(f"field.u has shape {u.shape}: x, y, u, v and status must share one, of a grid or a list")
-        if u.ndim == 2 and min(u.shape) == 1:
+        if is_line(field):
             raise InputError(f"the field is one line of points, {u.shape}: strain needs at least two rows and columns")
         with call.result((len(COMPONENTS), *u.shape), np.float32) as result:
             if u.size:
                 (_fit_grid if u.ndim == 2 else _fit_list)(call, field, (u, v, status), window, measure, result)
         components = {name: call.give(array) for name, array in zip(COMPONENTS, result, strict=True)}
-        return Strain(field.x, field.y, **components, measure=measure, window=window)
+        x, y = (np.asarray(at) if isinstance(at, np.ndarray) else at for at in (field.x, field.y))
+        return Strain(x, y, **components, measure=measure, window=window)
+
+
+def check_options(window: int, measure: str) -> None:
+    if checks.integer("window", window, 3, MAX_WINDOW) % 2 == 0:
+        raise InputError(f"window is {window}: it must be odd, so that it is centred on its point")
+    checks.choice("measure", measure, MEASURES)
+
+
+def is_line(field: Field) -> bool:
+    return field.u.ndim == 2 and min(field.u.shape) == 1
 
 
 def _fit_grid(call: Call, field: Field, inputs: tuple[Array, ...], window: int, measure: str, result: Array) -> None:

@@ -1,7 +1,8 @@
 """Images and tables on disk."""
 
 from surefoot.io.images import read_image, write_image
+from surefoot.io.masks import read_mask
 from surefoot.io.paths import atomic_write
 from surefoot.io.points import read_points
 
-__all__ = ["atomic_write", "read_image", "read_points", "write_image"]
+__all__ = ["atomic_write", "read_image", "read_mask", "read_points", "write_image"]

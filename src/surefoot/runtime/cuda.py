@@ -78,7 +78,8 @@ class CudaDevice(Device):
             pool = self._idle_pools.pop() if self._idle_pools else self.cupy.cuda.MemoryPool()
         if pool.total_bytes() > budget:
             pool.free_all_blocks()
-        pool.set_limit(size=max(budget, 1))  # Cached blocks count too. A limit of 0 would mean none.
+        # Cached blocks count too; blocks that an old traceback still holds do not. A limit of 0 would mean none.
+        pool.set_limit(size=max(budget, 1) + pool.used_bytes())
         try:
             yield pool
         finally:

@@ -1,7 +1,6 @@
 """Which devices there are, which of them work, and which one a call gets."""
 
 import os
-import platform
 import warnings
 from dataclasses import dataclass
 from functools import cache
@@ -13,7 +12,7 @@ import numpy as np
 from surefoot.runtime import cards, host
 from surefoot.runtime.call import Device
 from surefoot.runtime.cpu import CpuDevice
-from surefoot.runtime.cuda import BLOCK, CudaCall, CudaDevice
+from surefoot.runtime.cuda import BLOCK, WARP, CudaCall, CudaDevice
 from surefoot.runtime.errors import DeviceError, InputError
 from surefoot.runtime.kernels import Kernel
 from surefoot.runtime.settings import Settings
@@ -46,8 +45,7 @@ class Properties:
 
 def devices() -> list[Properties]:
     """The properties of the CPU and of each NVIDIA GPU, usable or not."""
-    model = platform.processor() or platform.machine()
-    found = [Properties("cpu", model, host.total_bytes(), host.free_bytes(), host.cores())]
+    found = [Properties("cpu", host.model(), host.total_bytes(), host.free_bytes(), host.cores())]
     installed = _visible_cards()
     for index in range(_gpu_count() or len(installed)):
         try:
@@ -117,7 +115,7 @@ def probe(device: CudaDevice) -> None:
     with device.begin(Settings()) as call:
         sums = call.empty(values.shape, np.int32)
         cast(CudaCall, call).launch(PROBE, values.size, call.read(values), sums)
-        if not np.array_equal(call.fetch(sums), values.reshape(-1, 32).sum(axis=1).repeat(32)):
+        if not np.array_equal(call.fetch(sums), values.reshape(-1, WARP).sum(axis=1).repeat(WARP)):
             raise DeviceError("a test kernel gave a wrong answer")
 
 

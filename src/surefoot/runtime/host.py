@@ -2,6 +2,8 @@
 
 import math
 import os
+import platform
+import re
 from functools import cache
 from pathlib import Path
 
@@ -26,6 +28,11 @@ def free_bytes() -> int:
 
 def total_bytes() -> int:
     return psutil.virtual_memory().total
+
+
+def model() -> str:
+    named = re.search(r"^model name\s*: (.+)$", _text(Path("/proc/cpuinfo")), re.MULTILINE)
+    return named[1] if named else platform.processor() or platform.machine()
 
 
 def cores() -> int:
@@ -55,7 +62,11 @@ def _control_groups(controller: str) -> list[Path]:
 
 
 def _words(path: Path) -> list[str]:
+    return _text(path).split()
+
+
+def _text(path: Path) -> str:
     try:
-        return path.read_text().split()
+        return path.read_text()
     except OSError:
-        return []
+        return ""

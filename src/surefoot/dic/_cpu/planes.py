@@ -13,8 +13,8 @@ from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call
 
 BORDER = 2  # of NaN around a grey plane, for the gradient; rows end with a vector's width more
-BAND = 2**14  # pixels that one thread turns grey at a time, which keeps the temporaries in its cache
-MOST_BANDS = 4  # at once
+BAND = 2**13  # pixels that one thread turns grey at a time, which keeps the temporaries in its cache
+MOST_BANDS = 2  # at once
 
 
 class Plane(NamedTuple):
@@ -35,10 +35,11 @@ class Planes(NamedTuple):
 def plane_bytes(reference: Image, deformed: Image, windows: tuple[Box, Box]) -> int:
     pad = 2 * rules.SPLINE_PAD
     before, after = ((rows + pad) * (columns + pad + WIDTH) for rows, columns in map(boxes.shape_of, windows))
-    return 4 * (before + 3 * after) + sum(map(_band_bytes, windows))
+    return 4 * (before + 3 * after) + _band_bytes(windows)
 
 
 def prepare(call: Call, reference: Image, deformed: Image, windows: tuple[Box, Box], degree: int) -> Planes:
+    call.charge(_band_bytes(windows))
     before, after = _plane(call, reference, windows[0]), _plane(call, deformed, windows[1])
     taps, pad = splines.prefilter(degree), 2 * rules.SPLINE_PAD
     across = call.empty((after.rows, after.columns + pad), np.float32)
@@ -49,15 +50,14 @@ def prepare(call: Call, reference: Image, deformed: Image, windows: tuple[Box, B
     return Planes(before, after, spline, degree)
 
 
-def _band_bytes(window: Box) -> int:
-    return min(boxes.volume(window), MOST_BANDS * BAND) * GREY_SCRATCH
+def _band_bytes(windows: tuple[Box, Box]) -> int:
+    return min(max(map(boxes.volume, windows)), MOST_BANDS * BAND) * GREY_SCRATCH
 
 
 def _plane(call: Call, image: Image, window: Box) -> Plane:
     rows, columns = boxes.shape_of(window)
     grey = call.empty((rows + 2 * BORDER, columns + 2 * BORDER + WIDTH), np.float32)
     grey.fill(np.nan)
-    call.charge(_band_bytes(window))
     inner = grey[BORDER : BORDER + rows, BORDER : BORDER + columns]
 
     def convert(band: Box) -> None:

@@ -96,7 +96,7 @@ def _refine_point(
         return rules.MASKED
     if not (radius <= x < reference.columns - radius and radius <= y < reference.rows - radius):
         return rules.OUT_OF_IMAGE
-    count = copy_subset(reference, x, y, radius, work.layers)
+    count, live = copy_subset(reference, x, y, radius, work.layers)
     if count < rules.MIN_COVER * (2 * radius + 1) ** 2:
         return rules.MASKED
     energy = dot(work.layers, GREY, GREY)
@@ -104,7 +104,7 @@ def _refine_point(
         return rules.NO_TEXTURE
     faint = energy < rules.FAINT**2 * count
     min_zncc = max(limits.min_zncc, rules.FAINT_ZNCC) if faint else limits.min_zncc
-    status = _iterate(planes, start, order, limits, min_zncc, count, energy, work, values, codes)
+    status = _iterate(planes, start, order, limits, min_zncc, count, live, energy, work, values, codes)
     return rules.NO_TEXTURE if faint and status != rules.OK else status
 
 
@@ -168,6 +168,7 @@ def _iterate(
     limits: Limits,
     min_zncc: float,
     count: float,
+    live: float,
     energy: float,
     work: Work,
     values: HostArray,
@@ -217,8 +218,11 @@ def _iterate(
         for term in range(1, 3):
             drift += (warp[axis, term] - start[2 + 3 * axis + term] * radius) ** 2
     weakest, strongest = _principal_gradients(work.products)
-    samples = count * math.sqrt(weakest * strongest) / (math.pi * energy)
+    samples = live * math.sqrt(weakest * strongest) / (math.pi * energy)
     evidence = -(samples + rules.FEW) * math.log(max(1 - zncc * zncc, 1e-12))
+    terms = 3 * order
+    variance = residual / max(live - 2 * terms - 2, 1.0) * max(work.inverse[0, 0], work.inverse[terms, terms])
+    uncertainty = math.sqrt(variance) / (1 - min(rules.NOISE_IN_GRADIENT * residual / weakest, rules.MOST_NOISE))
     if beyond > rules.EDGE_TOLERANCE:
         return rules.OUT_OF_IMAGE
     if not zncc >= min_zncc:
@@ -229,13 +233,13 @@ def _iterate(
         return rules.NO_TEXTURE
     if evidence < rules.MIN_EVIDENCE and not drift < limits.trusted_drift**2:
         return rules.POOR_MATCH
+    if not uncertainty <= limits.max_uncertainty:
+        return rules.NO_TEXTURE
 
     for axis in range(2):
         values[3 * axis] = warp[axis, 0] + (shift_y if axis else shift_x)
         values[3 * axis + 1], values[3 * axis + 2] = warp[axis, 1] / radius, warp[axis, 2] / radius
-    terms = 3 * order
-    variance = residual / max(count - 2 * terms - 2, 1.0) * max(work.inverse[0, 0], work.inverse[terms, terms])
-    values[7] = math.sqrt(variance) / (1 - min(rules.NOISE_IN_GRADIENT * residual / weakest, rules.MOST_NOISE))
+    values[7] = uncertainty
     return rules.OK
 
 

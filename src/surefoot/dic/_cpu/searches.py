@@ -119,7 +119,7 @@ def _transform(tile: HostArray, out: HostArray) -> None:
 
 @jit.helper
 def _cross_spectrum(tile: HostArray) -> None:
-    """From the spectrum of f + ig to the conjugate of conj(F) G, which a forward transform turns into the correlation."""
+    """From the spectrum of f + ig to the conjugate of conj(F) G, whose forward transform is the correlation."""
     for row in range(SIZE // 2 + 1):
         mirror = -row & (SIZE - 1)
         for column in range(SIZE // 2 + 1 if mirror == row else SIZE):

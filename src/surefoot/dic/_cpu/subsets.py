@@ -33,12 +33,15 @@ def layers_shape(radius: int) -> tuple[int, int, int]:
 
 
 @jit.helper
-def copy_subset(plane: Plane, x: int, y: int, radius: int, layers: HostArray) -> float:
-    """Fill the layers around (x, y) of the plane, with GREY less its mean. Returns how many pixels count."""
+def copy_subset(plane: Plane, x: int, y: int, radius: int, layers: HostArray) -> tuple[float, float]:
+    """Fill the layers around (x, y) of the plane, with GREY less its mean.
+
+    Returns how many pixels count, and how many of those are live: clipped ones are flat, and hold no noise.
+    """
     _, side, width = layers.shape
     grey, pitch, layer = plane.grey, plane.grey.shape[1], side * width
     pivot = grey[y + BORDER, x + BORDER]  # near the mean, so that float32 keeps faint texture on a bright ground
-    count, level = splat(0), splat(0)
+    count = live = level = splat(0)
     for row in range(side):
         for column in range(0, width, WIDTH):
             at, to = (y - radius + row + BORDER) * pitch + x - radius + column + BORDER, row * width + column
@@ -47,21 +50,24 @@ def copy_subset(plane: Plane, x: int, y: int, radius: int, layers: HostArray) ->
             value = known(value, 0)
             store(layers, USED * layer + to, used)
             store(layers, GREY * layer + to, value)
-            store(layers, GRADIENT_X * layer + to, used * _derivative(grey, at, 1))
-            store(layers, GRADIENT_Y * layer + to, used * _derivative(grey, at, pitch))
-            count, level = count + used, level + value
+            gx, gy = _derivative(grey, at, 1), _derivative(grey, at, pitch)
+            # One component without the other would pose as texture in a second direction.
+            gx, gy = known(used * gx + 0 * gy, 0), known(used * gy + 0 * gx, 0)
+            store(layers, GRADIENT_X * layer + to, gx)
+            store(layers, GRADIENT_Y * layer + to, gy)
+            count, live, level = count + used, live + if_less(0, gx * gx + gy * gy, 1, 0), level + value
     mean = total(level) / total(count)
     for to in range(0, layer, WIDTH):
         store(layers, GREY * layer + to, load(layers, GREY * layer + to) - mean * load(layers, USED * layer + to))
-    return total(count)
+    return total(count), total(live)
 
 
 @jit.helper
 def _derivative(grey: HostArray, at: int, stride: int) -> Lanes:
-    """Beside a mask or an edge, a narrower difference, or none: masked pixels have no say at all."""
+    """Beside a mask or an edge, a narrower difference, or NaN: masked pixels have no say at all."""
     near = load(grey, at + stride) - load(grey, at - stride)
     far = load(grey, at + 2 * stride) - load(grey, at - 2 * stride)
-    return known(rules.NEAR_TAP * near + rules.FAR_TAP * far, known(0.5 * near, 0))
+    return known(rules.NEAR_TAP * near + rules.FAR_TAP * far, 0.5 * near)
 
 
 @jit.helper

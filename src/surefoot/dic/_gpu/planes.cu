@@ -35,18 +35,20 @@ __global__ void apply_mask(const unsigned char* mask,  // [rows, columns, width]
   if (!any) grey.at(y, x) = not_a_number();
 }
 
-// Beside a mask or an edge, a narrower difference, or none: masked pixels have no say at all.
+// Beside a mask or an edge, a narrower difference, or NaN: masked pixels have no say at all.
 __device__ inline float derivative(View<const float> grey, int y, int x, int dy, int dx) {
   auto at = [&](int k) { return grey.holds(y + k * dy, x + k * dx) ? grey.at(y + k * dy, x + k * dx) : not_a_number(); };
   const float near = at(1) - at(-1), far = at(2) - at(-2);
-  return isnan(near) ? 0.0f : isnan(far) ? 0.5f * near : NEAR_TAP * near + FAR_TAP * far;
+  return isnan(far) ? 0.5f * near : NEAR_TAP * near + FAR_TAP * far;
 }
 
 // Packs a reference pixel with its gradient, so that the solver gets all in one load.
 __global__ void to_texels(View<const float> grey, View<float4> texels) {
   int y, x;
   if (!texels.locate(thread_index(), y, x)) return;
-  texels.at(y, x) = make_float4(grey.at(y, x), derivative(grey, y, x, 0, 1), derivative(grey, y, x, 1, 0), 0.0f);
+  float gx = derivative(grey, y, x, 0, 1), gy = derivative(grey, y, x, 1, 0);
+  if (isnan(gx + gy)) gx = gy = 0.0f;  // One without the other would pose as texture in a second direction.
+  texels.at(y, x) = make_float4(grey.at(y, x), gx, gy, gx * gx + gy * gy > 0.0f);
 }
 
 struct Taps {

@@ -4,7 +4,7 @@
 
 struct Limits {
   int radius, reach, max_iterations;
-  float tolerance, min_zncc, trusted_drift;
+  float tolerance, min_zncc, max_uncertainty, trusted_drift;
 };
 
 struct Match {
@@ -161,20 +161,22 @@ __device__ __forceinline__ int iterate(const Subset& subset, const Texture& text
   }
   const float2 gradients = principal_gradients(texture);
   const float weakest = gradients.x, strongest = gradients.y;
-  const float samples = count * sqrtf(weakest / energy * (strongest / energy)) / 3.14159265f;
+  const float samples = texture.live * sqrtf(weakest / energy * (strongest / energy)) / 3.14159265f;
   const float evidence = -(samples + FEW) * logf(fmaxf(residual / (2.0f * energy) * (1.0f + zncc), 1e-12f));
+  const float spread = fmaxf(from_lane(inverse.row[0], 0), from_lane(inverse.row[3 * Order], V_SLOT));
+  const float variance = residual / fmaxf(texture.live - 6 * Order - 2, 1.0f) * spread;
+  const float uncertainty = sqrtf(variance) / (1.0f - fminf(NOISE_IN_GRADIENT * residual / weakest, MOST_NOISE));
   if (beyond > EDGE_TOLERANCE) return OUT_OF_IMAGE;
   if (!(zncc >= limits.min_zncc)) return POOR_MATCH;
   if (!converged) return NOT_CONVERGED;
   if (weakest < fminf(STRIPED * strongest, STRIPE_NOISE * residual)) return NO_TEXTURE;
   if (evidence < MIN_EVIDENCE && !(drift < limits.trusted_drift * limits.trusted_drift)) return POOR_MATCH;
+  if (!(uncertainty <= limits.max_uncertainty)) return NO_TEXTURE;
 
 #pragma unroll
   for (int k = 0; k < 6; k++)
     match.values[k] = k % 3 ? warp.of[k / 3][k % 3] * subset.per_pixel : warp.of[k / 3][0] + (k ? shift_y : shift_x);
-  const float spread = fmaxf(from_lane(inverse.row[0], 0), from_lane(inverse.row[3 * Order], V_SLOT));
-  const float variance = residual / fmaxf(count - 6 * Order - 2, 1.0f) * spread;
-  match.values[7] = sqrtf(variance) / (1.0f - fminf(NOISE_IN_GRADIENT * residual / weakest, MOST_NOISE));
+  match.values[7] = uncertainty;
   return OK;
 }
 

@@ -8,10 +8,10 @@
 #include "runtime/warp.cuh"
 
 constexpr int SLOTS = 16, V_SLOT = 8;
-constexpr int FIRST_SUM = 6, SECOND_SUM = 7, THIRD_SUM = 14;
+constexpr int FIRST_SUM = 6, SECOND_SUM = 7, THIRD_SUM = 14, FOURTH_SUM = 15;
 
 struct Subset {
-  const float4* centre;  // texels: grey, its gradient, and nothing
+  const float4* centre;  // texels: grey, its gradient, and 1 if the pixel is live
   int pitch, radius;
   float per_pixel;  // 1 / radius
 };
@@ -56,6 +56,7 @@ struct Texture {
   float products[3];          // term (lane % 16) of gx², gx gy and gy²: these 45 moments make up the Hessian
   float with_one, with_grey;  // the lane's slot of the sums of J, and of J times the grey less its mean
   float count, mean, energy;  // of the pixels that are not masked
+  float live;                 // how many of them are not flat: clipped ones hold no noise
 };
 
 template <int Order>
@@ -65,7 +66,7 @@ __device__ __forceinline__ Texture measure(const Subset& subset) {
   for (int left = -subset.radius; left <= subset.radius; left += WARP) {
     const Column column(left, subset.radius);
     float products[3][2 * Order + 1] = {}, with_one[2][Order + 1] = {}, with_grey[2][Order + 1] = {};
-    float count = 0.0f, level = 0.0f, squares = 0.0f, y = column.first;
+    float count = 0.0f, live = 0.0f, level = 0.0f, squares = 0.0f, y = column.first;
 #pragma unroll 4
     for (int row = column.first; row <= subset.radius; row += column.stride, y += column.stride) {
       const float4 texel = __ldg(subset.centre + (row * subset.pitch + column.x));
@@ -77,7 +78,7 @@ __device__ __forceinline__ Texture measure(const Subset& subset) {
       add_powers<2 * Order>(products[2], gy * gy, powers);
       add_powers<Order>(with_one[0], gx, powers), add_powers<Order>(with_grey[0], gx * grey, powers);
       add_powers<Order>(with_one[1], gy, powers), add_powers<Order>(with_grey[1], gy * grey, powers);
-      count += 1.0f, level += grey, squares = fmaf(grey, grey, squares);
+      count += 1.0f, live += texel.w, level += grey, squares = fmaf(grey, grey, squares);
     }
     const float x = column.x * subset.per_pixel;
 #pragma unroll
@@ -92,10 +93,10 @@ __device__ __forceinline__ Texture measure(const Subset& subset) {
       to_terms<Order>(with_one[axis], x, subset.per_pixel, ones + axis * V_SLOT);
       to_terms<Order>(with_grey[axis], x, subset.per_pixel, greys + axis * V_SLOT);
     }
-    ones[FIRST_SUM] = count, ones[SECOND_SUM] = level, ones[THIRD_SUM] = squares;
+    ones[FIRST_SUM] = count, ones[SECOND_SUM] = level, ones[THIRD_SUM] = squares, ones[FOURTH_SUM] = live;
     texture.with_one += warp_sum_each(ones), texture.with_grey += warp_sum_each(greys);
   }
-  texture.count = from_lane(texture.with_one, FIRST_SUM);
+  texture.count = from_lane(texture.with_one, FIRST_SUM), texture.live = from_lane(texture.with_one, FOURTH_SUM);
   const float mean = from_lane(texture.with_one, SECOND_SUM) / texture.count;
   texture.energy = from_lane(texture.with_one, THIRD_SUM) - texture.count * mean * mean;
   texture.with_grey -= mean * texture.with_one;

@@ -1,0 +1,30 @@
+"""``python -m benchmarks [job]``: check each result, then time it and its peers in the same run."""
+
+import argparse
+from importlib import import_module
+
+import surefoot as sf
+from benchmarks import table
+
+JOBS = ("transfers", "dic")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("job", nargs="?", choices=JOBS, help="all, if left out")
+    parser.add_argument("--only", choices=("cpu", "cuda"), help="leave out the other device")
+    parser.add_argument("--pyvale", metavar="PYTHON", help="the interpreter of a venv that has pyvale, DIC's CPU peer")
+    options = parser.parse_args()
+
+    found = sf.devices()
+    for device in found:
+        print(f"{device.name}: {device.model}, {device.problem or f'{device.processors} processors'}")
+    options.devices = ["cpu", "cuda"] if any(gpu.problem is None for gpu in found[1:]) else ["cpu"]
+    if options.only:
+        options.devices = [options.only]
+    for job in [options.job] if options.job else JOBS:
+        table.show(job, list(import_module(f"benchmarks.{job}").rows(options)))
+
+
+if __name__ == "__main__":
+    main()

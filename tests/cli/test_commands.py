@@ -1,0 +1,128 @@
+"""The commands, as a user types them."""
+
+import csv
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import surefoot as sf
+from surefoot import cli, demo
+from surefoot.runtime.discovery import Properties
+from tests.dic.scenes import GENTLE, SHAPE, assert_measures, gentle_pair
+
+PAIR = "dic", "pair", "réf.TIF", "def.png"
+
+
+@pytest.fixture
+def surefoot(tmp_path, monkeypatch, capsys):
+    """Runs a command in a folder that holds a pair of images. Returns its exit code or message, and its output."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("warnings.formatwarning", None)  # restored afterwards, since main sets it
+    reference, deformed = gentle_pair()
+    sf.io.write_image("réf.TIF", reference.astype(np.uint16) * 16)
+    sf.io.write_image("def.png", np.dstack([deformed] * 3))
+
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["surefoot", *words])
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        return ended.value.code, capsys.readouterr().out
+
+    return run
+
+
+def test_pair(surefoot):
+    code, output = surefoot(*PAIR, "-o", "result.h5", "--radius", "10", "--order", "2", "--measure", "hencky")
+    field = sf.dic.load("result.h5")
+    assert code == 0
+    assert_measures(field, GENTLE, 0.05)
+    assert (field.settings["radius"], field.settings["order"], field.saved_strain.measure) == (10, 2, "hencky")
+    assert f"ok {field.valid.sum()}" in " ".join(output.split())
+    assert sf.io.read_image("result.png").std() > 10
+    assert surefoot(*PAIR, "-o", "again.vtk", "--start", "result.h5")[0] == 0
+
+
+def test_pair_with_a_mask_and_points(surefoot, tmp_path):
+    sf.io.write_image("mask.jpg", (np.indices(SHAPE)[1] < 75).astype(np.uint8) * 255)
+    (tmp_path / "points.csv").write_text("Gauges\nx;y\n\n50,5;60\n100;60\n")
+    assert surefoot(*PAIR, "-o", "out.csv", "--mask", "mask.jpg", "--points", "points.csv")[0] == 0
+    first, second = csv.DictReader((tmp_path / "out.csv").read_text().splitlines())
+    assert float(first["u"]) == pytest.approx(GENTLE(50.5, 60)[0], abs=0.02)
+    assert (first["status"], second["status"]) == ("ok", "masked")
+
+
+def test_a_line_of_points_is_saved_without_strain(surefoot):
+    assert surefoot(*PAIR, "-o", "line.h5", "--region", "20", "50", "120", "50")[0] == 0
+    assert sf.dic.load("line.h5").saved_strain is None
+
+
+def test_outputs_are_replaced_only_when_asked_and_inputs_never(surefoot, tmp_path):
+    (tmp_path / "old.png").write_text("mine")
+    before = (tmp_path / "def.png").read_bytes()
+    assert "pass --overwrite" in surefoot(*PAIR, "-o", "old.h5")[0]
+    assert "one of the inputs" in surefoot(*PAIR, "-o", "def.h5", "--overwrite")[0]
+    assert ((tmp_path / "old.png").read_text(), (tmp_path / "def.png").read_bytes()) == ("mine", before)
+    assert not list(tmp_path.glob("*.h5"))
+    assert surefoot(*PAIR, "-o", "old.h5", "--overwrite")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["-o", "a.xlsx"], ".h5"),
+        (["-o", "nowhere/a.h5"], "no folder"),
+        (["-o", "a.h5", "--window", "4"], "must be odd"),
+        (["-o", "a.h5", "--mask", "absent.png"], "no such file"),
+        (["-o", "a.h5", "--mask", "def.png"], "more than two shades"),
+        (["-o", "a.h5", "--memory", "1KiB"], "the budget is 1.0 KiB"),
+        (["-o", "a.h5", "--device", "cuda:99"], "cuda:99"),
+    ],
+)
+def test_an_error_is_one_line(surefoot, words, message):
+    code, output = surefoot(*PAIR, *words)
+    assert code.startswith("error: ")
+    assert message in code
+    assert "\n" not in code
+    assert not output
+
+
+def test_nothing_measured_is_a_failure_with_a_picture(surefoot, tmp_path):
+    sf.io.write_image("def.png", np.zeros(SHAPE, np.uint8))
+    assert "no point could be measured" in surefoot(*PAIR, "-o", "a.h5")[0]
+    assert (tmp_path / "a.png").exists()
+
+
+def test_demo(surefoot):
+    code, output = surefoot("demo")
+    field = sf.dic.load("surefoot-demo/result.h5")
+    assert code == 0
+    assert "points/s" in output
+    assert float(output.partition("Error")[2].split()[0]) < 0.02
+    rim = np.argmin(np.hypot(field.x - demo.CENTRE[0], field.y - demo.CENTRE[1] - demo.HOLE_RADIUS - 10))
+    assert field.saved_strain.exx.flat[rim] == pytest.approx(2.4 * demo.FAR_STRAIN, rel=0.1)  # Kirsch's, at 1.1 radii
+    assert sf.io.read_image("surefoot-demo/strain.png").std() > 10
+
+
+def test_doctor(surefoot):
+    code, output = surefoot("doctor")
+    assert code == 0
+    assert output.count("passed") == len(sf.devices())
+
+
+def test_doctor_names_the_cure(surefoot, monkeypatch):
+    cpu = sf.devices()[0]
+    broken = Properties("cuda:0", "GeForce GTX 1080", 2**33, problem='pip install ".[cuda12]"')
+    monkeypatch.setattr("surefoot.runtime.discovery.devices", lambda: [cpu, broken])
+    code, output = surefoot("doctor")
+    assert code == 1
+    assert all(text in output for text in ("FAILED", "GTX 1080", ".[cuda12]"))
+
+
+@pytest.mark.parametrize("words", [["--help"], ["dic", "pair", "--help"]])
+def test_help_loads_nothing_heavy(words):
+    command = [sys.executable, "-X", "importtime", "-m", "surefoot", *words]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "Usage" in done.stdout
+    assert not {"numpy", "rich", "cupy"} & set(done.stderr.split())

@@ -48,6 +48,8 @@ class ndarray:
         return self.transpose()
 
     def get(self):
+        if not (self._values.flags.c_contiguous or self._values.flags.aligned):
+            raise RuntimeError("misaligned address: CuPy gathers a view with a kernel")
         streams.default.synchronize()
         return self._values.copy()
 

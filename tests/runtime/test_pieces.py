@@ -7,8 +7,9 @@ import pytest
 
 import surefoot as sf
 from surefoot.runtime import boxes, pieces
+from surefoot.runtime.cuda import ROUNDING
 from surefoot.runtime.entry import open_call
-from surefoot.runtime.pieces import ROUNDING, Pass, Piece
+from surefoot.runtime.pieces import Pass, Piece
 from surefoot.runtime.sizes import KiB
 
 

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from surefoot.dic.points import Grid, tree_of
 from surefoot.dic.status import Status
 from surefoot.runtime.arrays import HostArray
-from surefoot.runtime.boxes import Box
 
 WARP = ("u", "ux", "uy", "v", "vx", "vy")
 VALUES = (*WARP, "zncc", "uncertainty")
@@ -59,16 +59,26 @@ class Matches:
         self.codes[:, index[chosen]] = found.codes[:, chosen]
 
     def batches(self, statuses: Sequence[Status]) -> Iterator[HostArray]:
-        """The numbers of the points that have one of these statuses when their turn comes."""
+        """The numbers of the points that have one of these failures when their turn comes."""
         status, waiting = self.status.reshape(-1), np.empty(0, np.intp)
         for first in range(0, status.size, 8 * BATCH):
             block = status[first : first + 8 * BATCH]
-            found = np.flatnonzero(np.logical_or.reduce([block == int(wanted) for wanted in statuses]))
+            found = np.flatnonzero(block != int(Status.OK))
+            found = found[has_status(block[found], statuses)]
             waiting = np.concatenate([waiting, first + found])
             last = first + block.size == status.size
             while waiting.size >= (1 if last else BATCH):
                 batch, waiting = waiting[:BATCH], waiting[BATCH:]
                 yield batch
+
+
+def has_status(status: HostArray, wanted: Sequence[Status]) -> HostArray:
+    return _table_of(tuple(wanted))[status]
+
+
+@cache
+def _table_of(wanted: tuple[Status, ...]) -> HostArray:
+    return np.isin(list(Status), wanted)
 
 
 def in_batches(count: int) -> Iterator[HostArray]:
@@ -123,8 +133,7 @@ class Guide:
 
     def serving(self, grid: Grid) -> "Guide":
         """The part that a grid's points start from."""
-        columns, rows = self.cells(grid)
-        box: Box = slice(int(rows[0]), int(rows[-1]) + 1), slice(int(columns[0]), int(columns[-1]) + 1)
+        box = self.lattice.cells_under(grid)
         return Guide(self.lattice.part(box), [warp[box] for warp in self.warps])
 
     def destinations(self, grid: Grid) -> tuple[HostArray, HostArray]:

@@ -50,7 +50,13 @@ class Grid:
     def nearest(self, x: HostArray, y: HostArray) -> tuple[HostArray, HostArray]:
         """The column nearest to each whole x, and the row nearest to each whole y."""
         column, row = ((offset + self.step // 2) // self.step for offset in (x - self.x0, y - self.y0))
-        return column.clip(0, self.shape[1] - 1), row.clip(0, self.shape[0] - 1)
+        return np.minimum(np.maximum(column, 0), self.shape[1] - 1), np.minimum(np.maximum(row, 0), self.shape[0] - 1)
+
+    def cells_under(self, other: "Grid") -> Box:
+        """The box of the points that are nearest to any of another grid's."""
+        extent = np.array(other.extent)
+        (left, right), (top, bottom) = (ends.tolist() for ends in self.nearest(extent[::2], extent[1::2]))
+        return slice(top, bottom + 1), slice(left, right + 1)
 
     def neighbours(self, index: HostArray) -> HostArray:
         """(count, NEIGHBOURS). At an edge, some repeat or are the point itself."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from surefoot.dic.matches import BATCH, BATCH_BYTES, Matches, carried
+from surefoot.dic.matches import BATCH, BATCH_BYTES, Matches, carried, has_status
 from surefoot.dic.points import Points
 from surefoot.dic.rules import Method
 from surefoot.dic.solver import Solver
@@ -74,6 +74,6 @@ class Attempts:
         gained = index[self.matches.status[index] == int(Status.OK)]
         with self.solver.call.host_scratch(gained.size * BATCH_BYTES):
             around = self.points.neighbours(gained)
-            donor, which = np.nonzero(np.isin(self.matches.status[around], CURABLE))
+            donor, which = np.nonzero(has_status(self.matches.status[around], CURABLE))
             failed, first = np.unique(around[donor, which], return_index=True)
             return failed, gained[donor[first]]

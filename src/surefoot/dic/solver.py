@@ -62,23 +62,23 @@ class Solver:
             return self._kernels.guided_starts(self.call, part, guide.serving(part))
 
         def guide_bytes(box: Box) -> int:
-            return NODE_BYTES * guide.serving(grid.part(box)).lattice.size
+            return NODE_BYTES * boxes.volume(guide.lattice.cells_under(grid.part(box)))
 
         self._run("correlating", out, method, binning, where, starts, guide_bytes)
 
     def solve_list(self, stage: str, starts: HostArray, method: Method, binning: int = 0) -> Matches:
         """Solve a batch of scattered points."""
-        order = np.arange(len(starts)) if self._whole.value else _compact_order(starts[:, :2])
-        listed, found = starts[order], Matches.empty(order.shape)
+        order = None if self._whole.value else _compact_order(starts[:, :2])
+        listed, found = starts if order is None else starts[order], Matches.empty((len(starts),))
 
         def where(box: Box) -> tuple[Coordinates, Coordinates]:
             x, y, u, _, _, v, _, _ = listed[box].T
             return (x, y), (x + u, y + v)
 
         self._run(stage, found, method, binning, where, lambda box: self.call.read(listed[box]), lambda box: 0)
-        out = Matches.empty(order.shape)
-        out.store(order, found)
-        return out
+        if order is not None:
+            found.store(order, Matches(found.values.copy(), found.codes.copy()))
+        return found
 
     def _run(
         self,

@@ -1,5 +1,6 @@
 """Users' arrays, of any library: what comes in, and giving results back as the same kind."""
 
+import math
 import sys
 from os import PathLike
 from pathlib import Path
@@ -45,7 +46,17 @@ def to_numpy(array: Any) -> HostArray:
     """Any library's array on the host, copied only if it is elsewhere."""
     if _library(array) == "torch":
         return array.detach().cpu().numpy()
-    return array.get() if hasattr(array, "get") and gpu_index(array) is not None else np.asarray(array)
+    if on_host(array) or not hasattr(array, "get"):
+        return np.asarray(array)
+    if aligned(array):
+        return array.get()
+    # CuPy gathers a view with a kernel, which a misaligned address would crash. Bytes are always aligned.
+    as_bytes = type(array)((*array.shape, array.itemsize), np.uint8, array.data, (*array.strides, 1))
+    return as_bytes.get().view(array.dtype)[..., 0]
+
+
+def aligned(array: Array) -> bool:
+    return math.gcd(address(array), *array.strides) % array.itemsize == 0
 
 
 def like(result: Array, model: Any) -> Any:

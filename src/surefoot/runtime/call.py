@@ -84,6 +84,10 @@ class Call(ABC):
         """Wait until the device is idle."""
         self.commit(())()
 
+    def footprint(self, count: int) -> int:
+        """What a piece that asks for `count` bytes in all may take, once the allocator has rounded."""
+        return count
+
     def trim(self) -> None:  # noqa: B027
         """Give back cached memory. A cached block that has been split can leave no room for what the ledger allows."""
 

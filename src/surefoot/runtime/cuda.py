@@ -17,12 +17,14 @@ from surefoot.runtime.call import Call, Device, Write
 from surefoot.runtime.errors import DeviceError, InputError
 from surefoot.runtime.kernels import OPTIONS, Kernel
 from surefoot.runtime.settings import Settings
-from surefoot.runtime.sizes import GiB
+from surefoot.runtime.sizes import GiB, MiB
 from surefoot.runtime.transfers import Transfers
 
 STEPS_PER_MULTIPROCESSOR = 1e8  # about 50 ms on Hopper; a display's watchdog allows a card 40 times slower
 MOST_KEPT = GiB  # between calls, and at most a tenth of the card
 GRAIN = 512  # bytes, to which CuPy's pool rounds
+ROUNDING = 32 * GRAIN  # allowed for in each piece
+PAGE = 2 * MiB  # to which the driver rounds an allocation of more than half of it
 WARP = 32
 BLOCK = 256
 MAX_AXES = 8
@@ -103,13 +105,19 @@ class CudaCall(Call):
 
     def allocate(self, count: int) -> Any:
         """CuPy's allocator for the length of the call, so that its own temporaries are counted too."""
-        self.charge(math.ceil(count / GRAIN) * GRAIN)
+        unit = PAGE if 2 * count > PAGE else GRAIN
+        count = math.ceil(count / unit) * unit
+        self.charge(count)
         memory = self.pool.malloc(count)
         self._arenas[-1].held.append(memory)
         return memory
 
     def trim(self) -> None:
         self.pool.free_all_blocks()
+
+    def footprint(self, count: int) -> int:
+        """Allows for a dozen large allocations that each waste half a page."""
+        return count + ROUNDING + (min(count, 6 * PAGE) if 2 * count > PAGE else 0)
 
     def launch(self, kernel: Kernel, count: int, *arguments: Any, variant: str = "", block: int = BLOCK) -> None:
         """Start at least `count` threads. Arguments are contiguous device arrays, NumPy scalars and structures."""
@@ -120,7 +128,7 @@ class CudaCall(Call):
         return self.xp.empty(shape, dtype)
 
     def read(self, window: Array) -> Array:
-        if not arrays.on_host(window) and window.flags.c_contiguous and window.data.ptr % window.itemsize == 0:
+        if not arrays.on_host(window) and window.flags.c_contiguous and arrays.aligned(window):
             return window
         copy = self.empty(window.shape, window.dtype.newbyteorder("="))
         if arrays.on_host(window):

@@ -8,10 +8,9 @@ from surefoot.runtime import boxes
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call, Write
 from surefoot.runtime.ledger import Arena
-from surefoot.runtime.sizes import KiB, MiB
+from surefoot.runtime.sizes import MiB
 
 LARGEST_PIECE = 256 * MiB  # A larger one is no faster, and the device is shared.
-ROUNDING = 16 * KiB  # A GPU rounds each allocation up to 512 bytes: this allows a piece 32 of them.
 
 
 @dataclass(frozen=True)
@@ -73,17 +72,19 @@ class _Loop:
         return state
 
     def _needs(self, box: Box) -> int:
-        return self.work.needs(box) + (ROUNDING if self.on_gpu else 0)
+        return self.call.footprint(self.work.needs(box))
 
     def _fits(self, box: Box) -> bool:
         if boxes.volume(box) > self.most_items or self.work.too_large(box):
             return False
         room = self.call.ledger.room + (self.pending[1].bytes if self.pending else 0)
         shared = self.on_gpu and boxes.volume(box) < self.total
-        # Sharing the room is pointless where a halo makes even one item fill half of it.
-        if shared and self._needs(tuple(slice(side.start, side.start + 1) for side in box)) <= room // 4:
-            room //= 2
-        return self._needs(box) <= min(room, LARGEST_PIECE)
+        needs = self._needs(box)
+        if needs > min(room, LARGEST_PIECE):
+            return False
+        # Two pieces share the room, which is pointless where a halo makes even one item fill a quarter of it.
+        first = tuple(slice(side.start, side.start + 1) for side in box)
+        return not shared or needs <= room // 2 or self._needs(first) > room // 4
 
     def _attempt(self, box: Box, state: Any) -> Piece | None:
         """Run a piece; or, out of memory, change something so that another attempt can succeed."""

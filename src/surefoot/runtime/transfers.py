@@ -2,7 +2,7 @@
 
 import math
 import queue
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
@@ -11,11 +11,11 @@ import numpy as np
 
 from surefoot.runtime import boxes, threads
 from surefoot.runtime.arrays import Array, HostArray
-from surefoot.runtime.sizes import KiB, MiB
+from surefoot.runtime.sizes import MiB
 
 LANES = 8  # One thread's memcpy fills about an eighth of a PCIe 5 link.
 BUFFER_BYTES = 8 * MiB
-SMALLEST_SHARE = 512 * KiB  # Less does not repay waking a thread.
+SMALLEST_SHARE = 4 * MiB  # Less does not repay waking a thread, and contending with it for the GIL.
 
 Chunk = tuple[HostArray, Array]  # the same elements: anyhow on the host, contiguous on the GPU
 
@@ -30,10 +30,10 @@ class Transfers:
             self._lanes.put(None)
 
     def upload(self, host: HostArray, device: Array) -> None:
-        threads.each(self._send, _chunks([(host, device)]), LANES)
+        _share_out(self._send, [(host, device)])
 
     def download(self, pairs: Sequence[Chunk]) -> None:
-        threads.each(self._receive, _chunks(pairs), LANES)
+        _share_out(self._receive, pairs)
 
     def _send(self, chunk: Chunk) -> None:
         host, device = chunk
@@ -74,9 +74,13 @@ class Transfers:
         return np.frombuffer(pinned, np.uint8, BUFFER_BYTES)
 
 
-def _chunks(pairs: Sequence[Chunk]) -> Iterator[Chunk]:
+def _share_out(copy: Callable[[Chunk], None], pairs: Sequence[Chunk]) -> None:
     total = sum(device.nbytes for _, device in pairs)
     limit = min(max(math.ceil(total / LANES), SMALLEST_SHARE), BUFFER_BYTES)
+    threads.each(copy, _chunks(pairs, limit), min(math.ceil(total / SMALLEST_SHARE), LANES))
+
+
+def _chunks(pairs: Sequence[Chunk], limit: int) -> Iterator[Chunk]:
     for host, device in pairs:
         if device.nbytes > limit:
             for box in boxes.runs(boxes.whole(device.shape), limit // device.itemsize):

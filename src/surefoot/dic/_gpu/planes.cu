@@ -47,7 +47,8 @@ __global__ void to_texels(View<const float> grey, View<float4> texels) {
   int y, x;
   if (!texels.locate(thread_index(), y, x)) return;
   float gx = derivative(grey, y, x, 0, 1), gy = derivative(grey, y, x, 1, 0);
-  if (isnan(gx + gy)) gx = gy = 0.0f;  // One without the other would pose as texture in a second direction.
+  // One component without the other would pose as texture in a second direction.
+  if (isnan(gx + gy + grey.at(y, x))) gx = gy = 0.0f;
   texels.at(y, x) = make_float4(grey.at(y, x), gx, gy, gx * gx + gy * gy > 0.0f);
 }
 

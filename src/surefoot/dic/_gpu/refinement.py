@@ -18,7 +18,7 @@ REFINE = Kernel(
     Path(__file__).with_name("refine.cu"),
     "refine",
     [f"{order}, {degree}" for order in (1, 2) for degree in splines.DEGREES.values()],
-    rules.FOR_CUDA | {"BLOCK": BLOCK, "RESIDENT_BLOCKS": 4, "UNROLL": 4},
+    rules.FOR_CUDA | {"BLOCK": BLOCK, "RESIDENT_BLOCKS": 3, "UNROLL": 4},
 )
 
 

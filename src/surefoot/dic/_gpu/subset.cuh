@@ -19,15 +19,15 @@ struct Subset {
 // A lane's pixels within a strip of up to 32 columns. In a narrow strip, lanes share each column by rows: so a
 // radius of 16 costs little more than one of 15, and a radius of 7 a quarter.
 struct Column {
-  int x, first, stride;  // from the centre; `first` is past the last row if the lane has nothing to do
+  int x, first, stride, count;  // from the centre, in pixels; and how many rows
 
   __device__ Column(int left, int radius) {
     const int width = min(radius + 1 - left, WARP), lane = lane_index();
     if (2 * width > WARP) {
-      x = left + min(lane, width - 1), first = lane < width ? -radius : radius + 1, stride = 1;
+      x = left + min(lane, width - 1), first = -radius, stride = 1, count = lane < width ? 2 * radius + 1 : 0;
     } else {
-      stride = WARP / width;
-      x = left + lane % width, first = lane < stride * width ? lane / width - radius : radius + 1;
+      x = left + lane % width, first = lane / width - radius, stride = WARP / width;
+      count = lane < stride * width ? (radius - first + stride) / stride : 0;
     }
   }
 };
@@ -67,18 +67,19 @@ __device__ __forceinline__ Texture measure(const Subset& subset) {
     const Column column(left, subset.radius);
     float products[3][2 * Order + 1] = {}, with_one[2][Order + 1] = {}, with_grey[2][Order + 1] = {};
     float count = 0.0f, live = 0.0f, level = 0.0f, squares = 0.0f, y = column.first;
+    int at = column.first * subset.pitch + column.x;
 #pragma unroll 4
-    for (int row = column.first; row <= subset.radius; row += column.stride, y += column.stride) {
-      const float4 texel = __ldg(subset.centre + (row * subset.pitch + column.x));
-      if (isnan(texel.x)) continue;
-      const float grey = texel.x - pivot, gx = texel.y, gy = texel.z;
+    for (int row = 0; row < column.count; row++, at += column.stride * subset.pitch, y += column.stride) {
+      const float4 texel = __ldg(subset.centre + at);
+      const bool used = !isnan(texel.x);  // A masked pixel's gradient is zero already.
+      const float grey = used ? texel.x - pivot : 0.0f, gx = texel.y, gy = texel.z;
       const float powers[5] = {1.0f, y, y * y, y * y * y, (y * y) * (y * y)};
       add_powers<2 * Order>(products[0], gx * gx, powers);
       add_powers<2 * Order>(products[1], gx * gy, powers);
       add_powers<2 * Order>(products[2], gy * gy, powers);
       add_powers<Order>(with_one[0], gx, powers), add_powers<Order>(with_grey[0], gx * grey, powers);
       add_powers<Order>(with_one[1], gy, powers), add_powers<Order>(with_grey[1], gy * grey, powers);
-      count += 1.0f, live += texel.w, level += grey, squares = fmaf(grey, grey, squares);
+      count += used ? 1.0f : 0.0f, live += texel.w, level += grey, squares = fmaf(grey, grey, squares);
     }
     const float x = column.x * subset.per_pixel;
 #pragma unroll
@@ -130,9 +131,10 @@ __device__ __forceinline__ float compare(const Subset& subset, float mean, const
     const float y0 = v[0] + s * (v[1] + s * v[3]), y1 = 1.0f + (v[2] + s * v[4]) * per_pixel;
     const float x2 = u[5] * per_pixel * per_pixel, y2 = v[5] * per_pixel * per_pixel;
     float descent[2][Order + 1] = {}, level = 0.0f, squares = 0.0f, cross = 0.0f, y = column.first;
+    int at = column.first * subset.pitch + column.x;
 #pragma unroll(Careful ? 1 : UNROLL)
-    for (int row = column.first; row <= subset.radius; row += column.stride, y += column.stride) {
-      const float4 texel = __ldg(subset.centre + (row * subset.pitch + column.x));
+    for (int row = 0; row < column.count; row++, at += column.stride * subset.pitch, y += column.stride) {
+      const float4 texel = __ldg(subset.centre + at);
       float at_x = fmaf(y, Order == 2 ? fmaf(y, x2, x1) : x1, x0), at_y = fmaf(y, Order == 2 ? fmaf(y, y2, y1) : y1, y0);
       if constexpr (Careful) {
         if (isnan(texel.x)) continue;

@@ -133,7 +133,7 @@ def correlate(
             "max_uncertainty": method.max_uncertainty,
             "image_shape": list(shape),
         }
-        return Field(**{name: call.give(array) for name, array in _columns(layout, matches).items()}, settings=settings)
+        return Field(**_columns(call, layout, matches), settings=settings)
 
 
 def _start_name(start: Any) -> str:
@@ -178,14 +178,15 @@ def _point_list(points: Any) -> PointList:
     return PointList(xy)
 
 
-def _columns(layout: Points, matches: Matches) -> dict[str, Array]:
-    columns = dict(zip((*VALUES, *CODES), (*matches.values, *matches.codes), strict=True))
+def _columns(call: Call, layout: Points, matches: Matches) -> dict[str, Array]:
     if isinstance(layout, Grid):
         across, down = (axis.astype(np.float64) for axis in layout.axes())
         x, y = np.broadcast_to(across, layout.shape), np.broadcast_to(down[:, None], layout.shape)
     else:
         x, y = layout.xy.T
         dx, dy = x - np.rint(x), y - np.rint(y)  # from the pixel that the subset was centred on
-        columns["u"] += columns["ux"] * dx + columns["uy"] * dy
-        columns["v"] += columns["vx"] * dx + columns["vy"] * dy
-    return {"x": x, "y": y, **columns}
+        u, ux, uy, v, vx, vy = matches.warps
+        u += ux * dx + uy * dy
+        v += vx * dx + vy * dy
+    arrays = x, y, *call.place(matches.values), *call.place(matches.codes)
+    return dict(zip(("x", "y", *VALUES, *CODES), map(call.give, arrays), strict=True))

@@ -143,9 +143,13 @@ class Call(ABC):
         else:
             yield target
 
+    def place(self, result: Array) -> Array:
+        """A result that was finished on the host, moved to where the inputs are."""
+        return result
+
     def give(self, result: Array) -> Any:
         """A finished result, as the kind of array that came in."""
-        return arrays.like(result, self._model)
+        return arrays.like(self.place(result), self._model)
 
     # Working memory.
 

@@ -160,12 +160,18 @@ class CudaCall(Call):
 
         return finish
 
-    def give(self, result: Array) -> Any:
-        if arrays.on_host(result) and not arrays.on_host(self._model):
-            on_host, result = result, self._new_result(result.shape, result.dtype)
+    def place(self, result: Array) -> Array:
+        if not arrays.on_host(result) or arrays.on_host(self._model):
+            return result
+        placed = self._new_result(result.shape, result.dtype)
+        distinct = result[tuple(slice(None if stride else 1) for stride in result.strides)]
+        if distinct.size < result.size:  # What is broadcast crosses the bus once.
+            self._copy(placed, self.xp.broadcast_to(self.place(distinct.copy()), result.shape))
+            self.wait()
+        else:
             self.wait()  # The user's pool may hand out memory that queued work still uses.
-            self.device.transfers.upload(on_host, result)
-        return super().give(result)
+            self.device.transfers.upload(result, placed)
+        return placed
 
     def _adopt(self, name: str, array: Any) -> Array:
         if arrays.on_host(array):

@@ -5,6 +5,7 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from functools import cache, partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,8 @@ TARGET_SECONDS = {"fft": 0.040, "auto": 0.025}
 MIN_VALID, MAX_ERROR = 0.99, 0.02
 MAX_FIRST_ORDER_ERROR = 0.03  # An affine subset cannot follow this warp's curvature.
 CORE_STEP, CORE_TARGET = 6, 10
+PYVALE_METHODS = ("MULTIWINDOW_RG", "SINGLEWINDOW_RG", "MULTIWINDOW", "RASTER")
+PYVALE_INTERPOLANTS = ("BSPLINE", "HERMITE")
 
 
 def warp(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -87,7 +90,7 @@ def headline_rows(device: str) -> Iterator[Row]:
         if on_gpu and memory == "auto" and not resident:
             row.target = verdict(f"≤ {1000 * TARGET_SECONDS[start]:.0f} ms", seconds <= TARGET_SECONDS[start])
         yield row
-    with sf.using(device=device) as run:
+    with sf.using(device=device):
         field = sf.dic.correlate(*images(), **HEADLINE)
     with sf.using(device=device) as run:
         true_slope = (warp(field.x + 0.5, field.y)[0] - warp(field.x - 0.5, field.y)[0]).astype(np.float32)
@@ -124,16 +127,20 @@ def core_row(order: int, pyvale: str | None) -> Row:
 def _fastest_pyvale(python: str, order: int, count: int, max_error: float) -> tuple[str, float]:
     """Of the settings that pass our own check. Its grid differs a little, so its time is scaled to `count` points."""
     passed = []
-    with tempfile.TemporaryDirectory() as folder:
-        np.save(Path(folder, "images.npy"), images())
-        script = Path(__file__).with_name("pyvale_peer.py")
-        command = [python, "-P", str(script), folder, str(RADIUS), str(CORE_STEP), str(order)]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        for path in sorted(Path(folder).glob("*.npz")):
-            with np.load(path) as peer:
+    with tempfile.TemporaryDirectory() as name:
+        folder, script = Path(name), Path(__file__).with_name("pyvale_peer.py")
+        for role, image in zip(("reference", "deformed"), images(), strict=True):
+            sf.io.write_image(folder / f"{role}.tiff", image)
+        for setting in product(PYVALE_METHODS, PYVALE_INTERPOLANTS):
+            label, best = " ".join(setting), min((seconds for _, seconds in passed), default=np.inf)
+            words = map(str, (script, folder, RADIUS, CORE_STEP, order, *setting, best))
+            if code := subprocess.run([python, "-P", *words], stdout=subprocess.DEVNULL, check=False).returncode:
+                print(f"pyvale, order {order}, {label}: ended with code {code}")
+                continue
+            with np.load(folder / "found.npz") as peer:
                 share, error = accuracy(peer["x"], peer["y"], peer["u"], peer["v"], peer["valid"] == 1)
                 seconds = float(peer["seconds"]) * count / peer["x"].size
-                print(f"pyvale order {order} {path.stem}: {seconds:.2f} s, {share:.2%} valid, {error:.4f} px")
+                print(f"pyvale, order {order}, {label}: {seconds:.2f} s, {share:.2%} valid, {error:.4f} px")
                 if share >= MIN_VALID and error <= max_error:
-                    passed.append((f"pyvale {peer['version']} {path.stem}", seconds))
+                    passed.append((f"pyvale {peer['version']} {label}", seconds))
     return min(passed, key=lambda entry: entry[1])

@@ -52,7 +52,7 @@ def test_features_alone(device):
 @pytest.mark.parametrize("name", ["a third of the image", "45 degrees"])
 def test_searches_give_the_same_bits_in_a_small_budget(device, name):
     pair = speckle_pair(SHAPE, MOTIONS[name], noise=2)
-    budget = 17 * 2**20 if device == "cpu" else 4 * 2**20
+    budget = 17 * 2**20 if device == "cpu" else 3 * 2**20
     with sf.using(memory=budget) as run:
         cut = sf.dic.correlate(*pair, step=20)
     assert_same_bits(cut, sf.dic.correlate(*pair, step=20))

@@ -93,7 +93,7 @@ class _Loop:
         if needs > call.ledger.room:
             self._settle()
         try:
-            if needs > call.ledger.room:
+            if self.work.needs(box) > call.ledger.room:  # Short of that, rounding may yet be kind.
                 raise MemoryError
             with call.inside(arena):
                 piece = self.work.compute(box, state)

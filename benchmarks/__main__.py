@@ -6,7 +6,7 @@ from importlib import import_module
 import surefoot as sf
 from benchmarks import table
 
-JOBS = ("transfers", "dic")
+JOBS = ("startup", "transfers", "dic")
 
 
 def main() -> None:

@@ -8,6 +8,7 @@ import pytest
 
 import surefoot as sf
 from surefoot.runtime import discovery
+from surefoot.runtime.cuda import CudaCall
 from tests import emulator
 
 GPUS = [pytest.param(name, marks=getattr(pytest.mark, name)) for name in ("emulator", "cuda")]
@@ -16,7 +17,13 @@ GPUS = [pytest.param(name, marks=getattr(pytest.mark, name)) for name in ("emula
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--unpooled", action="store_true", help="allocate exactly and afresh, for compute-sanitizer")
+
+
 def pytest_configure(config):
+    if config.getoption("--unpooled"):
+        CudaCall.allocate = _allocate_unpooled
     config.addinivalue_line("markers", "emulator: runs kernels on the emulator, and is skipped without g++")
     config.addinivalue_line("markers", "cuda: runs on a real GPU, and is skipped without one")
 
@@ -50,6 +57,13 @@ def data():
     if not folder or not Path(folder).is_dir():
         pytest.skip(f"SUREFOOT_DATA is {folder!r}: set it to the folder of reference data")
     return Path(folder)
+
+
+def _allocate_unpooled(call, count):
+    call.charge(count)
+    memory = call.xp.cuda.MemoryPointer(call.xp.cuda.Memory(count), 0)
+    call._arenas[-1].held.append(memory)
+    return memory
 
 
 @cache

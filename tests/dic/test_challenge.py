@@ -1,4 +1,7 @@
-"""Public cases from the DIC Challenge, against their known answers or OpenCorr's. The data folder credits them."""
+"""Public cases from the DIC Challenge, against their known answers or OpenCorr's. The data folder credits them.
+
+With ``pytest -rP``, these print the figures of docs/performance.md.
+"""
 
 import numpy as np
 import pytest
@@ -16,6 +19,11 @@ def pair(data):
     return lambda case: [sf.io.read_image(data / "dic" / case / f"{name}.png") for name in ("ref", "def")]
 
 
+def shown(name, value):
+    print(f"{name}: {value:.6g}")
+    return value
+
+
 def depth_in_hole(x, y):
     return HOLE_RADIUS - np.hypot(x - HOLE_X, y - HOLE_Y)
 
@@ -30,8 +38,8 @@ def test_open_hole_agrees_with_opencorr(device, data, pair, table, options):
     field = sf.dic.correlate(*pair("open_hole"), radius=16, step=6, region=(30, 30, 228, 624), **options)
     np.testing.assert_array_equal([field.x, field.y], [theirs["x"], theirs["y"]])
     good = (theirs["ZNCC"] > 0.9) & (theirs["convergence"] < 0.001) & (depth_in_hole(field.x, field.y) < 0)
-    assert field.valid[good].mean() >= 0.99
-    assert rms(np.hypot(field.u - theirs["u"], field.v - theirs["v"])[good]) <= 0.005
+    assert shown("valid", field.valid[good].mean()) >= 0.99
+    assert shown("RMS", rms(np.hypot(field.u - theirs["u"], field.v - theirs["v"])[good])) <= 0.005
 
 
 @pytest.mark.parametrize("order", [1, 2])
@@ -40,7 +48,7 @@ def test_open_hole_is_empty(device, pair, order):
     options = {"radius": 16, "order": order, "step": 4 if device == "emulator" else 1, "region": (85, 415, 202, 530)}
     field = sf.dic.correlate(*images, **options)
     depth = depth_in_hole(field.x, field.y)
-    assert depth[field.valid].max() <= 16
+    assert shown("deepest", depth[field.valid].max()) <= 16
     masked = sf.dic.correlate(*images, mask=depth_in_hole(*np.indices(images[0].shape)[::-1]) < 0, **options)
     np.testing.assert_array_equal(masked.valid, depth < 0)
 
@@ -48,14 +56,16 @@ def test_open_hole_is_empty(device, pair, order):
 def test_shift_contrast(device, pair):
     field = sf.dic.correlate(*pair("shift_contrast"), step=15)
     assert field.valid.mean() > 0.99
-    np.testing.assert_allclose([np.nanmean(field.u), np.nanmean(field.v)], 0.1, rtol=0, atol=0.005)
+    np.testing.assert_allclose(
+        [shown("u", np.nanmean(field.u)), shown("v", np.nanmean(field.v))], 0.1, rtol=0, atol=0.005
+    )
 
 
 def test_rotation_170(device, pair):
     motion = affine(rotation(-170), centre=(256, 256))
     field = sf.dic.correlate(*pair("rotation_170"), **({"step": 15} if device == "emulator" else {}))
-    assert field.valid[in_view(field, motion)].mean() >= 0.99
-    assert rms(errors(field, motion)) <= 0.005
+    assert shown("valid", field.valid[in_view(field, motion)].mean()) >= 0.99
+    assert shown("RMS", rms(errors(field, motion))) <= 0.005
 
 
 def test_star5_spatial_resolution(device, pair):
@@ -65,7 +75,7 @@ def test_star5_spatial_resolution(device, pair):
     assert field.valid.mean() > 0.99
     x = field.x[field.valid]
     fitted = np.polynomial.Polynomial.fit(x, field.v[field.valid], 12)(x)
-    assert 10 + 290 * x[fitted < 0.45].max() / 4000 <= 40
+    assert shown("resolution", 10 + 290 * x[fitted < 0.45].max() / 4000) <= 40
 
 
 @pytest.mark.parametrize("case", ["open_hole", "shift_contrast", "rotation_170", "star5"])
@@ -74,8 +84,8 @@ def test_devices_agree(gpu, pair, case):
     on_gpu = sf.dic.correlate(*pair(case), order=2)
     with sf.using(device="cpu"):
         on_cpu = sf.dic.correlate(*pair(case), order=2)
-    assert (on_gpu.valid != on_cpu.valid).mean() < 0.001
-    assert np.nanmax(np.abs([on_gpu.u - on_cpu.u, on_gpu.v - on_cpu.v])) <= 0.001
+    assert shown("other validity", (on_gpu.valid != on_cpu.valid).mean()) < 0.001
+    assert shown("largest difference", np.nanmax(np.abs([on_gpu.u - on_cpu.u, on_gpu.v - on_cpu.v]))) <= 0.001
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)], indirect=True)
@@ -89,6 +99,6 @@ def test_the_case_that_crashed_opencorr_in_64_mib(device):
         field = sf.dic.correlate(*images, **options)
     assert field.u.shape == (769, 969)
     assert run.peak_bytes < 64 * 2**20
-    assert field.valid[in_view(field, motion)].mean() >= 0.99
-    assert rms(errors(field, motion)) <= 0.02
+    assert shown("valid", field.valid[in_view(field, motion)].mean()) >= 0.99
+    assert shown("RMS", rms(errors(field, motion))) <= 0.02
     assert_same_bits(field, sf.dic.correlate(*images, **options))

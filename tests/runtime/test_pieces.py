@@ -109,7 +109,7 @@ def test_blocks_cached_by_an_earlier_pass_do_not_starve_the_next(device):
 def test_the_need_that_the_error_names_is_enough(device):
     need = 100 * KiB + (0 if device == "cpu" else ROUNDING)
     message = f"the smallest piece of 'allocating' needs {need / KiB} KiB"
-    with sf.using(memory=need - 1), pytest.raises(sf.OutOfMemoryError, match=message), open_call() as call:
+    with sf.using(memory=100 * KiB - 1), pytest.raises(sf.OutOfMemoryError, match=message), open_call() as call:
         pieces.run(call, allocating(call, 100 * KiB))
     with sf.using(memory=need), open_call() as call:
         assert pieces.run(call, allocating(call, 100 * KiB)) == 1

@@ -128,13 +128,15 @@ def _fastest_pyvale(python: str, order: int, count: int, max_error: float) -> tu
     """Of the settings that pass our own check. Its grid differs a little, so its time is scaled to `count` points."""
     passed = []
     with tempfile.TemporaryDirectory() as name:
-        folder, script = Path(name), Path(__file__).with_name("pyvale_peer.py")
+        folder, script = Path(name), Path(__file__).absolute().with_name("pyvale_peer.py")
         for role, image in zip(("reference", "deformed"), images(), strict=True):
             sf.io.write_image(folder / f"{role}.tiff", image)
         for setting in product(PYVALE_METHODS, PYVALE_INTERPOLANTS):
             label, best = " ".join(setting), min((seconds for _, seconds in passed), default=np.inf)
             words = map(str, (script, folder, RADIUS, CORE_STEP, order, *setting, best))
-            if code := subprocess.run([python, "-P", *words], stdout=subprocess.DEVNULL, check=False).returncode:
+            if code := subprocess.run(
+                [Path(python).absolute(), "-P", *words], cwd=folder, stdout=subprocess.DEVNULL, check=False
+            ).returncode:
                 print(f"pyvale, order {order}, {label}: ended with code {code}")
                 continue
             with np.load(folder / "found.npz") as peer:

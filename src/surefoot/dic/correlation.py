@@ -156,7 +156,7 @@ def _grid(region: Any, step: int, radius: int, shape: tuple[int, ...]) -> Grid:
     rows, columns = shape
     if region is None:
         return Grid.over(radius, radius, columns - 1 - radius, rows - 1 - radius, step)
-    if isinstance(region, str) or not hasattr(region, "__len__") or len(region) != 4:
+    if not isinstance(region, Sequence | np.ndarray) or np.array(region, object).shape != (4,):
         raise InputError(f"region is {region!r}: give (x0, y0, x1, y1), the first and the last point")
     x0, y0 = (
         checks.integer("region's x0", region[0], 0, columns - 1),

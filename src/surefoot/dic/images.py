@@ -16,6 +16,7 @@ from surefoot.runtime.errors import InputError
 MAX_SIDE = 1_000_000  # keeps coordinates exact in float32, and offsets within a subset's reach in 32 bits
 RED, BLUE = 0.299, 0.114  # their shares of grey, in ITU-R BT.601, as OpenCV and Pillow use
 SAMPLES = 48  # a side, to find an image's range
+FEWEST_SAMPLES = 16
 GREY_SCRATCH = 26  # bytes a pixel that `Image.grey` takes at most
 
 
@@ -84,6 +85,8 @@ def normalised(call: Call, pixels: Array, mask: Array | None = None) -> Image:
     image = Image(pixels, mask)
     sample = image.grey(call, tuple(slice(None, None, max(math.ceil(size / SAMPLES), 1)) for size in image.shape))
     ranked = np.sort(sample[np.isfinite(sample)])
+    if mask is not None and ranked.size < FEWEST_SAMPLES:  # A small specimen can lie between the samples.
+        return replace(normalised(call, pixels), mask=mask)
     if not ranked.size:
         return image
     low, middle, high = (float(ranked[int(share * ranked.size)]) for share in (0.05, 0.5, 0.95))

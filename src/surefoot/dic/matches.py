@@ -81,8 +81,8 @@ def _table_of(wanted: tuple[Status, ...]) -> HostArray:
     return np.isin(list(Status), wanted)
 
 
-def in_batches(count: int) -> Iterator[HostArray]:
-    return (np.arange(first, min(first + BATCH, count)) for first in range(0, count, BATCH))
+def in_batches(index: HostArray) -> Iterator[HostArray]:
+    return (index[first : first + BATCH] for first in range(0, index.size, BATCH))
 
 
 def starts_at(centres: HostArray, shift: tuple[float, float] = (0, 0)) -> HostArray:

@@ -1,19 +1,19 @@
 """A sparse lattice of nodes, matched with care, whose warps then start all the points."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from surefoot.dic import coarse, features
-from surefoot.dic.matches import BATCH, MATCH_BYTES, WARP, Guide, Matches, Seeds, starts_at
+from surefoot.dic import coarse
+from surefoot.dic.matches import MATCH_BYTES, WARP, Guide, Matches, Seeds, in_batches
 from surefoot.dic.points import TREE_BYTES, Grid, Points
-from surefoot.dic.retries import CURABLE, UNMATCHED, Attempts
+from surefoot.dic.retries import CURABLE, UNMATCHED, Attempts, clearly_better
 from surefoot.dic.rules import Method
 from surefoot.dic.solver import Solver
+from surefoot.dic.stages import Stage
 from surefoot.dic.status import Status
 from surefoot.runtime.arrays import HostArray
 
@@ -22,13 +22,12 @@ NODE_RADIUS = 15  # at least: a smaller subset matches by chance too often to be
 NODE_LIMITS: dict[str, Any] = {"max_iterations": 30, "tolerance": 0.01, "max_uncertainty": 0.2}
 MOST_NODES = 2**16
 FEW_NODES = 2**12  # always affordable, however few the points
-NODE_BYTES = 2 * MATCH_BYTES + TREE_BYTES
-COARSE_BINNING = 4  # searches 128 pixels, to within what the next search, of 32, makes exact
-MIN_SUPPORT = 2  # neighbours that must agree with a node
+NODE_BYTES = 3 * MATCH_BYTES + TREE_BYTES
+MIN_AGREEING = 2  # neighbours that must agree with a node
 AGREEMENT = 0.15  # of their distance
 
-Proposal = tuple[Callable[[HostArray], HostArray], int]  # starts for given centres, and the binning of their search
-Stage = Callable[["Nodes"], Proposal | None]
+PROBES = 3  # nodes that look far around for a better match, unless theirs is clean
+CLEAN_ZNCC = 0.995
 
 
 def lay_out(points: Points, method: Method, shape: tuple[int, int]) -> tuple[Grid, Method]:
@@ -57,12 +56,12 @@ class Nodes:
     def find(self, stages: Sequence[Stage]) -> bool:
         """Try the stages in turn, while some area is still lost. Says whether any node was matched."""
         for stage in stages:
-            proposal = stage(self) if self.lost.size else None
-            if proposal and self._attempts.solve("finding starts", self._lost_batches(), *proposal):
+            proposal = stage.propose(self._attempts, self.lost)
+            if proposal and self._attempts.solve("finding starts", in_batches(self.lost), *proposal):
                 self._settle()
                 # Leap over gaps. This also tells the nodes that left the view from those that are truly lost.
                 leap = self.lost.size and self.matches.ok.any()
-                if leap and self._attempts.solve("finding starts", self._lost_batches(), self.seeds().starts):
+                if leap and self._attempts.solve("finding starts", in_batches(self.lost), self.seeds().starts):
                     self._settle()
             if proposal:
                 self._count_lost()
@@ -85,30 +84,56 @@ class Nodes:
         return self.matches.status.reshape(self.lattice.shape)[row, column] == int(Status.MASKED)
 
     def _settle(self) -> None:
-        """Grow from the matched nodes. A chance match does not grow, and so is found out, and retried in its turn."""
+        """Grow from the matched nodes, let the better match win where two areas meet, and drop those left alone."""
         self._attempts.grow()
-        if (alone := np.flatnonzero(self.matches.ok & self._unsupported())).size:
+        self._probe()
+        unsupported, rivals = self._survey()
+        fresh = self.matches.ok
+        while (contested := np.flatnonzero((rivals >= 0) & fresh[rivals])).size:
+            fresh = np.zeros_like(fresh)
+            for index in in_batches(contested):
+                fresh[self._attempts.challenge(index, self._attempts.from_donors(rivals[index]))] = True
+            unsupported, rivals = self._survey()
+        if (alone := np.flatnonzero(self.matches.ok & unsupported)).size:
             self.matches.status[alone], self.matches.warps[:, alone] = Status.POOR_MATCH, np.nan
             self._attempts.grow()
         self._count_lost()
 
-    def _unsupported(self) -> HostArray:
-        """Whether too few neighbours agree with each node, of those that are not masked."""
+    def _probe(self) -> None:
+        """In a nearly regular pattern, every node may have settled on the wrong cell. One right node wins them all."""
+        solver, matched = self.solver, np.flatnonzero(self.matches.ok)
+        probes = np.unique(matched[((np.arange(PROBES) + 0.5) / PROBES * matched.size).astype(int)])
+        if (probes := probes[self.matches.zncc[probes] < CLEAN_ZNCC]).size:
+            starts = self._attempts.from_donors(probes)(centres := self.lattice.centres(probes))
+            for start, centre in zip(starts, centres, strict=True):
+                start[2::3] = coarse.best_shift(solver.call, solver.reference, solver.deformed, centre, start[2::3])
+            self._attempts.challenge(probes, lambda centres: starts)
+
+    def _survey(self) -> tuple[HostArray, HostArray]:
+        """For each node: whether too few of its unmasked neighbours agree with it; and its rival, or -1.
+
+        A rival is the best of the neighbours that contradict a node with a clearly better match.
+        """
         rows, columns = shape = self.lattice.shape
         warps, step = self.matches.warps.reshape(2, 3, *shape), self.lattice.step
         present = (self.matches.status != int(Status.MASKED)).reshape(shape)
+        zncc = np.where(self.matches.ok, self.matches.zncc, np.nan).reshape(shape)
+        numbers, rivals, best = np.arange(zncc.size).reshape(shape), np.full(shape, -1), zncc.copy()
         agreeing, possible = np.zeros((2, *shape), np.uint8)
         for down, across in ((0, 1), (1, 0), (1, 1), (1, -1)):
             here = slice(0, rows - down), slice(max(-across, 0), columns - max(across, 0))
             there = slice(down, rows), slice(max(across, 0), columns - max(-across, 0))
             a, b = warps[:, :, *here], warps[:, :, *there]
-            # The mean of the two gradients makes this exact for a quadratic field. NaN agrees with nothing.
+            # The mean of the two gradients makes this exact for a quadratic field. It is NaN beside a failed node.
             miss = b[:, 0] - a[:, 0] - step / 2 * ((a[:, 1] + b[:, 1]) * across + (a[:, 2] + b[:, 2]) * down)
-            agree = np.abs(miss).max(axis=0) < AGREEMENT * step
+            apart = np.abs(miss).max(axis=0) / (AGREEMENT * step)
             for side, other in ((here, there), (there, here)):
-                agreeing[side] += agree
+                agreeing[side] += apart < 1
                 possible[side] += present[other]
-        return (agreeing < np.minimum(possible, MIN_SUPPORT)).ravel()
+                if (beaten := apart >= 1).any():
+                    beaten &= clearly_better(zncc[other], zncc[side]) & (zncc[other] > best[side])
+                    rivals[side][beaten], best[side][beaten] = numbers[other][beaten], zncc[other][beaten]
+        return (agreeing < np.minimum(possible, MIN_AGREEING)).ravel(), rivals.ravel()
 
     def _count_lost(self) -> None:
         """Lost nodes are those whose failure nothing explains: they have texture, and no neighbour is matched."""
@@ -116,29 +141,3 @@ class Nodes:
         batches = self.matches.batches(UNMATCHED if ok.any() else CURABLE)
         alone = (index[~ok[self.lattice.neighbours(index)].any(axis=1)] for index in batches)
         self.lost = np.concatenate([self.lost[:0], *alone])
-
-    def _lost_batches(self) -> Iterator[HostArray]:
-        return (self.lost[first : first + BATCH] for first in range(0, self.lost.size, BATCH))
-
-
-def search_coarsely(nodes: Nodes) -> Proposal:
-    return starts_at, max(COARSE_BINNING, nodes.method.binning)
-
-
-def search_finely(nodes: Nodes) -> Proposal:
-    """A narrow window bears more strain, and fits on a narrower specimen."""
-    return starts_at, nodes.method.binning
-
-
-def search_everywhere(nodes: Nodes) -> Proposal:
-    shift = coarse.overall_shift(nodes.solver.call, nodes.solver.reference, nodes.solver.deformed)
-    return partial(starts_at, shift=shift), max(COARSE_BINNING, nodes.method.binning)
-
-
-def match_features(nodes: Nodes) -> Proposal | None:
-    solver = nodes.solver
-    seeds = features.find_seeds(solver.call, solver.reference, solver.deformed, nodes.lattice.centres(nodes.lost))
-    return None if seeds is None else (seeds.starts, 0)
-
-
-COARSE_TO_FINE_THEN_FEATURES = search_coarsely, search_finely, search_everywhere, match_features

@@ -1,5 +1,7 @@
 """Where subsets are centred: a grid or a list. Points are numbered in C order."""
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -58,6 +60,10 @@ class Grid:
         (left, right), (top, bottom) = (ends.tolist() for ends in self.nearest(extent[::2], extent[1::2]))
         return slice(top, bottom + 1), slice(left, right + 1)
 
+    def runs(self, most: int) -> Iterator[HostArray]:
+        """The numbers of all points, at most `most` at a time, and those close together."""
+        return (np.arange(first, min(first + most, self.size)) for first in range(0, self.size, most))
+
     def neighbours(self, index: HostArray) -> HostArray:
         """(count, NEIGHBOURS). At an edge, some repeat or are the point itself."""
         row, column = np.divmod(index[:, None], self.shape[1])
@@ -80,6 +86,9 @@ class PointList:
     def centres(self, index: HostArray) -> HostArray:
         return np.rint(self.xy[index]).astype(np.intp)
 
+    def runs(self, most: int) -> Iterator[HostArray]:
+        return iter(np.array_split(compact_order(self.xy), math.ceil(self.size / most)))
+
     def neighbours(self, index: HostArray) -> HostArray:
         return self._tree.query(self.xy[index], list(range(1, min(NEIGHBOURS + 1, self.size) + 1)))[1]
 
@@ -97,3 +106,12 @@ def tree_of(coordinates: HostArray) -> Any:
     from scipy.spatial import KDTree
 
     return KDTree(coordinates, balanced_tree=False, compact_nodes=False)
+
+
+def compact_order(centres: HostArray) -> HostArray:
+    """Along a Z curve through cells of 64 pixels, so that any run of the points lies in a small window."""
+    x, y = centres.clip(0, None).astype(np.int64).T >> 6
+    key = np.zeros_like(x)
+    for bit in range(int(max(x.max(initial=0), y.max(initial=0))).bit_length()):
+        key |= (x >> bit & 1) << 2 * bit | (y >> bit & 1) << 2 * bit + 1
+    return np.argsort(key, kind="stable")

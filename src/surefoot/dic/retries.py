@@ -3,10 +3,11 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from surefoot.dic.matches import BATCH, BATCH_BYTES, Matches, carried, has_status
+from surefoot.dic.matches import BATCH_BYTES, Matches, carried, has_status, in_batches
 from surefoot.dic.points import Points
 from surefoot.dic.rules import Method
 from surefoot.dic.solver import Solver
@@ -18,9 +19,14 @@ UNMATCHED = (Status.NOT_CONVERGED, Status.POOR_MATCH)
 CURABLE = (*UNMATCHED, Status.OUT_OF_IMAGE, Status.NO_TEXTURE)
 
 
+def clearly_better(zncc: HostArray, other: HostArray) -> HostArray:
+    """Whether a match leaves under half the residual of another: more than noise or rounding could decide."""
+    return 1 - zncc + 1e-4 < (1 - other) / 2
+
+
 @dataclass(frozen=True)
 class Attempts:
-    """Points, and their best matches so far. A point that is OK is never solved again."""
+    """Points, and their best matches so far."""
 
     solver: Solver
     points: Points
@@ -33,17 +39,27 @@ class Attempts:
         batches: Iterable[HostArray],
         starts: Callable[[HostArray], HostArray],
         binning: int = 0,
-        *,
-        keep_failures: bool = True,
     ) -> int:
-        """Solve points from ``starts(centres)``, and count those that succeed."""
+        """Solve failed points from ``starts(centres)``, and count those that succeed."""
         successes = 0
         for index in batches:
             with self.solver.call.host_scratch(index.size * BATCH_BYTES):
                 found = self.solver.solve_list(stage, starts(self.points.centres(index)), self.method, binning)
-                self.matches.store(index, found, slice(None) if keep_failures else found.ok)
+                self.matches.store(index, found)
                 successes += int(np.count_nonzero(found.ok))
         return successes
+
+    def challenge(self, index: HostArray, starts: Callable[[HostArray], HostArray]) -> HostArray:
+        """Solve a batch of matched points anew. Returns those whose new match is clearly the better, and keeps it."""
+        with self.solver.call.host_scratch(index.size * BATCH_BYTES):
+            found = self.solver.solve_list("comparing matches", starts(self.points.centres(index)), self.method)
+            better = found.ok & clearly_better(found.zncc, self.matches.zncc[index])
+            self.matches.store(index, found, better)
+            return index[better]
+
+    def from_donors(self, donors: HostArray) -> Callable[[HostArray], HostArray]:
+        """Starts for as many points as there are donors."""
+        return partial(carried, self.matches.warps[:, donors], self.points.centres(donors))
 
     def grow(self) -> None:
         """Retry failed points from good neighbours, in rounds, until a round gains none."""
@@ -59,17 +75,11 @@ class Attempts:
                 hopeful = (status[index] != int(Status.OK)) & (status[donors] == int(Status.OK))
                 if hopeful.any():
                     index, donors = self._round(index[hopeful], donors[hopeful])
-                    rounds.extend(
-                        (index[at : at + BATCH], donors[at : at + BATCH]) for at in range(0, index.size, BATCH)
-                    )
+                    rounds.extend(zip(in_batches(index), in_batches(donors), strict=True))
 
     def _round(self, index: HostArray, donors: HostArray) -> tuple[HostArray, HostArray]:
         """Solve points from their donors. Returns the failed neighbours of those that succeed, and their donors."""
-
-        def starts(centres: HostArray) -> HostArray:
-            return carried(self.matches.warps[:, donors], self.points.centres(donors), centres)
-
-        if not self.solve("retrying from neighbours", [index], starts):
+        if not self.solve("retrying from neighbours", [index], self.from_donors(donors)):
             return index[:0], donors[:0]
         gained = index[self.matches.status[index] == int(Status.OK)]
         with self.solver.call.host_scratch(gained.size * BATCH_BYTES):

@@ -15,17 +15,19 @@ FFT_SIZE = 32  # samples a side: one warp's width
 # the sum of the squared taps, halved because the residual holds the noise of two images.
 NEAR_TAP, FAR_TAP = 8 / 12, -1 / 12
 NOISE_IN_GRADIENT = NEAR_TAP**2 + FAR_TAP**2
-MOST_NOISE = 0.5  # of the gradient's energy; a larger residual is more likely a misfit than noise
+MOST_NOISE = 0.8  # of the gradient's energy; a larger residual is more likely a misfit than noise
 
 LARGEST_GREY = 1e12  # times the image's range; beyond it sums of squares could overflow, so a pixel counts as NaN
 MIN_COVER = 0.2  # of a subset that must be unmasked: just under the quarter that a specimen's corner leaves
 FAINT = 0.02  # of the image's range. A subset with a lower standard deviation is likely the backdrop, and has no
 FAINT_ZNCC = 0.95  # texture unless it matches this well.
 MAX_REMOTENESS = 0.92  # mean squared distance of the texture from the point, in radii; 2/3 if it is even
+MIN_SUPPORT = 8.0  # pixels that carry the texture, as (sum of g²)² / sum of g⁴. One hot pixel makes it 4
+WHITE = 0.75  # gradient energy along an axis over the subset's energy. Noise has 0.9, and speckles 4 pixels wide 0.3
 MIN_PIVOT = 1e-5  # of the Hessian's diagonal; below it float32 cannot invert
 ONE_DIRECTION = 1e-3  # gradient energy across the weakest direction over the strongest: stripes, whatever the noise
 STRIPED, STRIPE_NOISE = 0.25, 0.75  # stripes too, if under this share of the strongest and this share of the residual
-MAX_CONTRAST = 100.0  # a deformed subset this many times flatter than the reference is blank
+GAIN_STEP, MAX_GAIN = 100.0, 1e9  # a far flatter deformed subset is amplified step by step; past the limit it is blank
 MIN_AREA_RATIO = 0.1  # a subset that shrinks further has collapsed
 PATIENCE, HOPELESS = 8, 0.6  # give up after this many iterations, if the ZNCC is still below this share of min_zncc
 

@@ -10,7 +10,7 @@ import numpy as np
 from surefoot.dic import rules, splines
 from surefoot.dic.images import Image
 from surefoot.dic.matches import MATCH_BYTES, START_BYTES, Guide, Matches
-from surefoot.dic.points import Grid, Points
+from surefoot.dic.points import Grid, Points, compact_order
 from surefoot.dic.rules import Method
 from surefoot.runtime import boxes, pieces
 from surefoot.runtime.arrays import Array, HostArray
@@ -68,7 +68,7 @@ class Solver:
 
     def solve_list(self, stage: str, starts: HostArray, method: Method, binning: int = 0) -> Matches:
         """Solve a batch of scattered points."""
-        order = None if self._whole.value else _compact_order(starts[:, :2])
+        order = None if self._whole.value else compact_order(starts[:, :2])
         listed, found = starts if order is None else starts[order], Matches.empty((len(starts),))
 
         def where(box: Box) -> tuple[Coordinates, Coordinates]:
@@ -139,12 +139,3 @@ def _window(coordinates: Coordinates, halo: int, image: Image) -> Box:
         low, high = (np.nan_to_num(end.reduce(values, axis=None)).clip(0, size - 1) for end in (np.fmin, np.fmax))
         sides.append(slice(int(low), int(high) + 2))
     return boxes.widen(tuple(sides), halo, image.shape)
-
-
-def _compact_order(centres: HostArray) -> HostArray:
-    """Along a Z curve through cells of 64 pixels, so that any run of the points lies in a small window."""
-    x, y = centres.clip(0, None).astype(np.int64).T >> 6
-    key = np.zeros_like(x)
-    for bit in range(int(max(x.max(initial=0), y.max(initial=0))).bit_length()):
-        key |= (x >> bit & 1) << 2 * bit | (y >> bit & 1) << 2 * bit + 1
-    return np.argsort(key, kind="stable")

@@ -1,17 +1,20 @@
 """The ways to start a correlation, each of which fills in a table of matches."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from surefoot.dic.field import Field
-from surefoot.dic.matches import WARP, Guide, Matches, Seeds, in_batches, starts_at
-from surefoot.dic.nodes import COARSE_TO_FINE_THEN_FEATURES, NODE_BYTES, Nodes, Stage, lay_out, match_features
+from surefoot.dic.images import MAX_SIDE
+from surefoot.dic.matches import BATCH, WARP, Guide, Matches, Seeds, in_batches, starts_at
+from surefoot.dic.nodes import MOST_NODES, NODE_BYTES, Nodes, lay_out
 from surefoot.dic.points import Grid, Points
 from surefoot.dic.retries import UNMATCHED, Attempts
 from surefoot.dic.rules import Method
 from surefoot.dic.solver import Solver
+from surefoot.dic.stages import AUTO, FEATURES, Stage
 from surefoot.runtime.arrays import HostArray, to_numpy
 from surefoot.runtime.errors import InputError
 
@@ -22,11 +25,11 @@ def by_fft(solver: Solver, points: Points, method: Method, matches: Matches) -> 
 
 
 def by_features(solver: Solver, points: Points, method: Method, matches: Matches) -> None:
-    _from_nodes([match_features], solver, points, method, matches)
+    _from_nodes(FEATURES, solver, points, method, matches)
 
 
 def automatically(solver: Solver, points: Points, method: Method, matches: Matches) -> None:
-    _from_nodes(COARSE_TO_FINE_THEN_FEATURES, solver, points, method, matches)
+    _from_nodes(AUTO, solver, points, method, matches)
 
 
 def from_field(earlier: Field, solver: Solver, points: Points, method: Method, matches: Matches) -> None:
@@ -39,10 +42,8 @@ def from_field(earlier: Field, solver: Solver, points: Points, method: Method, m
     if isinstance(points, Grid) and _is_grid(x, y, points):
         solver.solve_grid(points, Guide(points, warps), method, 0, matches)
     else:
-        with solver.call.host_scratch(x.size * NODE_BYTES):
-            known = np.isfinite(warps[0]) & np.isfinite(x) & np.isfinite(y)
-            seeds = Seeds(np.stack([x[known], y[known]], axis=1), np.stack([warp[known] for warp in warps]))
-            attempts.solve("correlating", in_batches(points.size), seeds.starts)
+        with solver.call.host_scratch(min(x.size, MOST_NODES) * NODE_BYTES):
+            attempts.solve("correlating", points.runs(BATCH), _seeds_of(x, y, warps).starts)
     attempts.grow()
 
 
@@ -50,7 +51,7 @@ def _from_rest(solver: Solver, points: Points, method: Method, matches: Matches,
     if isinstance(points, Grid):
         solver.solve_grid(points, Guide.still(points), method, binning, matches)
     else:
-        Attempts(solver, points, method, matches).solve("correlating", in_batches(points.size), starts_at, binning)
+        Attempts(solver, points, method, matches).solve("correlating", points.runs(BATCH), starts_at, binning)
 
 
 def _from_nodes(stages: Sequence[Stage], solver: Solver, points: Points, method: Method, matches: Matches) -> None:
@@ -64,13 +65,31 @@ def _from_nodes(stages: Sequence[Stage], solver: Solver, points: Points, method:
         elif isinstance(points, Grid):
             solver.solve_grid(points, nodes.guide(), method, 0, matches)
         else:
-            attempts.solve("correlating", in_batches(points.size), nodes.seeds().starts)
+            attempts.solve("correlating", points.runs(BATCH), nodes.seeds().starts)
         attempts.grow()
 
-        # A part that a mask leaves too thin to hold a node may have moved on its own.
-        unseen = (index[nodes.blind_at(points.centres(index))] for index in matches.batches(UNMATCHED))
-        if attempts.solve("searching", unseen, starts_at, method.binning, keep_failures=False):
+        _search_unseen(stages, nodes, attempts)
+
+
+def _search_unseen(stages: Sequence[Stage], nodes: Nodes, attempts: Attempts) -> None:
+    """A part that a mask leaves too thin to hold a node must search with points of its own."""
+    for stage in stages:
+        batches = attempts.matches.batches(UNMATCHED)
+        unseen = [index[nodes.blind_at(attempts.points.centres(index))] for index in batches]
+        lost = np.concatenate([np.empty(0, np.intp), *unseen])
+        proposal = stage.propose(attempts, lost)
+        if proposal and attempts.solve("searching", in_batches(lost), *proposal):
             attempts.grow()
+
+
+def _seeds_of(x: HostArray, y: HostArray, warps: Sequence[HostArray]) -> Seeds:
+    """The valid points of a field, thinned out evenly if they are more than a lattice of nodes has."""
+    valid = np.isfinite(warps[0])
+    thinned = (slice(None, None, math.ceil((np.count_nonzero(valid) / MOST_NODES) ** (1 / x.ndim))),) * x.ndim
+    x, y, *warps = (array[thinned][valid[thinned]] for array in (x, y, *warps))
+    if not x.size or not np.abs([x, y]).max() <= MAX_SIDE:
+        raise InputError("start has x or y that are no pixel coordinates: pass a field as correlate returned it")
+    return Seeds(np.stack([x, y], axis=1), np.stack(warps))
 
 
 def _is_grid(x: HostArray, y: HostArray, grid: Grid) -> bool:

@@ -96,16 +96,19 @@ def _refine_point(
         return rules.MASKED
     if not (radius <= x < reference.columns - radius and radius <= y < reference.rows - radius):
         return rules.OUT_OF_IMAGE
-    count, live = copy_subset(reference, x, y, radius, work.layers)
+    count, live, peaks = copy_subset(reference, x, y, radius, work.layers)
     if count < rules.MIN_COVER * (2 * radius + 1) ** 2:
         return rules.MASKED
     energy = dot(work.layers, GREY, GREY)
     if not _invert_hessian(order, count, energy, work):
         return rules.NO_TEXTURE
+    weakest, strongest = _principal_gradients(work.products)
+    if not (weakest + strongest) ** 2 > rules.MIN_SUPPORT * peaks:
+        return rules.NO_TEXTURE
     faint = energy < rules.FAINT**2 * count
     min_zncc = max(limits.min_zncc, rules.FAINT_ZNCC) if faint else limits.min_zncc
     status = _iterate(planes, start, order, limits, min_zncc, count, live, energy, work, values, codes)
-    return rules.NO_TEXTURE if faint and status != rules.OK else status
+    return rules.NO_TEXTURE if status != rules.OK and (faint or weakest > rules.WHITE * energy) else status
 
 
 @jit.helper
@@ -204,8 +207,11 @@ def _iterate(
         cross = dot(layers, DIFFERENCE, GREY)
         contrast = math.sqrt(energy / max(variation + 2 * cross + energy, 0.0))
         codes[1] = iteration
-        if not contrast < rules.MAX_CONTRAST:
-            return rules.POOR_MATCH
+        if not 0 < contrast < rules.GAIN_STEP:  # The difference is all reference, so these sums say nothing else.
+            gain, bias = gain * rules.GAIN_STEP, (bias - mean) * rules.GAIN_STEP
+            if gain > rules.MAX_GAIN or contrast == 0:
+                return rules.POOR_MATCH
+            continue
         residual = max(contrast**2 * variation + (contrast - 1) * (2 * contrast * cross + (contrast - 1) * energy), 0.0)
         values[6] = zncc = 1 - residual / (2 * energy)
         gain, bias = gain * contrast, (bias - mean) * contrast

@@ -33,15 +33,16 @@ def layers_shape(radius: int) -> tuple[int, int, int]:
 
 
 @jit.helper
-def copy_subset(plane: Plane, x: int, y: int, radius: int, layers: HostArray) -> tuple[float, float]:
+def copy_subset(plane: Plane, x: int, y: int, radius: int, layers: HostArray) -> tuple[float, float, float]:
     """Fill the layers around (x, y) of the plane, with GREY less its mean.
 
-    Returns how many pixels count, and how many of those are live: clipped ones are flat, and hold no noise.
+    Returns how many pixels count; how many of those are live, since clipped ones are flat and hold no noise; and
+    the sum of the gradient's fourth power.
     """
     _, side, width = layers.shape
     grey, pitch, layer = plane.grey, plane.grey.shape[1], side * width
     pivot = grey[y + BORDER, x + BORDER]  # near the mean, so that float32 keeps faint texture on a bright ground
-    count = live = level = splat(0)
+    count = live = level = peaks = splat(0)
     for row in range(side):
         for column in range(0, width, WIDTH):
             at, to = (y - radius + row + BORDER) * pitch + x - radius + column + BORDER, row * width + column
@@ -55,11 +56,13 @@ def copy_subset(plane: Plane, x: int, y: int, radius: int, layers: HostArray) ->
             gx, gy = known(used * gx + 0 * gy, 0), known(used * gy + 0 * gx, 0)
             store(layers, GRADIENT_X * layer + to, gx)
             store(layers, GRADIENT_Y * layer + to, gy)
-            count, live, level = count + used, live + if_less(0, gx * gx + gy * gy, 1, 0), level + value
+            steepness = gx * gx + gy * gy
+            count, live, level = count + used, live + if_less(0, steepness, 1, 0), level + value
+            peaks += steepness * steepness
     mean = total(level) / total(count)
     for to in range(0, layer, WIDTH):
         store(layers, GREY * layer + to, load(layers, GREY * layer + to) - mean * load(layers, USED * layer + to))
-    return total(count), total(live)
+    return total(count), total(live), total(peaks)
 
 
 @jit.helper

@@ -120,9 +120,9 @@ __device__ __forceinline__ int iterate(const Subset& subset, const Texture& text
 
   // Summing the difference of the two subsets, at matched brightness and contrast, keeps float32 exact enough.
   float gain = 1.0f, bias = subset.centre->x - texture.mean - sample<Degree>(target.corner, target.pitch, 0.0f, 0.0f);
-  float residual, beyond, &zncc = match.values[6];
+  float residual = 0.0f, beyond, &zncc = match.values[6];
   if (isnan(bias)) bias = 0.0f;
-  bool converged;
+  bool converged = false;
   do {
     const float half_x = half_extent(warp, 0, radius), half_y = half_extent(warp, 1, radius);
     const float area = (radius + u[1]) * (radius + v[2]) - u[2] * v[1];
@@ -144,7 +144,11 @@ __device__ __forceinline__ int iterate(const Subset& subset, const Texture& text
     const float excess = __fdividef(variation + 2.0f * cross, energy), contrast = rsqrtf(1.0f + excess);
     const float surplus = __fdividef(-excess * contrast * contrast, 1.0f + contrast);
     match.iterations++;
-    if (!(contrast < MAX_CONTRAST && contrast > 0.0f)) return POOR_MATCH;
+    if (!(contrast < GAIN_STEP && contrast > 0.0f)) {  // The difference is all reference, so these sums say nothing else.
+      gain *= GAIN_STEP, bias = (bias - mean) * GAIN_STEP;
+      if (gain > MAX_GAIN || contrast == 0.0f) return POOR_MATCH;
+      continue;
+    }
     residual = fmaxf(contrast * contrast * variation + surplus * (2.0f * contrast * cross + surplus * energy), 0.0f);
     zncc = 1.0f - __fdividef(residual, 2.0f * energy);
     gain *= contrast, bias = (bias - mean) * contrast;
@@ -193,14 +197,15 @@ __device__ __forceinline__ int refine_point(View<const float4> texels, View<cons
   const float2 gradients = principal_gradients(texture);
   const float both = texture.products[0] + texture.products[2], shrink = radius / (radius + 1.0f);
   const float remoteness = (from_lane(both, 3) + from_lane(both, 5)) * shrink * shrink;
-  if (!(gradients.x > ONE_DIRECTION * gradients.y && remoteness < MAX_REMOTENESS * (gradients.x + gradients.y)))
-    return NO_TEXTURE;
+  const float steepness = gradients.x + gradients.y;
+  if (!(gradients.x > ONE_DIRECTION * gradients.y && remoteness < MAX_REMOTENESS * steepness)) return NO_TEXTURE;
+  if (!(steepness * steepness > MIN_SUPPORT * texture.peaks)) return NO_TEXTURE;
   Inverse<Order> inverse;
   if (!inverse.build(texture)) return NO_TEXTURE;
   const bool faint = texture.energy < FAINT * FAINT * texture.count;
   if (faint) limits.min_zncc = fmaxf(limits.min_zncc, FAINT_ZNCC);
   const int status = iterate<Order, Degree>(subset, texture, inverse, quads, origins, start, limits, match);
-  return faint && status != OK ? NO_TEXTURE : status;
+  return status != OK && (faint || gradients.x > WHITE * texture.energy) ? NO_TEXTURE : status;
 }
 
 // Refines one point per warp, from its Hessian to its status, with no shared memory and no barrier: a point that

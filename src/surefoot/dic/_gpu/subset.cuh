@@ -57,6 +57,7 @@ struct Texture {
   float with_one, with_grey;  // the lane's slot of the sums of J, and of J times the grey less its mean
   float count, mean, energy;  // of the pixels that are not masked
   float live;                 // how many of them are not flat: clipped ones hold no noise
+  float peaks;                // the sum of the gradient's fourth power
 };
 
 template <int Order>
@@ -66,7 +67,7 @@ __device__ __forceinline__ Texture measure(const Subset& subset) {
   for (int left = -subset.radius; left <= subset.radius; left += WARP) {
     const Column column(left, subset.radius);
     float products[3][2 * Order + 1] = {}, with_one[2][Order + 1] = {}, with_grey[2][Order + 1] = {};
-    float count = 0.0f, live = 0.0f, level = 0.0f, squares = 0.0f, y = column.first;
+    float count = 0.0f, live = 0.0f, peaks = 0.0f, level = 0.0f, squares = 0.0f, y = column.first;
     int at = column.first * subset.pitch + column.x;
 #pragma unroll 4
     for (int row = 0; row < column.count; row++, at += column.stride * subset.pitch, y += column.stride) {
@@ -79,6 +80,7 @@ __device__ __forceinline__ Texture measure(const Subset& subset) {
       add_powers<2 * Order>(products[2], gy * gy, powers);
       add_powers<Order>(with_one[0], gx, powers), add_powers<Order>(with_grey[0], gx * grey, powers);
       add_powers<Order>(with_one[1], gy, powers), add_powers<Order>(with_grey[1], gy * grey, powers);
+      peaks = fmaf(gx * gx + gy * gy, gx * gx + gy * gy, peaks);
       count += used ? 1.0f : 0.0f, live += texel.w, level += grey, squares = fmaf(grey, grey, squares);
     }
     const float x = column.x * subset.per_pixel;
@@ -95,11 +97,13 @@ __device__ __forceinline__ Texture measure(const Subset& subset) {
       to_terms<Order>(with_grey[axis], x, subset.per_pixel, greys + axis * V_SLOT);
     }
     ones[FIRST_SUM] = count, ones[SECOND_SUM] = level, ones[THIRD_SUM] = squares, ones[FOURTH_SUM] = live;
+    greys[FIRST_SUM] = peaks;
     texture.with_one += warp_sum_each(ones), texture.with_grey += warp_sum_each(greys);
   }
   texture.count = from_lane(texture.with_one, FIRST_SUM), texture.live = from_lane(texture.with_one, FOURTH_SUM);
   const float mean = from_lane(texture.with_one, SECOND_SUM) / texture.count;
   texture.energy = from_lane(texture.with_one, THIRD_SUM) - texture.count * mean * mean;
+  texture.peaks = from_lane(texture.with_grey, FIRST_SUM);
   texture.with_grey -= mean * texture.with_one;
   texture.mean = pivot + mean;
   return texture;

@@ -134,9 +134,8 @@ def _fastest_pyvale(python: str, order: int, count: int, max_error: float) -> tu
         for setting in product(PYVALE_METHODS, PYVALE_INTERPOLANTS):
             label, best = " ".join(setting), min((seconds for _, seconds in passed), default=np.inf)
             words = map(str, (script, folder, RADIUS, CORE_STEP, order, *setting, best))
-            if code := subprocess.run(
-                [Path(python).absolute(), "-P", *words], cwd=folder, stdout=subprocess.DEVNULL, check=False
-            ).returncode:
+            command = [Path(python).absolute(), "-P", *words]  # It leaves a log where it runs.
+            if code := subprocess.run(command, cwd=folder, stdout=subprocess.DEVNULL, check=False).returncode:
                 print(f"pyvale, order {order}, {label}: ended with code {code}")
                 continue
             with np.load(folder / "found.npz") as peer:

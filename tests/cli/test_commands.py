@@ -40,7 +40,7 @@ def test_pair(surefoot):
     assert_measures(field, GENTLE, 0.05)
     assert (field.settings["radius"], field.settings["order"], field.saved_strain.measure) == (10, 2, "hencky")
     assert f"ok {field.valid.sum()}" in " ".join(output.split())
-    assert sf.io.read_image("result.png").std() > 10
+    assert sf.io.read_image("result.h5.png").std() > 10
     assert surefoot(*PAIR, "-o", "again.vtk", "--start", "result.h5")[0] == 0
 
 
@@ -59,11 +59,11 @@ def test_a_line_of_points_is_saved_without_strain(surefoot):
 
 
 def test_outputs_are_replaced_only_when_asked_and_inputs_never(surefoot, tmp_path):
-    (tmp_path / "old.png").write_text("mine")
+    (tmp_path / "old.h5.png").write_text("mine")
     before = (tmp_path / "def.png").read_bytes()
     assert "pass --overwrite" in surefoot(*PAIR, "-o", "old.h5")[0]
-    assert "one of the inputs" in surefoot(*PAIR, "-o", "def.h5", "--overwrite")[0]
-    assert ((tmp_path / "old.png").read_text(), (tmp_path / "def.png").read_bytes()) == ("mine", before)
+    assert "one of the inputs" in surefoot(*PAIR, "-o", "new.h5", "--picture", "def.png", "--overwrite")[0]
+    assert ((tmp_path / "old.h5.png").read_text(), (tmp_path / "def.png").read_bytes()) == ("mine", before)
     assert not list(tmp_path.glob("*.h5"))
     assert surefoot(*PAIR, "-o", "old.h5", "--overwrite")[0] == 0
 
@@ -90,8 +90,17 @@ def test_an_error_is_one_line(surefoot, words, message):
 
 def test_nothing_measured_is_a_failure_with_a_picture(surefoot, tmp_path):
     sf.io.write_image("def.png", np.zeros(SHAPE, np.uint8))
-    assert "no point could be measured" in surefoot(*PAIR, "-o", "a.h5")[0]
-    assert (tmp_path / "a.png").exists()
+    assert "most are 'poor match'" in surefoot(*PAIR, "-o", "a.h5")[0]
+    assert (tmp_path / "a.h5.png").exists()
+
+
+def test_the_picture_does_not_take_a_photographs_name(surefoot):
+    assert surefoot(*PAIR, "-o", "def.h5", "--step", "20")[0] == 0
+
+
+def test_version(surefoot, monkeypatch):
+    monkeypatch.setattr("importlib.metadata.version", {"surefoot": "1.2.3"}.get)
+    assert surefoot("--version") == (0, "surefoot 1.2.3\n")
 
 
 def test_demo(surefoot):

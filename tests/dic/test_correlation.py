@@ -72,6 +72,13 @@ def test_no_points(device, points):
     assert sf.dic.correlate(*gentle_pair(), points=points).u.shape == (0,)
 
 
+def test_a_data_frame_of_points_goes_by_its_names():
+    import pandas as pd  # comes with xarray
+
+    field = sf.dic.correlate(*gentle_pair(), points=pd.DataFrame({"Y": [40], "gauge": ["a"], "x": [90]}), radius=15.0)
+    assert (field.x[0], field.y[0], field.valid[0]) == (90, 40, True)
+
+
 def test_an_image_of_one_subset(device):
     image = gentle_pair()[0][:31, :31]
     assert sf.dic.correlate(image, image).valid.tolist() == [[True]]
@@ -109,13 +116,16 @@ def test_a_result_too_large_is_refused_beforehand():
         ({"start": "sift"}, "choose from 'auto', 'fft', 'features'"),
         ({"start": np.zeros(2)}, "earlier Field"),
         ({"region": (1, 2, 3)}, r"give \(x0, y0, x1, y1\)"),
-        ({"region": (50, 20, 40, 60)}, "x1 is 40"),
-        ({"region": (20, 20, 100, 140)}, "y1 is 140"),
+        ({"region": (50, 20, 40, 60)}, "x1, a column, is 40"),
+        ({"region": (20, 20, 100, 140)}, "y1, a row, is 140"),
         ({"region": (20, 20, 40, 40), "points": [[1, 2]]}, "one or the other"),
         ({"points": [1, 2, 3]}, r"shape \(count, 2\)"),
         ({"points": [[40, 40], [np.nan, 3]]}, r"points\[1\]"),
-        ({"mask": np.ones(SHAPE[::-1], bool)}, "mask is bool"),
+        ({"mask": np.ones(SHAPE[::-1], bool)}, "mask has shape"),
         ({"mask": np.ones(SHAPE)}, "mask > 0"),
+        ({"mask": "mask.png"}, "read_mask"),
+        ({"points": "points.csv"}, "read_points"),
+        ({"region": np.array(3)}, "the first and the last"),
         ({"axes": "cyx"}, "does not go with"),
         ({"deformed": np.zeros((5, 5))}, "must be the same"),
         ({"deformed": np.zeros((3, *SHAPE))}, "axes='cyx'"),

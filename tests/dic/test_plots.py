@@ -61,7 +61,7 @@ def test_colour_ranges_pass_over_outliers_and_diverge_about_zero():
     signed, positive = (axes.images[0] for axes in replace(field, u=u, v=u + 5).plot(["u", "v"]).axes)
     assert (signed.cmap.name, signed.get_clim()) == ("RdBu_r", pytest.approx((-3, 3), abs=0.05))
     assert (positive.cmap.name, positive.get_clim()) == ("viridis", pytest.approx((4, 8), abs=0.05))
-    assert signed.colorbar.ax.get_ylabel() == "displacement (px)"
+    assert signed.colorbar.ax.get_ylabel() == "displacement (px)\n-1 to 1e+06"
 
 
 def test_the_legend_gives_the_colour_of_each_status():
@@ -92,7 +92,7 @@ def test_any_field_can_be_drawn(tmp_path, shape, failed):
 @pytest.mark.parametrize("pixel", [np.uint16(4095), np.full(3, 9, np.uint8), np.ones(2), np.float32("nan"), True])
 def test_the_image_lies_underneath(pixel):
     image = np.full((60, 4000, *np.shape(pixel)), pixel)
-    backdrop, result = make()[0].plot("u", image=image).axes[0].images
+    backdrop, result = make((4, 700))[0].plot("u", image=image).axes[0].images
     assert tuple(backdrop.get_extent()) == (-0.5, 3999.5, 59.5, -0.5)
     assert result.get_alpha() < 1
 
@@ -112,3 +112,16 @@ def test_wrong_requests_leave_no_figure(options, cause):
     with pytest.raises(sf.InputError, match=cause):
         make()[0].plot(**options)
     assert pyplot.get_fignums() == []
+
+
+def test_a_small_region_is_not_lost_on_a_large_image():
+    field, _ = make()
+    axes = field.plot("u", image=np.zeros((3000, 4000))).axes[0]
+    assert max(axes.get_xlim()) < 150
+    assert f"{np.nanmax(field.u):.3g}" in axes.child_axes[0].get_ylabel()
+
+
+def test_the_image_must_be_the_fields():
+    field = replace(make()[0], settings={"image_shape": [50, 60]})
+    with pytest.raises(sf.InputError, match="pass its reference"):
+        field.plot(image=np.zeros((60, 50)))

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
+from scipy.spatial import KDTree
 
 import surefoot as sf
 from surefoot.dic import Status
@@ -118,3 +119,59 @@ def test_wild_guesses_spoil_no_other_point(device, name, memory):
     with sf.using(memory=memory):
         field = sf.dic.correlate(*gentle_pair(), step=12, start=replace(earlier, **{name: guess}))
     assert_measures(field, GENTLE, 0.03)
+
+
+def printed_dots(motion, jitter):
+    """Equal dots 9 pixels apart, each moved by up to `jitter`: as printed patterns are."""
+    random = np.random.default_rng(0)
+    dots = np.mgrid[-60:300:9, -60:300:9].reshape(2, -1).T + random.uniform(-jitter, jitter, (1600, 2))
+    pixels = np.indices(SHAPE)[::-1].reshape(2, -1).T
+    distances = [KDTree(at).query(pixels)[0] for at in (dots, dots + np.stack(motion(*dots.T), axis=1))]
+    return (
+        220 - 190 / (1 + np.exp((np.reshape(distances, (2, *SHAPE)) - 2.7) / 0.6)) + random.normal(0, 1.5, (2, *SHAPE))
+    )
+
+
+@pytest.mark.parametrize("jitter", [0.9, 1.35])
+@pytest.mark.parametrize(
+    "motion",
+    [GENTLE, affine(np.eye(2), (40.4, 26.2)), affine(rotation(5), centre=CENTRE), affine(np.diag([1.1, 0.96]))],
+)
+def test_a_nearly_regular_pattern(device, motion, jitter):
+    assert_measures(sf.dic.correlate(*printed_dots(motion, jitter), step=10), motion, 0.05)
+
+
+def test_a_thin_masked_strip_far_away(device):
+    motion, (y, x) = affine(np.eye(2), (40.3, 20)), np.indices(SHAPE)
+    pair = speckle_pair(SHAPE, motion, noise=1, specimen=lambda x, y: (abs(y - 105) < 6) & (abs(x - 100) < 80))
+    field = sf.dic.correlate(*pair, mask=(abs(y - 105) < 4) & (abs(x - 100) < 78), step=10)
+    assert (errors(field, motion)[(field.y == 105) & (abs(field.x - 100) < 70)] < 0.1).all()
+
+
+def test_a_blemish_or_a_backdrop_of_noise_starts_no_wide_search(device):
+    reference, deformed = speckle_pair((401, 443), GENTLE, noise=1)
+    deformed[190:230, 190:230] = 255
+    small = speckle_pair((401, 443), GENTLE, noise=1, specimen=lambda x, y: np.hypot(x - 200, y - 200) < 45)
+    for pair in ((reference, deformed), small):
+        field, stages = stages_of(*pair, step=20)
+        assert field.valid.any()
+        assert not stages & {"shrinking", "matching features"}
+
+
+def test_a_few_gauges_from_a_large_field_in_a_small_budget():
+    y, x = np.indices((1100, 1100), float) / 10
+    u, v = (part.astype(np.float32) for part in GENTLE(x, y))
+    earlier = sf.dic.Field(x, y, u, v, *[np.zeros_like(u)] * 8, settings={})
+    with sf.using(device="cpu", memory="16MiB"):
+        assert_measures(sf.dic.correlate(*gentle_pair(), points=[[40, 40], [90, 70]], start=earlier), GENTLE, 0.03)
+
+
+def test_a_field_that_cannot_be_a_start():
+    earlier = sf.dic.correlate(*gentle_pair(), step=20)
+    for bad, message in [
+        (replace(earlier, x=earlier.x * np.nan), "no pixel coordinates"),
+        (replace(earlier, u=earlier.u * np.nan), "no valid point"),
+        (replace(earlier, settings={"image_shape": [480, 640]}), "480, 640"),
+    ]:
+        with pytest.raises(sf.InputError, match=message):
+            sf.dic.correlate(*gentle_pair(), start=bad)

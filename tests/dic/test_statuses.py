@@ -130,3 +130,19 @@ def test_max_uncertainty(device):
     field = sf.dic.correlate(*gentle_pair(), radius=6, step=12, max_uncertainty=limit)
     assert (field.status[free.uncertainty > 1.01 * limit] == Status.NO_TEXTURE).all()
     assert field.valid[free.uncertainty < 0.99 * limit].all()
+
+
+def test_a_hot_pixel_does_not_pin_its_subsets(device):
+    pair = np.array(gentle_pair(), np.uint16) * 4
+    pair[:, [40, 70], [50, 100]] = 65535
+    field = sf.dic.correlate(*pair, radius=10, step=6)
+    assert np.nanmax(errors(field, GENTLE)) < 0.05
+    assert field.valid[in_view(field, GENTLE)].mean() > 0.8
+
+
+@pytest.mark.parametrize("dimmed", [0, 1])
+def test_contrast_far_from_that_of_the_rest_of_the_image(device, dimmed):
+    pair = np.array(speckle_pair(SHAPE, GENTLE, size=6))
+    pair[dimmed, :, 90:] *= 3000
+    field = sf.dic.correlate(*pair, step=10, region=(20, 20, 50, 90))
+    assert_measures(field, GENTLE, 0.005)

@@ -65,12 +65,19 @@ def test_the_fit_is_least_squares_over_the_window(device, window):
         assert strain.exx[row, column] == pytest.approx(slope + slope**2 / 2, abs=1e-9)
 
 
-@pytest.mark.parametrize("listed", [False, True])
 @pytest.mark.parametrize("kept", [np.s_[5, :], np.s_[[3, 3, 4], [3, 4, 3]], np.s_[:0]])
-def test_too_few_points_or_a_line_give_nan(device, kept, listed):
+def test_too_few_points_or_a_line_give_nan(device, kept):
     valid = np.zeros((17, 23), bool)
     valid[kept] = True
-    assert not sf.dic.strain(field_of(affine(DEFORMATION), valid, listed=listed)).valid.any()
+    assert not sf.dic.strain(field_of(affine(DEFORMATION), valid)).valid.any()
+
+
+@pytest.mark.parametrize("count", [1, 6])
+def test_scattered_gauges_each_have_their_own_strain(device, count):
+    pair = speckle_pair((151, 243), lambda x, y: (1e-4 * x * x, 0 * y), size=6)
+    points = np.array([[30, 30], [120, 35], [210, 30], [35, 120], [125, 115], [205, 120]])[:count]
+    strain = sf.dic.strain(sf.dic.correlate(*pair, points=points, order=2), measure="engineering")
+    np.testing.assert_allclose(strain.exx, 2e-4 * points[:, 0], atol=1e-4)
 
 
 def test_from_images(device):

@@ -16,6 +16,8 @@ ON = DISC.astype(np.uint8) * 255
         ("lossy.jpg", ON),
         ("off-black.bmp", np.where(DISC, 240, 20).astype(np.uint8)),
         ("red.png", np.dstack([ON, 0 * ON, 0 * ON])),
+        ("red-on-white.png", np.dstack([ON | 255, ON, ON])),
+        ("yellow-on-white.png", np.dstack([ON | 255, ON | 255, ON])),
         ("opaque.png", np.dstack([ON, ON, ON, ON | 255])),
         ("transparent.png", np.dstack([ON | 255] * 3 + [ON])),
     ],

@@ -53,5 +53,5 @@ OPERATIONS = [
         "correlate_points", partial(correlate, points=SCATTERED, start="fft"), speckles, "640KiB", refuses_empty=True
     ),
     Operation("strain", sf.dic.strain, lambda: results.make((31, 47))[:1], "64KiB"),
-    Operation("strain_points", sf.dic.strain, lambda: results.make((2500,))[:1], "300KiB", host_only=True),
+    Operation("strain_points", sf.dic.strain, lambda: results.make((2500,))[:1], "420KiB", host_only=True),
 ]

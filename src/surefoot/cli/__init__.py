@@ -3,9 +3,11 @@
 import logging
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
+import surefoot
 from surefoot.cli import demo, dic, doctor
 from surefoot.runtime.errors import Error
 
@@ -20,6 +22,19 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(doctor.doctor)
 app.add_typer(dic.app, name="dic")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"surefoot {surefoot.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

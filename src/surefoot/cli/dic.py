@@ -18,7 +18,7 @@ def pair(
     reference: Annotated[Path, typer.Argument(help="The image before deformation.")],
     deformed: Annotated[Path, typer.Argument(help="The image after it.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The result: .h5, .csv or .vtk.")],
-    picture: Annotated[Path | None, typer.Option(help="By default, the result's name with .png.")] = None,
+    picture: Annotated[Path | None, typer.Option(help="By default, the result's name plus .png.")] = None,
     radius: Annotated[int, typer.Option(help="Of a subset, in pixels: 3 to 100.")] = 15,
     step: Annotated[int, typer.Option(help="Pixels between points.")] = 5,
     order: Annotated[int, typer.Option(help="Of the shape function: 1 or 2.")] = 1,
@@ -31,7 +31,7 @@ def pair(
     interpolation: Annotated[str, typer.Option(help="cubic or quintic.")] = "cubic",
     max_iterations: Annotated[int, typer.Option(help="For each point.")] = 30,
     tolerance: Annotated[float, typer.Option(help="The step, in pixels, at which a point has converged.")] = 0.001,
-    min_zncc: Annotated[float, typer.Option(help="The lowest correlation to accept.")] = 0.8,
+    min_zncc: Annotated[float, typer.Option(help="The lowest correlation to accept.")] = 0.9,
     max_uncertainty: Annotated[float, typer.Option(help="The highest uncertainty to accept, in pixels.")] = 0.2,
     window: Annotated[int, typer.Option(help="Of the strain fit, in grid points.")] = 5,
     measure: Annotated[str, typer.Option(help="Of strain: green, engineering or hencky.")] = "green",
@@ -45,7 +45,7 @@ def pair(
     from surefoot.io.paths import destination
 
     output = destination(output, suffixes=files.SUFFIXES)
-    picture = destination(picture or output.with_suffix(".png"), suffixes=plots.SUFFIXES)
+    picture = destination(picture or f"{output}.png", suffixes=plots.SUFFIXES)
     earlier = Path(start) if Path(start).suffix else None
     check_outputs([output, picture], [reference, deformed, mask, points, earlier], overwrite=overwrite)
     fit: dict[str, Any] = {"window": window, "measure": measure}
@@ -81,7 +81,8 @@ def pair(
     field.plot(strain=strain, image=before, path=picture)
     typer.echo(f"Picture  {picture}")
     if not field.valid.any():
-        raise sf.Error("no point could be measured: check that both images show the same speckle, or raise --radius")
+        usual = max(counts := field.counts(), key=counts.__getitem__)
+        raise sf.Error(f"no point could be measured, and most are '{usual.label}': {usual.cure}")
 
 
 def print_statuses(field: "Field") -> None:

@@ -14,7 +14,7 @@ from surefoot.dic.points import TREE_BYTES, Grid, PointList, Points
 from surefoot.dic.rules import Method
 from surefoot.dic.solver import Solver
 from surefoot.runtime import checks
-from surefoot.runtime.arrays import Array, host_array, to_numpy
+from surefoot.runtime.arrays import Array, check_usable, host_array, to_numpy
 from surefoot.runtime.call import Call
 from surefoot.runtime.entry import open_call
 from surefoot.runtime.errors import InputError
@@ -36,7 +36,7 @@ def correlate(
     interpolation: Literal["cubic", "quintic"] = "cubic",
     max_iterations: int = 30,
     tolerance: float = 0.001,
-    min_zncc: float = 0.8,
+    min_zncc: float = 0.9,
     max_uncertainty: float = 0.2,
     axes: str | None = None,
 ) -> Field:
@@ -137,18 +137,18 @@ def correlate(
 
 
 def _start_name(start: Any) -> str:
-    if not isinstance(start, str):
-        raise InputError(f"start is a {type(start).__name__}: give 'auto', 'fft', 'features' or an earlier Field")
-    return checks.choice("start", start, STARTS)
+    if not isinstance(start, str) or start not in STARTS:
+        given = repr(start) if isinstance(start, str) else f"a {type(start).__name__}"
+        raise InputError(f"start is {given}: choose from 'auto', 'fft', 'features' and an earlier Field (result)")
+    return start
 
 
 def _accept_mask(call: Call, mask: Any, shape: tuple[int, ...]) -> Array:
     specimen = call.accept("mask", mask)
-    if specimen.shape != shape or specimen.dtype.kind not in "bui":
-        raise InputError(
-            f"mask is {specimen.dtype} {specimen.shape}: it must be booleans or integers of the images' shape {shape}, "
-            "such as mask > 0"
-        )
+    if specimen.shape != shape:
+        raise InputError(f"mask has shape {specimen.shape}: it must have the images' {shape}, and no channels")
+    if specimen.dtype.kind not in "bui":
+        raise InputError(f"mask has type {specimen.dtype}: give booleans or integers, such as mask > 0")
     return specimen
 
 
@@ -158,15 +158,18 @@ def _grid(region: Any, step: int, radius: int, shape: tuple[int, ...]) -> Grid:
         return Grid.over(radius, radius, columns - 1 - radius, rows - 1 - radius, step)
     if not isinstance(region, Sequence | np.ndarray) or np.array(region, object).shape != (4,):
         raise InputError(f"region is {region!r}: give (x0, y0, x1, y1), the first and the last point")
-    x0, y0 = (
-        checks.integer("region's x0", region[0], 0, columns - 1),
-        checks.integer("region's y0", region[1], 0, rows - 1),
-    )
-    x1, y1 = checks.integer("region's x1", region[2], x0, columns), checks.integer("region's y1", region[3], y0, rows)
+    x0 = checks.integer("region's x0, a column,", region[0], 0, columns - 1)
+    y0 = checks.integer("region's y0, a row,", region[1], 0, rows - 1)
+    x1 = checks.integer("region's x1, a column,", region[2], x0, columns)
+    y1 = checks.integer("region's y1, a row,", region[3], y0, rows)
     return Grid.over(x0, y0, x1, y1, step)
 
 
 def _point_list(points: Any) -> PointList:
+    check_usable("points", points)
+    named = {str(name).lower(): name for name in getattr(points, "columns", ())}
+    if {"x", "y"} <= set(named):  # a data frame
+        points = np.column_stack([points[named["x"]], points[named["y"]]])
     xy = to_numpy(points) if hasattr(points, "__dlpack__") else host_array("points", points)
     if xy.shape == (0,):
         xy = xy.reshape(0, 2)
@@ -174,7 +177,9 @@ def _point_list(points: Any) -> PointList:
         raise InputError(f"points is {xy.dtype} {xy.shape}: give numbers of shape (count, 2), x first")
     xy = xy.astype(np.float64)
     if (wild := np.flatnonzero(~(np.abs(xy) <= MAX_SIDE).all(axis=1))).size:
-        raise InputError(f"points[{wild[0]}] is {xy[wild[0]].tolist()}: give pixel coordinates, or leave it out")
+        raise InputError(
+            f"points[{wild[0]}], counting from 0, is {xy[wild[0]].tolist()}: give pixel coordinates, or leave it out"
+        )
     return PointList(xy)
 
 

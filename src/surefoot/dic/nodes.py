@@ -28,6 +28,7 @@ AGREEMENT = 0.15  # of their distance
 
 PROBES = 3  # nodes that look far around for a better match, unless theirs is clean
 CLEAN_ZNCC = 0.995
+DOUBTFUL, SOUND_ZNCC = 10, 0.98  # a node with this many times the least residual is doubted, unless it is sound
 
 
 def lay_out(points: Points, method: Method, shape: tuple[int, int]) -> tuple[Grid, Method]:
@@ -67,8 +68,8 @@ class Nodes:
                 self._count_lost()
         return bool(self.matches.ok.any())
 
-    def seeds(self) -> Seeds:
-        matched = np.flatnonzero(self.matches.ok)
+    def seeds(self, chosen: HostArray | None = None) -> Seeds:
+        matched = np.flatnonzero(self.matches.ok if chosen is None else chosen)
         return Seeds(self.lattice.centres(matched), self.matches.warps[:, matched])
 
     def guide(self) -> Guide:
@@ -94,7 +95,8 @@ class Nodes:
             for index in in_batches(contested):
                 fresh[self._attempts.challenge(index, self._attempts.from_donors(rivals[index]))] = True
             unsupported, rivals = self._survey()
-        if (alone := np.flatnonzero(self.matches.ok & unsupported)).size:
+        overruled = self._overrule()
+        if (alone := np.flatnonzero(self.matches.ok & unsupported)).size or overruled:
             self.matches.status[alone], self.matches.warps[:, alone] = Status.POOR_MATCH, np.nan
             self._attempts.grow()
         self._count_lost()
@@ -108,6 +110,15 @@ class Nodes:
             for start, centre in zip(starts, centres, strict=True):
                 start[2::3] = coarse.best_shift(solver.call, solver.reference, solver.deformed, centre, start[2::3])
             self._attempts.challenge(probes, lambda centres: starts)
+
+    def _overrule(self) -> bool:
+        """What has left the view has no true match to win. So far worse nodes answer to the nearest good one."""
+        residuals = np.where(self.matches.ok, 1 - self.matches.zncc, np.nan)
+        limit = max(DOUBTFUL * np.nanmin(residuals, initial=1), 1 - SOUND_ZNCC)
+        if not (doubtful := np.flatnonzero(residuals > limit)).size:
+            return False
+        starts = self.seeds(residuals <= limit).starts
+        return sum(self._attempts.challenge(index, starts).size for index in in_batches(doubtful)) > 0
 
     def _survey(self) -> tuple[HostArray, HostArray]:
         """For each node: whether too few of its unmasked neighbours agree with it; and its rival, or -1.

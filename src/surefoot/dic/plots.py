@@ -22,10 +22,12 @@ _PERCENTILES = (0.5, 99.5)  # the ends of a colour bar, so that a few wild point
 _STATUS_COLOURS = ("#009e73", "#bbbbbb", "#56b4e9", "#f0e442", "#cc79a7", "#d55e00")
 _UNITS = {"pixel": " (px)", "radian": " (rad)", "1": ""}
 _BACKDROP_SIDE = 1600  # pixels: more than a map has on the sheet
+_LEAST_MARGIN = 64  # pixels of the image that are shown around the points
+_LEAST_OPPOSITE = 0.1  # of a range, that must lie on each side of zero for the colours to diverge
 _DPI = 150
 _MAX_ASPECT = 9  # A thinner view is padded, to leave room for its ticks and colour bar.
 # In inches: the area of a map, and the room around it for ticks, title, and colour bar or legend.
-_MAP_AREA, _LEFT, _RIGHT, _BELOW, _ABOVE = 10.0, 0.7, 1.3, 0.55, 0.4
+_MAP_AREA, _LEFT, _RIGHT, _BELOW, _ABOVE = 10.0, 0.7, 1.45, 0.55, 0.4
 _SHEET_ASPECT = 1.5
 
 _Extent = tuple[float, float, float, float]  # left, right, bottom, top, in pixels
@@ -46,7 +48,10 @@ def plot(
     target = None if path is None else destination(path, suffixes=SUFFIXES)
     arrays = host_arrays(field, strain)
     names = _chosen(quantities, [name for name in arrays if name not in POINTS])
-    backdrop = None if image is None else _backdrop(image)
+    backdrop = None if image is None else _backdrop(image, arrays["x"], arrays["y"])
+    size = tuple(getattr(image, "shape", ()))[:2]
+    if size and field and (shape := tuple(field.settings.get("image_shape", size))) != size:
+        raise InputError(f"image has {size} pixels, but the field is from {shape}: pass its reference")
     cells = _cell_extent(arrays["x"], arrays["y"])
     view = _view(arrays["x"], arrays["y"], cells, backdrop)
 
@@ -56,7 +61,7 @@ def plot(
             low, high = _robust_range(backdrop.grey)
             fade = 1.0 if cells else 0.4  # Dots would be lost among speckles at full contrast.
             axes.imshow(backdrop.grey, "gray", vmin=low, vmax=high, alpha=fade, extent=backdrop.extent, origin="upper")
-        _draw(axes, name, arrays, cells, opacity=0.85 if backdrop and cells else 1.0)
+        _draw(axes, name, arrays, cells, opacity=0.95 if backdrop and cells else 1.0)
         axes.set(xlim=view[:2], ylim=view[2:], aspect="equal")
         axes.set_title(f"{name}, {measure_name(strain)}" if strain and name in STRAIN else name, fontsize=11)
     if target:
@@ -75,7 +80,7 @@ def _chosen(quantities: str | Sequence[str] | None, available: list[str]) -> lis
     return [checks.choice("a quantity", name, available) for name in names]
 
 
-def _backdrop(image: Array) -> _Backdrop:
+def _backdrop(image: Array, x: HostArray, y: HostArray) -> _Backdrop:
     """The image in grey, so that every colour on the map is a result, and no finer than can be seen."""
     check_usable("image", image)
     pixels = to_numpy(image)
@@ -84,12 +89,25 @@ def _backdrop(image: Array) -> _Backdrop:
             f"image is {pixels.dtype} of shape {pixels.shape}: give numbers of shape (rows, columns) or "
             "(rows, columns, 1 to 4 channels)"
         )
-    rows, columns = pixels.shape[:2]
-    step = math.ceil(max(rows, columns) / _BACKDROP_SIDE)
-    pixels = np.atleast_3d(pixels)[::step, ::step]
+    (top, bottom), (left, right) = _around(x, y, pixels.shape[:2])
+    step = math.ceil(max(bottom - top, right - left) / _BACKDROP_SIDE)
+    pixels = np.atleast_3d(pixels)[top:bottom:step, left:right:step]
     with np.errstate(invalid="ignore"):
         grey = pixels[..., : 3 if pixels.shape[2] > 2 else 1].mean(axis=2, dtype=np.float64)
-    return _Backdrop(grey, (-0.5, columns - 0.5, rows - 0.5, -0.5))
+    return _Backdrop(grey, (left - 0.5, right - 0.5, bottom - 0.5, top - 0.5))
+
+
+def _around(x: HostArray, y: HostArray, shape: tuple[int, ...]) -> list[tuple[int, int]]:
+    """The rows and the columns of the image to show: all, unless the points would then be too small to read."""
+    placed = np.isfinite(x) & np.isfinite(y)
+    if not placed.any():
+        return [(0, size) for size in shape]
+    along = [at[placed].clip(0, size - 1) for at, size in zip((y, x), shape, strict=True)]
+    margin = max(np.ptp(along[0]) / 3, np.ptp(along[1]) / 3, _LEAST_MARGIN)
+    return [
+        (int(max(at.min() - margin, 0)), int(min(at.max() + margin, size)))
+        for at, size in zip(along, shape, strict=True)
+    ]
 
 
 def _cell_extent(x: HostArray, y: HostArray) -> _Extent | None:
@@ -175,7 +193,7 @@ def _draw(axes: Any, name: str, arrays: dict[str, HostArray], cells: _Extent | N
         drawn = axes.imshow(values, extent=cells, origin="upper", interpolation="nearest", **style)
     else:
         area = np.clip(0.5 * _MAP_AREA * 72**2 / values.size, 2, 36)  # of a dot, in square points
-        outline = {"edgecolors": "black", "linewidths": 0.3 if area > 20 else 0}
+        outline = {"edgecolors": "black", "linewidths": 0.3 if area > 20 and values.ndim == 1 else 0}
         drawn = axes.scatter(arrays["x"], arrays["y"], area, values, rasterized=True, **outline, **style)
     if name == "status":
         _legend(axes, values, 1 + 0.05 / width)
@@ -187,7 +205,8 @@ def _draw(axes: Any, name: str, arrays: dict[str, HostArray], cells: _Extent | N
         cax=axes.inset_axes((1 + 0.1 / width, (1 - length) / 2, 0.13 / width, length)),
         extend=("neither", "min", "max", "both")[below + 2 * above],
     )
-    bar.set_label(_label(name), fontsize=9)
+    # The colours leave out the extremes, which are often what the test was for.
+    bar.set_label(f"{_label(name)}\n{np.nanmin(values):.3g} to {np.nanmax(values):.3g}", fontsize=9)
     bar.ax.tick_params(labelsize=8)
     bar.ax.yaxis.get_offset_text().set(fontsize=8, horizontalalignment="center")
     bar.formatter.set_useOffset(False)
@@ -219,7 +238,7 @@ def _scale(name: str, arrays: dict[str, HostArray]) -> tuple[Any, float, float]:
     if name == "zncc" and (valid := arrays["status"] == int(Status.OK)).any():
         values = values[valid]  # Failed matches would squeeze all good ones into one colour.
     low, high = _robust_range(values)
-    if low < 0 < high and name != "zncc":
+    if min(-low, high) > _LEAST_OPPOSITE * (high - low) and name != "zncc":
         return "RdBu_r", -max(-low, high), max(-low, high)
     return "viridis", low, high
 

@@ -29,7 +29,7 @@ ONE_DIRECTION = 1e-3  # gradient energy across the weakest direction over the st
 STRIPED, STRIPE_NOISE = 0.25, 0.75  # stripes too, if under this share of the strongest and this share of the residual
 GAIN_STEP, MAX_GAIN = 100.0, 1e9  # a far flatter deformed subset is amplified step by step; past the limit it is blank
 MIN_AREA_RATIO = 0.1  # a subset that shrinks further has collapsed
-PATIENCE, HOPELESS = 8, 0.6  # give up after this many iterations, if the ZNCC is still below this share of min_zncc
+PATIENCE, HOPELESS = 8, 0.55  # give up after this many iterations, if the ZNCC is still below this share of min_zncc
 
 # Chance matches. A subset holds n independent samples, and the evidence for a match is -(n + FEW) * ln(1 - zncc²).
 # Both numbers come from correlating unrelated patterns of many kinds and sizes.

@@ -37,6 +37,8 @@ def from_field(earlier: Field, solver: Solver, points: Points, method: Method, m
     x, y, *warps = (to_numpy(getattr(earlier, name)) for name in ("x", "y", *WARP))
     if any(array.shape != x.shape for array in (y, *warps)):
         raise InputError(f"start has arrays of different shapes: each must be {x.shape}, as its x is")
+    if (shape := tuple(earlier.settings.get("image_shape", solver.reference.shape))) != solver.reference.shape:
+        raise InputError(f"start is from images of {shape} pixels, not {solver.reference.shape}: pass start='auto'")
     if not np.isfinite(warps[0]).any():
         raise InputError("start has no valid point: pass another field, or start='auto'")
     if isinstance(points, Grid) and _is_grid(x, y, points):

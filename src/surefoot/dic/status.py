@@ -14,5 +14,21 @@ class Status(IntEnum):
     POOR_MATCH = 5  # the correlation is below `min_zncc`, or no better than chance
 
     @property
+    def cure(self) -> str:
+        """What to try when most points end so."""
+        return _CURES[self]
+
+    @property
     def label(self) -> str:
         return self.name.lower().replace("_", " ")
+
+
+_CURES = {
+    Status.OK: "",
+    Status.MASKED: "check that the mask is bright on the specimen",
+    Status.OUT_OF_IMAGE: "check that x is the column, and keep the points a radius away from the edges",
+    Status.NO_TEXTURE: "check that the specimen is speckled and in focus, or raise the radius",
+    Status.NOT_CONVERGED: "use the automatic start, or raise the radius or the iterations",
+    Status.POOR_MATCH: "use the automatic start, and check that both images show the same speckle; for noisy ones, "
+    "lower the minimum ZNCC",
+}

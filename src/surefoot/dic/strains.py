@@ -8,7 +8,7 @@ from surefoot.dic.field import Field, Strain
 from surefoot.dic.points import TREE_BYTES, tree_of
 from surefoot.dic.solver import backend
 from surefoot.dic.status import Status
-from surefoot.dic.tensors import COMPONENTS, MEASURES, TENSOR_BYTES, strain_of
+from surefoot.dic.tensors import COMPONENTS, MEASURES, TENSOR_BYTES, slopes_of, strain_of
 from surefoot.runtime import boxes, checks, pieces
 from surefoot.runtime.arrays import Array, to_numpy
 from surefoot.runtime.boxes import Box
@@ -29,14 +29,15 @@ def strain(field: Field, *, window: int = 5, measure: Literal["green", "engineer
     field : Field
     window : odd int, 3 to 201
         The fit takes the valid ones among ``window × window`` grid points; in a list of points, as many of the
-        nearest valid ones. A wider window has less noise, and less detail.
+        nearest valid ones within ``window // 2`` subset radii. A wider window has less noise, and less detail.
     measure : "green", "engineering" or "hencky"
         Along a principal direction stretched by λ, these are (λ² − 1) / 2, λ − 1 and ln λ. Rigid rotation changes none.
 
     Returns
     -------
     Strain
-        NaN where the point is not valid, or its valid neighbours are fewer than four or lie on a line.
+        NaN where the point is not valid. Where its valid neighbours are fewer than four or lie on a line, a point of a
+        grid is NaN too, and a point of a list takes the gradient within its own subset.
 
     Examples
     --------
@@ -99,10 +100,12 @@ def _fit_grid(call: Call, field: Field, inputs: tuple[Array, ...], window: int, 
 
 def _fit_list(call: Call, field: Field, inputs: tuple[Array, ...], window: int, measure: str, result: Array) -> None:
     """Neighbours come from a tree on the host, so the fit stays there too."""
-    with call.host_scratch(inputs[0].size * 2 * TREE_BYTES):
-        table = np.stack([to_numpy(array) for array in (field.x, field.y, *inputs[:2])], dtype=np.float64)
-        valid = (to_numpy(inputs[2]) == int(Status.OK)) & np.isfinite(table).all(axis=0)
-        known = table[:, valid]
+    with call.host_scratch(inputs[0].size * 3 * TREE_BYTES):
+        columns = field.x, field.y, *inputs[:2], field.ux, field.uy, field.vx, field.vy
+        table = np.stack([to_numpy(array) for array in columns], dtype=np.float64)
+        reach = window // 2 * field.settings.get("radius", np.inf)
+        valid = (to_numpy(inputs[2]) == int(Status.OK)) & np.isfinite(table[:4]).all(axis=0)
+        known = table[:4, valid]
         tree, count = tree_of(known[:2].T), min(window**2, known.shape[1])
 
         def needs(box: Box) -> int:
@@ -112,12 +115,13 @@ def _fit_list(call: Call, field: Field, inputs: tuple[Array, ...], window: int, 
             call.charge(call.if_cpu(needs(box)))
             values = np.full((len(COMPONENTS), boxes.volume(box)), np.nan, np.float32)
             if (own := table[:, *box][:, valid[box]]).size:
-                nearest = tree.query(own[:2].T, range(1, count + 1))[1]
-                x, y, u, v = (column[nearest] - centre[:, None] for column, centre in zip(known, own, strict=True))
-                one = np.ones_like(x)
+                distances, nearest = tree.query(own[:2].T, range(1, count + 1))
+                one = (distances <= reach).astype(np.float64)
+                x, y, u, v = (one * (known[row][nearest] - own[row][:, None]) for row in range(4))
                 factors = (one, one), (x, one), (y, one), (x, x), (x, y), (y, y)
                 sums = [(a * b).sum(axis=1) for a, b in (*factors, *((w, z) for w in (u, v) for z in (one, x, y)))]
-                values[:, valid[box]] = strain_of(np.array(sums), measure)
+                slopes = slopes_of(np.array(sums))
+                values[:, valid[box]] = strain_of(np.where(np.isnan(slopes), own[4:], slopes), measure)
             return pieces.Piece([(result[:, *box], values)])
 
         def too_large(box: Box) -> bool:

@@ -9,11 +9,11 @@ COMPONENTS = ("exx", "eyy", "exy", "e1", "e2", "angle")
 
 MIN_POINTS = 4  # one more than a plane has unknowns
 MIN_BREADTH = 1e-3  # of the points' scatter, its determinant over its squared trace: below it they lie on a line
-TENSOR_BYTES = 200  # a point: the float64 temporaries of `strain_of`
+TENSOR_BYTES = 200  # a point: the float64 temporaries of both functions
 
 
-def strain_of(sums: HostArray, measure: str) -> HostArray:
-    """Fit planes to u and v, and return the COMPONENTS.
+def slopes_of(sums: HostArray) -> HostArray:
+    """Fit planes to u and v, and return ux, uy, vx and vy; NaN where the neighbours fix no plane.
 
     `sums` is (12, ...): over each point's neighbours, of 1, x, y, xx, xy, yy, u, ux, uy, v, vx and vy, where x and y
     count from the point itself.
@@ -27,8 +27,13 @@ def strain_of(sums: HostArray, measure: str) -> HostArray:
         for total, along_x, along_y in (sums[6:9], sums[9:12]):
             along_x, along_y = along_x - total * x / n, along_y - total * y / n
             slopes += [(yy * along_x - xy * along_y) / determinant, (xx * along_y - xy * along_x) / determinant]
-        ux, uy, vx, vy = slopes
+    return np.array(slopes)
 
+
+def strain_of(slopes: HostArray, measure: str) -> HostArray:
+    """The COMPONENTS."""
+    ux, uy, vx, vy = slopes
+    with np.errstate(all="ignore"):
         # Green-Lagrange strain. The other measures share its principal directions.
         exx, eyy, exy = ux + (ux * ux + vx * vx) / 2, vy + (uy * uy + vy * vy) / 2, (uy + vx + ux * uy + vx * vy) / 2
         mean, lean = (exx + eyy) / 2, (exx - eyy) / 2

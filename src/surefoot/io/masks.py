@@ -16,12 +16,12 @@ def read_mask(path: PathLike) -> HostArray:
     Parameters
     ----------
     path : str or Path
-        Any file that `read_image` reads. The shades may be 0 and 1, 0 and 255, or black and a colour.
+        Any file that `read_image` reads. The shades may be 0 and 1, 0 and 255, or a colour and black or white.
     """
     image = read_image(path)
     if image.ndim == 3:
         channels = image.shape[2]
-        colour = image[..., : 3 if channels >= 3 else 1].max(axis=2)
+        colour = image[..., : 3 if channels >= 3 else 1].sum(axis=2, dtype=np.float32)
         image = colour if channels % 2 else np.where(image[..., -1] > image[..., -1].max() / 2, colour, 0)
     low, high = float(image.min()), float(image.max())
     if not high > 0:

@@ -28,7 +28,8 @@ def gpu_index(array: Any) -> int | None:
 
 def check_usable(name: str, array: Any) -> None:
     if isinstance(array, str | PathLike):
-        raise InputError(f"{name} is the path {str(array)!r}, not an array: read it with surefoot.io.read_image")
+        reader = f"read_{name}" if name in ("mask", "points") else "read_image"
+        raise InputError(f"{name} is the path {str(array)!r}, not an array: read it with surefoot.io.{reader}")
     if isinstance(array, np.ma.MaskedArray):
         raise InputError(f"{name} is a masked array, whose mask would be lost: pass {name}.filled(...)")
     if getattr(array, "requires_grad", False):

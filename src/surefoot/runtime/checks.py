@@ -1,16 +1,16 @@
 """Checks of options at the public edge."""
 
 from collections.abc import Collection
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 from surefoot.runtime.errors import InputError
 
 
 def integer(name: str, value: Any, low: int, high: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high or float(value) % 1:
         raise InputError(f"{name} is {value!r}: give a whole number from {low} to {high}")
-    return int(value)
+    return int(float(value))
 
 
 def number(name: str, value: Any, low: float, high: float) -> float:

@@ -15,7 +15,7 @@ def bar() -> Iterator[Progress]:
     console = Console(stderr=True)
     shown = console.is_terminal or console.is_jupyter
     with Display(console=console, transient=True, disable=not shown) as display:
-        task = display.add_task("starting", total=None)
+        task = display.add_task("starting (the first run compiles kernels)", total=None)
 
         def report(stage: str, done: int, total: int) -> None:
             display.update(task, description=stage, completed=done, total=total)

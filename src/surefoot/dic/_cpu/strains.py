@@ -3,7 +3,7 @@
 import numpy as np
 
 from surefoot.dic import rules
-from surefoot.dic.tensors import COMPONENTS, TENSOR_BYTES, strain_of
+from surefoot.dic.tensors import COMPONENTS, TENSOR_BYTES, slopes_of, strain_of
 from surefoot.runtime import boxes, jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.boxes import Box
@@ -33,7 +33,7 @@ def fit_strain(
     def work(first: int, stop: int) -> None:
         sums = np.zeros((12, stop - first, columns))
         _sum_windows(u, v, status, box[0].start + first, box[1].start, half, *spacing, sums)
-        values[:, first:stop] = strain_of(sums, measure)
+        values[:, first:stop] = strain_of(slopes_of(sums), measure)
 
     call.spread(work, rows, least=LEAST_POINTS // columns + 1)
     return values

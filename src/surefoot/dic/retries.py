@@ -50,7 +50,7 @@ class Attempts:
         return successes
 
     def challenge(self, index: HostArray, starts: Callable[[HostArray], HostArray]) -> HostArray:
-        """Solve a batch of matched points anew. Returns those that now have a clearly better match, or left the view."""
+        """Solve a batch of matched points anew. Returns those that now match clearly better, or left the view."""
         with self.solver.call.host_scratch(index.size * BATCH_BYTES):
             found = self.solver.solve_list("comparing matches", starts(self.points.centres(index)), self.method)
             better = found.ok & clearly_better(found.zncc, self.matches.zncc[index])

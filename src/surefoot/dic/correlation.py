@@ -144,6 +144,7 @@ def _start_name(start: Any) -> str:
 
 
 def _accept_mask(call: Call, mask: Any, shape: tuple[int, ...]) -> Array:
+    check_usable("mask", mask, reader="read_mask")
     specimen = call.accept("mask", mask)
     if specimen.shape != shape:
         raise InputError(f"mask has shape {specimen.shape}: it must have the images' {shape}, and no channels")
@@ -166,7 +167,7 @@ def _grid(region: Any, step: int, radius: int, shape: tuple[int, ...]) -> Grid:
 
 
 def _point_list(points: Any) -> PointList:
-    check_usable("points", points)
+    check_usable("points", points, reader="read_points")
     named = {str(name).lower(): name for name in getattr(points, "columns", ())}
     if {"x", "y"} <= set(named):  # a data frame
         points = np.column_stack([points[named["x"]], points[named["y"]]])

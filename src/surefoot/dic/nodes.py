@@ -1,7 +1,7 @@
 """A sparse lattice of nodes, matched with care, whose warps then start all the points."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -48,7 +48,7 @@ def lay_out(points: Points, method: Method, shape: tuple[int, int]) -> tuple[Gri
 
 class Nodes:
     def __init__(self, solver: Solver, lattice: Grid, method: Method) -> None:
-        self.solver, self.lattice, self.method = solver, lattice, method
+        self.solver, self.lattice = solver, lattice
         self.matches = Matches.empty((lattice.size,))
         self.matches.status[:] = Status.POOR_MATCH
         self.lost = np.arange(lattice.size)
@@ -58,14 +58,9 @@ class Nodes:
         """Try the stages in turn, while some area is still lost. Says whether any node was matched."""
         for stage in stages:
             proposal = stage.propose(self._attempts, self.lost)
-            if proposal and self._attempts.solve("finding starts", in_batches(self.lost), *proposal):
-                self._settle()
+            if proposal and self._try_lost(*proposal) and self.lost.size and self.matches.ok.any():
                 # Leap over gaps. This also tells the nodes that left the view from those that are truly lost.
-                leap = self.lost.size and self.matches.ok.any()
-                if leap and self._attempts.solve("finding starts", in_batches(self.lost), self.seeds().starts):
-                    self._settle()
-            if proposal:
-                self._count_lost()
+                self._try_lost(self.seeds().starts)
         return bool(self.matches.ok.any())
 
     def seeds(self, chosen: HostArray | None = None) -> Seeds:
@@ -84,6 +79,14 @@ class Nodes:
         column, row = self.lattice.nearest(*centres.T)
         return self.matches.status.reshape(self.lattice.shape)[row, column] == int(Status.MASKED)
 
+    def _try_lost(self, starts: Callable[[HostArray], HostArray], binning: int = 0) -> bool:
+        """Solve the lost nodes, and say whether any matched."""
+        gained = self._attempts.solve("finding starts", in_batches(self.lost), starts, binning) > 0
+        if gained:
+            self._settle()
+        self._count_lost()
+        return gained
+
     def _settle(self) -> None:
         """Grow from the matched nodes, let the better match win where two areas meet, and drop those left alone."""
         self._attempts.grow()
@@ -99,7 +102,6 @@ class Nodes:
         if (alone := np.flatnonzero(self.matches.ok & unsupported)).size or overruled:
             self.matches.status[alone], self.matches.warps[:, alone] = Status.POOR_MATCH, np.nan
             self._attempts.grow()
-        self._count_lost()
 
     def _probe(self) -> None:
         """In a nearly regular pattern, every node may have settled on the wrong cell. One right node wins them all."""

@@ -20,7 +20,7 @@ from surefoot.runtime.ledger import Arena
 
 MOST_POINTS = 100_000  # a piece: enough to fill a large GPU, few enough that downloads hide behind the next piece
 SMALL_IMAGE = 2**20  # pixels that cost less to prepare than to plan around
-NODE_BYTES = 128  # of a guide, while a piece finds its window and its starts
+GUIDE_BYTES = 128  # a node, while a piece finds its window and its starts
 
 Coordinates = tuple[HostArray, HostArray]  # any number of x, and of y
 
@@ -62,7 +62,7 @@ class Solver:
             return self._kernels.guided_starts(self.call, part, guide.serving(part))
 
         def guide_bytes(box: Box) -> int:
-            return NODE_BYTES * boxes.volume(guide.lattice.cells_under(grid.part(box)))
+            return GUIDE_BYTES * boxes.volume(guide.lattice.cells_under(grid.part(box)))
 
         self._run("correlating", out, method, binning, where, starts, guide_bytes)
 
@@ -94,7 +94,8 @@ class Solver:
             method = replace(method, trusted_drift=0.0)  # A search finds the best of many chances.
         search = (rules.FFT_SIZE // 2 + 2) * binning
         # Two more pixels: for the gradient in the reference, and for rounding in the deformed image.
-        halos = max(method.radius, search) + 2, method.reach + search + splines.HALF_LENGTH[self.degree] + 3 + 2
+        spline = splines.HALF_LENGTH[self.degree] + splines.SAMPLE_REACH
+        halos = max(method.radius, search) + 2, method.reach + search + spline + 2
 
         def windows(box: Box) -> tuple[Box, Box]:
             centres, destinations = where(box)

@@ -7,6 +7,7 @@ import numpy as np
 from surefoot.runtime.arrays import HostArray
 
 DEGREES = {"cubic": 3, "quintic": 5}
+SAMPLE_REACH = 3  # pixels from a sample to the furthest coefficient that it reads, at either degree
 
 # The exact prefilter is recursive, which would make a pixel depend on where its piece begins. Its response decays
 # by 0.27 (cubic) or 0.43 (quintic) a pixel, so it is cut where it falls to a millionth.

@@ -79,6 +79,8 @@ def _search_unseen(stages: Sequence[Stage], nodes: Nodes, attempts: Attempts) ->
         batches = attempts.matches.batches(UNMATCHED)
         unseen = [index[nodes.blind_at(attempts.points.centres(index))] for index in batches]
         lost = np.concatenate([np.empty(0, np.intp), *unseen])
+        if not lost.size:
+            return
         proposal = stage.propose(attempts, lost)
         if proposal and attempts.solve("searching", in_batches(lost), *proposal):
             attempts.grow()

@@ -26,9 +26,8 @@ def gpu_index(array: Any) -> int | None:
     return int(index) if kind in _DLPACK_CUDA else None
 
 
-def check_usable(name: str, array: Any) -> None:
+def check_usable(name: str, array: Any, *, reader: str = "read_image") -> None:
     if isinstance(array, str | PathLike):
-        reader = f"read_{name}" if name in ("mask", "points") else "read_image"
         raise InputError(f"{name} is the path {str(array)!r}, not an array: read it with surefoot.io.{reader}")
     if isinstance(array, np.ma.MaskedArray):
         raise InputError(f"{name} is a masked array, whose mask would be lost: pass {name}.filled(...)")

@@ -1,7 +1,5 @@
 """Every public operation, with a small input. The tests beside this file hold each row to the promises."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, partial
 
 import numpy as np
@@ -9,24 +7,8 @@ import numpy as np
 import surefoot as sf
 from surefoot.dic.synthetic import speckle_pair, to_bytes
 from tests.dic import results, scenes
+from tests.promises.table import Operation, noise
 from tests.runtime import toys
-
-
-@dataclass(frozen=True)
-class Operation:
-    """One row. Arguments and results are arrays, or tuples, lists, dicts and dataclasses of them."""
-
-    name: str
-    run: Callable
-    arguments: Callable[[], tuple]  # makes them, seeded; each array among them is put through every layout
-    budget: str  # on every device, enough for the smallest piece, but less than the whole job takes
-    refuses_empty: bool = False  # arrays with no rows are an InputError, instead of giving empty results
-    host_only: bool = False  # takes no memory on a GPU, so there its budget has nothing to bound
-    results_stay_on_gpu: bool = True  # when the arguments are there
-
-
-def noise(shape, dtype):
-    return (255 * np.random.default_rng(0).random(shape)).astype(dtype)
 
 
 @cache

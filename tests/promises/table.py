@@ -1,0 +1,23 @@
+"""A row of the table of public operations."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Operation:
+    """One row. Arguments and results are arrays, or tuples, lists, dicts and dataclasses of them."""
+
+    name: str
+    run: Callable
+    arguments: Callable[[], tuple]  # makes them, seeded; each array among them is put through every layout
+    budget: str  # on every device, enough for the smallest piece, but less than the whole job takes
+    refuses_empty: bool = False  # arrays with no rows are an InputError, instead of giving empty results
+    host_only: bool = False  # takes no memory on a GPU, so there its budget has nothing to bound
+    results_stay_on_gpu: bool = True  # when the arguments are there
+
+
+def noise(shape, dtype):
+    return (255 * np.random.default_rng(0).random(shape)).astype(dtype)

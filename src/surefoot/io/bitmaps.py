@@ -21,6 +21,8 @@ _HOLDS = {  # types, channels, longest side
     ".jpg": (("uint8",), (1, 3), 65_500),
     ".jpeg": (("uint8",), (1, 3), 65_500),
 }
+_CURE = "write a .tif, which holds it as it is"
+SUFFIXES = tuple(_HOLDS)
 
 
 def read_png(file: BinaryIO) -> HostArray:
@@ -68,22 +70,31 @@ def read_bmp(file: BinaryIO) -> HostArray:
     return _decode(data)
 
 
+def copies(start: bytes) -> int:
+    """How many times the size of its image it takes to decode a file that starts so."""
+    # OpenCV turns a palette into three channels, and grey with alpha into four, before red and blue are swapped.
+    return 7 if start.startswith(b"\x89PNG") and start[25] in (_PNG_PALETTE, _PNG_GREY_ALPHA) else 3
+
+
+def check(suffix: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
+    types, channel_counts, max_side = _HOLDS[suffix]
+    rows, columns, channels = (*shape, 1)[:3]
+    if dtype.name not in types:
+        raise InputError(f"{suffix} holds {' or '.join(types)}, not {dtype}; {_CURE}, or convert it first")
+    if channels not in channel_counts:
+        raise InputError(f"{suffix} is not written with {channels} channels; {_CURE}")
+    if max(rows, columns) > max_side or rows * columns > MAX_PIXELS:
+        raise InputError(f"{columns} x {rows} pixels are too many for {suffix}; {_CURE}")
+
+
 def encode(suffix: str, pixels: HostArray) -> bytes:
     import cv2
 
-    types, channel_counts, max_side = _HOLDS[suffix]
-    rows, columns, channels = np.atleast_3d(pixels).shape
-    cure = "write a .tif, which holds it as it is"
-    if pixels.dtype.name not in types:
-        raise InputError(f"{suffix} holds {' or '.join(types)}, not {pixels.dtype}; {cure}, or convert it first")
-    if channels not in channel_counts:
-        raise InputError(f"{suffix} is not written with {channels} channels; {cure}")
-    if max(rows, columns) > max_side or rows * columns > MAX_PIXELS:
-        raise InputError(f"{columns} x {rows} pixels are too many for {suffix}; {cure}")
+    check(suffix, pixels.shape, pixels.dtype)
     options = [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY] if suffix.startswith(".jp") else []
     done, data = cv2.imencode(suffix, _swap_red_and_blue(pixels), options)
     if not done:
-        raise InputError(f"OpenCV could not encode it as {suffix}; {cure}")
+        raise InputError(f"OpenCV could not encode it as {suffix}; {_CURE}")
     return data.tobytes()
 
 

@@ -1,13 +1,11 @@
 """Reading and writing single images, with every bit that they hold."""
 
-import math
-import os
 from typing import BinaryIO
 
 import numpy as np
 
-from surefoot.io import bitmaps, tiff
-from surefoot.io.paths import PathLike, atomic_write, damaged, destination, reading
+from surefoot.io import bitmaps, npy, tiff
+from surefoot.io.paths import PathLike, atomic_write, destination, reading
 from surefoot.runtime.arrays import Array, HostArray, check_usable, to_numpy
 from surefoot.runtime.errors import InputError
 
@@ -41,12 +39,7 @@ def read_image(path: PathLike) -> HostArray:
     >>> reference = sf.io.read_image("frame_000.tif")  # doctest: +SKIP
     """
     with reading(path) as file:
-        start = file.read(8)
-        file.seek(0)
-        for signatures, decode in _DECODERS:
-            if start.startswith(signatures):
-                return _native(decode(file))
-        raise InputError("it is not a PNG, TIFF, BMP, JPEG or .npy image; export it as TIFF or PNG")
+        return decode(file)
 
 
 def write_image(path: PathLike, image: Array) -> None:
@@ -75,7 +68,7 @@ def write_image(path: PathLike, image: Array) -> None:
     check_usable("image", image)
     pixels = to_numpy(image)
     try:
-        _check_image(pixels.shape, pixels.dtype)
+        check_image(pixels.shape, pixels.dtype)
         pixels = _native(pixels)
         if pixels.dtype == bool and suffix != ".npy":
             pixels = pixels * np.uint8(255)
@@ -90,7 +83,22 @@ def write_image(path: PathLike, image: Array) -> None:
         raise InputError(f"cannot write {target}: {error}") from None
 
 
-def _check_image(shape: tuple[int, ...], dtype: np.dtype) -> None:
+def signature(file: BinaryIO) -> bytes:
+    """The first bytes, which tell the format."""
+    start = file.read(32)
+    file.seek(0)
+    return start
+
+
+def decode(file: BinaryIO) -> HostArray:
+    start = signature(file)
+    for signatures, decoder in _DECODERS:
+        if start.startswith(signatures):
+            return _native(decoder(file))
+    raise InputError("it is not a PNG, TIFF, BMP, JPEG or .npy image; export it as TIFF or PNG")
+
+
+def check_image(shape: tuple[int, ...], dtype: np.dtype) -> None:
     if dtype.kind not in "buif":
         raise InputError(f"the array is of type {dtype}; an image holds integers or floats")
     if not (len(shape) == 2 or (len(shape) == 3 and shape[2] <= 4)) or min(shape) < 1:
@@ -106,14 +114,8 @@ def _native(pixels: HostArray) -> HostArray:
 
 
 def _read_npy(file: BinaryIO) -> HostArray:
-    npy = np.lib.format
-    read_header = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
-    shape, _, dtype = read_header(file)
-    if dtype.hasobject:
-        raise InputError("it holds pickled Python objects, which are unsafe to load; save a plain array of numbers")
-    _check_image(shape, dtype)
-    if file.tell() + math.prod(shape) * dtype.itemsize > os.fstat(file.fileno()).st_size:
-        raise damaged(f"it ends before the shape {shape} is filled")
+    header = npy.read_header(file)
+    check_image(header.shape, header.dtype)
     file.seek(0)
     return np.load(file, allow_pickle=False)
 
@@ -122,6 +124,6 @@ _DECODERS = (
     ((b"\x89PNG",), bitmaps.read_png),
     ((b"\xff\xd8\xff",), bitmaps.read_jpeg),
     ((b"BM",), bitmaps.read_bmp),
-    ((b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"), tiff.read),
-    ((b"\x93NUMPY",), _read_npy),
+    (tiff.SIGNATURES, tiff.read),
+    ((npy.SIGNATURE,), _read_npy),
 )

@@ -10,36 +10,56 @@ from surefoot.io.paths import damaged
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError
 
+SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+PALETTE = 3  # as a PhotometricInterpretation
 MAX_PIXELS = 2**32  # 65,536 a side: some twenty times the largest camera sensors
 _MAX_PAGES = 32  # An image with its thumbnails and every level of a pyramid has fewer.
+_MAX_CLASSIC_BYTES = 2**32 - 2**25  # Offsets have 32 bits, and tifffile wants this margin.
+_PAGE_HEADER_BYTES = 256  # at most, of those that we write
 
 
-def read(file: BinaryIO) -> HostArray:
+def opened(file: BinaryIO) -> Any:
     import tifffile
 
     # These formats describe series that span several files, of which this one may hold a single frame.
-    with tifffile.TiffFile(file, is_ome=False, is_mmstack=False, is_ndtiff=False) as tiff:
-        page = _only_image(tiff)
-        _check_page(page, tiff.filehandle.size)
+    return tifffile.TiffFile(file, is_ome=False, is_mmstack=False, is_ndtiff=False)
+
+
+def read(file: BinaryIO) -> HostArray:
+    with opened(file) as tiff:
+        page = only_image(tiff)
         pixels = page.asarray()
-        return _as_displayed(np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels, page)
+        return as_displayed(np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels, page)
 
 
 def write(file: BinaryIO, pixels: HostArray) -> None:
     import tifffile
 
-    channels = np.atleast_3d(pixels).shape[2]
-    tifffile.imwrite(
-        file,
-        pixels,
-        photometric="rgb" if channels > 2 else "minisblack",
-        planarconfig="contig" if channels > 1 else None,
-        extrasamples=["unassalpha"] if channels in (2, 4) else None,
-        metadata=None,
-    )
+    tifffile.imwrite(file, pixels, **_tags(np.atleast_3d(pixels).shape[2]))
 
 
-def _only_image(tiff: Any) -> Any:
+def reserve(file: BinaryIO, shape: tuple[int, ...], dtype: np.dtype) -> int:
+    """Write an image or a stack of zeros, whose last axis is channels. Returns where its pixels start, in C order."""
+    import tifffile
+
+    big = math.prod(shape) * dtype.itemsize + math.prod(shape[:-3]) * _PAGE_HEADER_BYTES > _MAX_CLASSIC_BYTES
+    stored = shape[:-1] if shape[-1] == 1 else shape
+    place = tifffile.imwrite(file, shape=stored, dtype=dtype, bigtiff=big, returnoffset=True, **_tags(shape[-1]))
+    assert place is not None
+    return place[0]
+
+
+def _tags(channels: int) -> dict[str, Any]:
+    return {
+        "photometric": "rgb" if channels > 2 else "minisblack",
+        "planarconfig": "contig" if channels > 1 else None,
+        "extrasamples": ["unassalpha"] if channels in (2, 4) else None,
+        "metadata": None,
+    }
+
+
+def count_images(tiff: Any) -> tuple[Any, int]:
+    """The largest page, and the number of images that are no thumbnails."""
     pages = list(islice(tiff.pages, _MAX_PAGES))
     if not pages:
         raise damaged("the TIFF has no pages")
@@ -51,16 +71,23 @@ def _only_image(tiff: Any) -> Any:
     count = sum(2 * page.imagewidth > image.imagewidth for page in full)
     if count == 1 and (tiff.is_imagej or tiff.is_stk or tiff.is_shaped):  # These can keep a stack behind one page.
         count = max(series.size for series in tiff.series) // image.size
-    if count > 1 or image.imagedepth > 1:
-        count = max(len(tiff.pages) if len(pages) == _MAX_PAGES else 0, count, image.imagedepth)
-        raise InputError(f"it is a stack of {count} images; save each as a file of its own, or use tifffile.imread")
+    if count > 1 and len(pages) == _MAX_PAGES:
+        count = len(tiff.pages)
+    return image, max(count, image.imagedepth)
+
+
+def only_image(tiff: Any) -> Any:
+    image, count = count_images(tiff)
+    if count > 1:
+        raise InputError(f"it is a stack of {count} images; save each as a file of its own, or open it as a volume")
     tiff.filehandle.seek(tiff.pages.next_page_offset)
     if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
         raise damaged("the TIFF points to a page that is not there")
+    check_page(image, tiff.filehandle.size)
     return image
 
 
-def _check_page(page: Any, file_bytes: int) -> None:
+def check_page(page: Any, file_bytes: int) -> None:
     from tifffile import TIFF
 
     if page.imagewidth * page.imagelength > MAX_PIXELS:
@@ -83,12 +110,12 @@ def _check_page(page: Any, file_bytes: int) -> None:
         raise damaged("some of the TIFF's pixels are missing")
 
 
-def _as_displayed(pixels: HostArray, page: Any) -> HostArray:
+def as_displayed(pixels: HostArray, page: Any) -> HostArray:
     from tifffile import COMPRESSION, PHOTOMETRIC
 
     # tifffile takes a missing tag for min-is-white, but the cameras that leave it out mean plain intensity.
     model = page.photometric if "PhotometricInterpretation" in page.tags else PHOTOMETRIC.MINISBLACK
-    if model == PHOTOMETRIC.PALETTE and pixels.ndim == 2:
+    if model == PALETTE and pixels.ndim == 2:
         return _palette(page.colormap)[pixels.view(np.uint8) if pixels.dtype == bool else pixels]
     plain = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.CFA)
     decoded_to_rgb = model == PHOTOMETRIC.YCBCR and page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)
@@ -99,7 +126,7 @@ def _as_displayed(pixels: HostArray, page: Any) -> HostArray:
         pixels = pixels * np.uint8(255)
     if model == PHOTOMETRIC.MINISWHITE and pixels.dtype.kind == "u":  # Other types have no value for black.
         grey = np.atleast_3d(pixels)[..., 0]
-        grey[...] = (255 if bilevel else 2**page.bitspersample - 1) - grey
+        np.subtract(255 if bilevel else 2**page.bitspersample - 1, grey, out=grey)
     return pixels
 
 

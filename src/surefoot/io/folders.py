@@ -1,0 +1,73 @@
+"""The images in a folder, and their order as slices."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+from surefoot.io.images import SUFFIXES
+from surefoot.runtime.errors import InputError
+
+_KEEP_ONE = "keep one series in the folder, and move the other images out"
+
+
+def list_images(folder: Path) -> list[Path]:
+    """In natural order, 2 before 10. Hidden files, subfolders and files with other endings are passed over."""
+    try:
+        with os.scandir(folder) as entries:
+            names = [entry.name for entry in entries if entry.name.lower().endswith(SUFFIXES) and not entry.is_dir()]
+    except OSError as error:
+        raise InputError(f"cannot read {folder}: {error.strerror}; check the name, and who may read it") from error
+    names = sorted((name for name in names if not name.startswith(".")), key=lambda name: (_parts(name), name))
+    if not names:
+        raise InputError(f"{folder} holds no images: name a folder with files that end in {', '.join(SUFFIXES)}")
+    return [folder / name for name in names]
+
+
+def list_slices(folder: Path) -> list[Path]:
+    """The images, once it is sure that their names count up one by one."""
+    files = list_images(folder)
+    try:
+        _check_numbering([file.name for file in files])
+    except InputError as error:
+        raise InputError(f"cannot read {folder} as a volume: {error}") from None
+    return files
+
+
+def folded(name: str) -> str:
+    """A name without the differences that Windows and macOS ignore."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _parts(name: str) -> list[str | int]:
+    """Text and numbers in turn, with text first and last."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", folded(name)))]
+
+
+def _check_numbering(names: Sequence[str]) -> None:
+    parts = [_parts(name) for name in names]
+    patterns: dict[tuple[str | int, ...], list[str]] = {}
+    for name, each in zip(names, parts, strict=True):
+        patterns.setdefault(tuple(each[::2]), []).append(name)
+    if len(patterns) > 1:
+        groups = sorted(patterns.values(), key=len, reverse=True)
+        told = [group[0] if len(group) == 1 else f"{group[0]} to {group[-1]}" for group in groups]
+        raise InputError(f"its names follow {len(told)} patterns ({_some(told)}); {_KEEP_ONE}")
+    counter, gaps = None, []
+    for (before, first), (after, second) in pairwise(zip(names, parts, strict=True)):
+        changed = [index for index, part in enumerate(first) if part != second[index]]
+        if not changed:
+            raise InputError(f"{before} and {after} have the same number; remove one")
+        counter = counter or changed[0]
+        if changed != [counter]:
+            raise InputError(f"more than one number changes among {names[0]} to {before} and {after}; {_KEEP_ONE}")
+        if int(second[counter]) > int(first[counter]) + 1:
+            gaps.append(f"between {before} and {after}")
+    if gaps:
+        raise InputError(f"slices are missing {_some(gaps)}; restore them, or number the files without gaps")
+
+
+def _some(items: list[str], most: int = 4) -> str:
+    return ", ".join(items[:most]) + (f", and {len(items) - most} more" if len(items) > most else "")

@@ -1,0 +1,117 @@
+"""Results that go to disk a box at a time."""
+
+import math
+import shutil
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from surefoot.io import bitmaps, npy, raw, tiff
+from surefoot.io.images import SUFFIXES
+from surefoot.io.paths import PathLike, atomic_write, destination
+from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.errors import Error, InputError
+from surefoot.runtime.sizes import format_bytes
+
+_IMAGE_AXES = ("yx", "yxc")
+_STACK_AXES = ("zyx", "nyx", "zyxc", "nyxc")
+
+
+class Target:
+    """An array in the making: ``target[box] = values``, from any thread. What is never set is zero."""
+
+    scratch_bytes = raw.SCRATCH_BYTES  # the host memory that a write needs
+
+    def __init__(
+        self, shape: tuple[int, ...], dtype: np.dtype, write: Callable[[raw.Box, HostArray], None], *, shades: bool
+    ) -> None:
+        self.shape, self.dtype, self.ndim = shape, dtype, len(shape)
+        self._write, self._shades, self._lock = write, shades, threading.Lock()
+
+    def __setitem__(self, box: Any, values: HostArray) -> None:
+        sides = box if isinstance(box, tuple | list) else [box]
+        if len(sides) != self.ndim or not all(isinstance(side, slice) and side.step in (None, 1) for side in sides):
+            raise InputError(f"the box is {box}: give a slice with no step for each of the {self.ndim} axes")
+        box = tuple(slice(*side.indices(size)[:2]) for side, size in zip(sides, self.shape, strict=True))
+        if values.shape != raw.extent(box) or not np.can_cast(values.dtype, self.dtype):
+            raise InputError(
+                f"the values are {values.dtype} of shape {values.shape}: give {self.dtype} of shape {raw.extent(box)}"
+            )
+        with self._lock:
+            self._write(box, values * np.uint8(255) if self._shades else values)
+
+
+@contextmanager
+def create(path: PathLike, shape: Sequence[int], dtype: Any, axes: str) -> Iterator[Target]:
+    """Write an array in boxes, in any order. The file appears, whole, when the block ends without an error.
+
+    Parameters
+    ----------
+    path : str or Path
+        ``.npy`` holds any shape, and ``.tif`` and ``.tiff`` an image or a stack; these go straight to disk.
+        ``.png``, ``.bmp``, ``.jpg`` and ``.jpeg`` hold one image, which is gathered in memory.
+    shape, dtype
+        Of the array. Booleans become 0 and 255, except in ``.npy``.
+    axes : str
+        A letter of "nzyxc" for each axis. An image is "yx" or "yxc", and a stack has "z" or "n" before that.
+
+    Raises
+    ------
+    InputError
+        On entry, if the format cannot hold the array.
+    Error
+        On entry, if the disk lacks room for it.
+    """
+    shape, dtype = tuple(map(int, shape)), np.dtype(dtype).newbyteorder("=")
+    target = destination(path, suffixes=SUFFIXES)
+    suffix = target.suffix.lower()
+    shades = dtype.kind == "b" and suffix != ".npy"
+    stored = np.dtype(np.uint8) if shades else dtype
+    try:
+        _check_format(suffix, shape, stored, axes)
+    except InputError as error:
+        raise InputError(f"cannot write {target}: {error}") from None
+    with atomic_write(target) as file:
+        _check_room(target, math.prod(shape) * stored.itemsize)
+        if suffix in bitmaps.SUFFIXES:
+            pixels = np.zeros(shape, stored)
+            yield Target(shape, dtype, pixels.__setitem__, shades=shades)
+            file.write(bitmaps.encode(suffix, pixels[..., 0] if shape[2:] == (1,) else pixels))
+        else:
+            if suffix == ".npy":
+                offset = npy.reserve(file, shape, stored)
+            else:
+                offset = tiff.reserve(file, shape if axes[-1] == "c" else (*shape, 1), stored)
+            yield Target(shape, dtype, partial(raw.RawArray(offset, shape, stored).write, file), shades=shades)
+
+
+def _check_format(suffix: str, shape: tuple[int, ...], dtype: np.dtype, axes: str) -> None:
+    if not shape or len(axes) != len(shape) or not set(axes) <= set("nzyxc") or min(shape) < 0:
+        raise InputError(f"axes is {axes!r} for the shape {shape}; give one of the letters n, z, y, x, c for each axis")
+    if dtype.kind not in "buif" or dtype.itemsize > 8:
+        raise InputError(f"the array is of type {dtype}; convert it to integers or floats of up to 64 bits")
+    if suffix == ".npy":
+        return
+    sizes = dict(zip(axes, shape, strict=True))
+    if axes not in _IMAGE_AXES + _STACK_AXES or sizes.get("c", 1) > 4 or 0 in shape:
+        raise InputError(f"{suffix} cannot hold the shape {shape} with the axes {axes!r}; write a .npy")
+    if sizes["y"] * sizes["x"] > tiff.MAX_PIXELS:
+        raise InputError(f"{sizes['x']} x {sizes['y']} pixels are too many for {suffix}; write a .npy")
+    if suffix in bitmaps.SUFFIXES:
+        if axes in _STACK_AXES:
+            raise InputError(f"{suffix} holds one image, not a stack of {shape[0]}; write a .tif or a .npy")
+        bitmaps.check(suffix, shape, dtype)
+
+
+def _check_room(target: Path, needed: int) -> None:
+    disk = shutil.disk_usage(target.resolve().parent)
+    if disk.total and needed > disk.free:  # Some network drives report no size at all.
+        raise Error(
+            f"cannot write {target}: it takes {format_bytes(needed)}, and the disk has {format_bytes(disk.free)} "
+            "free; make room, or choose another disk"
+        )

@@ -1,12 +1,15 @@
 """``python -m benchmarks [job]``: check each result, then time it and its peers in the same run."""
 
 import argparse
+import re
+from functools import partial
 from importlib import import_module
 
 import surefoot as sf
 from benchmarks import table
 
-JOBS = ("startup", "transfers", "dic")
+JOBS = ("startup", "transfers", "dic", "filters", "primitives")
+FILTER_PARTS = ("large", "frame", "host", "disk")
 
 
 def main() -> None:
@@ -14,6 +17,12 @@ def main() -> None:
     parser.add_argument("job", nargs="?", choices=JOBS, help="all, if left out")
     parser.add_argument("--only", choices=("cpu", "cuda"), help="leave out the other device")
     parser.add_argument("--pyvale", metavar="PYTHON", help="the interpreter of a venv that has pyvale, DIC's CPU peer")
+    filters, pattern = parser.add_argument_group("filters"), partial(re.compile, flags=re.IGNORECASE)
+    filters.add_argument("--part", nargs="+", choices=FILTER_PARTS, help="all, if left out")
+    filters.add_argument("--match", type=pattern, default="", metavar="REGEX", help="only the cases that it finds")
+    filters.add_argument(
+        "--without", type=pattern, default="^$", metavar="REGEX", help="leave out GPU peers, as in 'cupyx|NPP.*Border'"
+    )
     options = parser.parse_args()
 
     found = sf.devices()
@@ -23,7 +32,7 @@ def main() -> None:
     if options.only:
         options.devices = [options.only]
     for job in [options.job] if options.job else JOBS:
-        table.show(job, list(import_module(f"benchmarks.{job}").rows(options)))
+        table.show(job, import_module(f"benchmarks.{job}").rows(options))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,17 @@
 """A benchmark's rows, as a Markdown table."""
 
-from dataclasses import dataclass
+import sys
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from surefoot.runtime.sizes import format_bytes
+
+Peer = tuple[str, float | str]  # its name, and its seconds or why there are none
+
+
+class PeerError(Exception):
+    """A peer is missing, or refuses the work."""
 
 
 @dataclass
@@ -11,20 +20,22 @@ class Row:
     seconds: float
     check: str = ""  # what was verified before the timing
     target: str = ""
-    peer: tuple[str, float] | None = None  # name and seconds
+    peer: Peer | None = None
     floor: float | None = None  # seconds to copy the same bytes
     peak_bytes: int | None = None  # as surefoot counts it
     real_bytes: int | None = None  # as the system does
+    other_peers: list[Peer] = field(default_factory=list)
 
     def cells(self) -> dict[str, str]:
-        peer = f"{self.peer[0]}: {_time(self.peer[1])}" if self.peer else ""
+        timed = self.peer and not isinstance(self.peer[1], str)
         return {
             "Case": self.case,
-            "Time": _time(self.seconds),
-            "Peer": peer,
-            "Speed-up": f"{self.peer[1] / self.seconds:.1f}×" if self.peer else "",
+            "Time": format_seconds(self.seconds),
+            "Peer": _peer(self.peer) if self.peer else "",
+            "Speed-up": _ratio(self.peer[1] / self.seconds) if timed else "",
+            "Other peers": "; ".join(_peer(peer, self.seconds) for peer in self.other_peers),
             "Target": self.target,
-            "Over floor": f"{self.seconds / self.floor:,.0f}×" if self.floor else "",
+            "Over floor": _ratio(self.seconds / self.floor) if self.floor else "",
             "Counted peak": "" if self.peak_bytes is None else format_bytes(self.peak_bytes),
             "Real peak": "" if self.real_bytes is None else format_bytes(self.real_bytes),
             "Check": self.check,
@@ -35,15 +46,44 @@ def verdict(target: str, met: bool) -> str:
     return f"{target}: {'met' if met else 'MISSED'}"
 
 
-def show(title: str, rows: list[Row]) -> None:
-    if not rows:
-        return
-    cells = [row.cells() for row in rows]
-    columns = [name for name in cells[0] if any(line[name] for line in cells)]
-    print(f"\n## {title}\n")
-    for line in (columns, ["---"] * len(columns), *([line[name] for name in columns] for line in cells)):
-        print("| " + " | ".join(line) + " |", flush=True)
+def speed_verdict(times: float, name: str, peer: Peer | None, seconds: float) -> str:
+    target = f"≥ {times:g}× {name}"
+    if peer is None or isinstance(peer[1], str):
+        return f"{target}: not measured"
+    return verdict(target, peer[1] >= times * seconds)
 
 
-def _time(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.1f} ms"
+def show(title: str, rows: Iterable[Row]) -> None:
+    """Log each row to standard error as it comes, then print the table: after a failure too, as far as it got."""
+    cells, begin = [], time.perf_counter()
+    try:
+        for row in rows:
+            cells.append(row.cells())
+            print(
+                f"[{time.perf_counter() - begin:.1f} s]", " | ".join(filter(None, cells[-1].values())), file=sys.stderr
+            )
+    finally:
+        if cells:
+            columns = [name for name in cells[0] if any(line[name] for line in cells)]
+            print(f"\n## {title}\n")
+            for line in (columns, ["---"] * len(columns), *([line[name] for name in columns] for line in cells)):
+                print("| " + " | ".join(line) + " |", flush=True)
+
+
+def format_seconds(seconds: float) -> str:
+    if seconds >= 1:
+        return f"{seconds:.2f} s"
+    if seconds >= 1e-3:
+        return f"{1e3 * seconds:.{2 if seconds < 1e-2 else 1}f} ms"
+    return f"{1e6 * seconds:.{1 if seconds < 1e-4 else 0}f} µs"
+
+
+def _peer(peer: Peer, ours: float | None = None) -> str:
+    name, outcome = peer
+    if isinstance(outcome, str):
+        return f"{name}: {outcome}"
+    return f"{name}: {format_seconds(outcome)}" + (f" ({_ratio(outcome / ours)})" if ours else "")
+
+
+def _ratio(ratio: float) -> str:
+    return f"{ratio:,.{2 if ratio < 10 else 1 if ratio < 100 else 0}f}×"

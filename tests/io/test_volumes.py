@@ -173,6 +173,12 @@ def test_a_stack_that_was_cut_short(path, options, kept):
         open_volume(path)
 
 
+def test_a_cut_imagej_stack_does_not_pass_for_one_image(path):
+    tifffile.imwrite(path, noise(), imagej=True, truncate=True)
+    path.write_bytes(path.read_bytes()[:-100])
+    assert is_stack(path)
+
+
 def test_a_stack_that_was_replaced(path):
     tifffile.imwrite(path, noise())
     volume = open_volume(path)

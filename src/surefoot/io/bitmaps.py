@@ -76,11 +76,15 @@ def copies(start: bytes) -> int:
     return 7 if start.startswith(b"\x89PNG") and start[25] in (_PNG_PALETTE, _PNG_GREY_ALPHA) else 3
 
 
+def types(suffix: str) -> tuple[str, ...]:
+    return _HOLDS[suffix][0]
+
+
 def check(suffix: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
-    types, channel_counts, max_side = _HOLDS[suffix]
+    held, channel_counts, max_side = _HOLDS[suffix]
     rows, columns, channels = (*shape, 1)[:3]
-    if dtype.name not in types:
-        raise InputError(f"{suffix} holds {' or '.join(types)}, not {dtype}; {_CURE}, or convert it first")
+    if dtype.name not in held:
+        raise InputError(f"{suffix} holds {' or '.join(held)}, not {dtype}; {_CURE}, or convert it first")
     if channels not in channel_counts:
         raise InputError(f"{suffix} is not written with {channels} channels; {_CURE}")
     if max(rows, columns) > max_side or rows * columns > MAX_PIXELS:

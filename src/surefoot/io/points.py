@@ -1,24 +1,28 @@
 """Tables of points, as people and spreadsheets save them."""
 
-import csv
 import re
 from collections.abc import Iterator
-from io import TextIOWrapper
 from typing import NamedTuple
 
 import numpy as np
 
 from surefoot.io.paths import PathLike, reading
+from surefoot.io.tables import (
+    COMMENT,
+    DELIMITERS,
+    NUMBER,
+    check_decimal_marks,
+    number_in,
+    read_lines,
+    split_line,
+    split_rows,
+)
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError
 
-_DELIMITERS = (";", "\t", ",", "|", " ")
 _MAX_TITLE_LINES = 100
-_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})?|nan", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[-+−]?[1-9]\d?[.,]\d{3}")  # With three digits before the mark, it would be outside any image.
 _COLUMN = re.compile(r"([xy])(?:\s*[(\[](.*)[)\]]|[ _/]+(px|pixels?))?")
 _PIXELS = (None, "px", "pix", "pixel", "pixels")
-_COMMENT = re.compile(r"\s*#(?!\d|N/?[AV]\b|[A-Z/0]+[!?])")  # but not the label "#7", nor the error "#DIV/0!"
 _SUMMARY = re.compile(r"(total|sum|mean|average|sd|min|max):?", re.IGNORECASE)  # rows of spreadsheets and ImageJ
 _NAME_THEM = "put a header above the numbers that names two columns x and y"
 
@@ -55,45 +59,23 @@ def read_points(path: PathLike) -> HostArray:
     --------
     >>> points = sf.io.read_points("gauges.csv")  # doctest: +SKIP
     """
-    # Numbers are ASCII, so a label in another encoding does no harm.
-    with reading(path) as file, TextIOWrapper(file, encoding="utf-8-sig", errors="replace") as text:
-        lines = text.readlines()
+    with reading(path) as file:
+        lines = read_lines(file)
         head = lines[:_MAX_TITLE_LINES]
-        if any("\0" in line for line in head):
-            raise InputError("it is not UTF-8 text; save it as 'CSV UTF-8'")
         layout = _named_layout(head) or _bare_layout(head)
         cells = list(_coordinates(lines, layout))
         if not cells:
             raise InputError("it holds no points; give x and y on each line below the header")
-        _check_decimal_marks(cells, layout.delimiter)
-        return np.array([float(cell.replace(",", ".").replace("−", "-")) for _, cell in cells]).reshape(-1, 2)
-
-
-def _rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line number and cells, less the empty ones at its end."""
-    if delimiter == " ":
-        lines = [" ".join(line.split()) for line in lines]
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    number = 1
-    for row in reader:
-        while row and not row[-1].strip():
-            row.pop()
-        if reader.line_num > number and row and row[-1].endswith("\n") and reader.line_num == len(lines):
-            raise InputError(f"line {number} opens a quote that never closes; remove it")
-        yield number, row
-        number = reader.line_num + 1
-
-
-def _cells(line: str, delimiter: str) -> list[str]:
-    return [cell.strip() for _, row in _rows([line], delimiter) for cell in row]
+        check_decimal_marks(cells, layout.delimiter)
+        return np.array([number_in(cell) for _, cell in cells]).reshape(-1, 2)
 
 
 def _named_layout(head: list[str]) -> _Layout | None:
     found = None
     for index, line in enumerate(head):
-        for delimiter in _DELIMITERS:
+        for delimiter in DELIMITERS:
             # A mark of comment before the names is NumPy's habit, and as a name of its own it is a spreadsheet's.
-            names = _cells(line.lower().lstrip("#") if delimiter == " " else line.lower(), delimiter)
+            names = split_line(line.lower().lstrip("#") if delimiter == " " else line.lower(), delimiter)
             if delimiter == " ":
                 names = re.split(r" (?![(\[])", " ".join(names))  # A unit belongs to the name before it.
             matches = [_COLUMN.fullmatch(name.lstrip("# ")) for name in names]
@@ -113,16 +95,16 @@ def _named_layout(head: list[str]) -> _Layout | None:
 
 
 def _has_numbers(lines: list[str], layout: _Layout) -> bool:
-    rows = (_cells(line, layout.delimiter) for line in lines)
-    return any(len(row) > layout.x and _NUMBER.fullmatch(row[layout.x]) for row in rows)
+    rows = (split_line(line, layout.delimiter) for line in lines)
+    return any(len(row) > layout.x and NUMBER.fullmatch(row[layout.x]) for row in rows)
 
 
 def _bare_layout(head: list[str]) -> _Layout:
     for index, line in enumerate(head):
-        for delimiter in _DELIMITERS:
-            cells = _cells(line, delimiter)
-            numbers = [column for column, cell in enumerate(cells) if _NUMBER.fullmatch(cell)]
-            if len(numbers) < 2 or _COMMENT.match(line):
+        for delimiter in DELIMITERS:
+            cells = split_line(line, delimiter)
+            numbers = [column for column, cell in enumerate(cells) if NUMBER.fullmatch(cell)]
+            if len(numbers) < 2 or COMMENT.match(line):
                 continue
             if sum(map(bool, cells)) > 2:
                 raise InputError(f"line {index + 1} has {len(cells)} columns, and none has a name; {_NAME_THEM}")
@@ -134,10 +116,10 @@ def _bare_layout(head: list[str]) -> _Layout:
 def _check_titles(lines: list[str], delimiter: str) -> None:
     """Refuse to skip what may be a mistyped point, or names such as "row, column" that put y first."""
     for number, line in enumerate(lines, start=1):
-        cells = [cell for cell in _cells(line, delimiter) if cell]
-        if _COMMENT.match(line) or line.startswith("sep=") or not cells:
+        cells = [cell for cell in split_line(line, delimiter) if cell]
+        if COMMENT.match(line) or line.startswith("sep=") or not cells:
             continue
-        if _NUMBER.fullmatch(cells[0]) or (len(cells) == 2 and delimiter != " " and _NUMBER.fullmatch(cells[1])):
+        if NUMBER.fullmatch(cells[0]) or (len(cells) == 2 and delimiter != " " and NUMBER.fullmatch(cells[1])):
             raise InputError(f"line {number} is {line.strip()!r}, which is not two numbers; correct or remove it")
         if len(cells) == 2 and number == len(lines):
             raise InputError(f"line {number} names the columns {cells[0]!r} and {cells[1]!r}; name them x and y")
@@ -146,9 +128,9 @@ def _check_titles(lines: list[str], delimiter: str) -> None:
 def _coordinates(lines: list[str], layout: _Layout) -> Iterator[tuple[int, str]]:
     """The line number and text of each x and y, in turn."""
     header = lines[layout.start - 1].strip() if layout.start else ""
-    skip = [i < layout.start or line.strip() == header or _COMMENT.match(line) for i, line in enumerate(lines)]
+    skip = [i < layout.start or line.strip() == header or COMMENT.match(line) for i, line in enumerate(lines)]
     body = ["" if skipped else line for skipped, line in zip(skip, lines, strict=True)]
-    for number, row in _rows(body, layout.delimiter):
+    for number, row in split_rows(body, layout.delimiter):
         if not row or (number == layout.start + 1 and _is_pixel_units(row, layout)):
             continue
         if _SUMMARY.fullmatch(label := next(filter(None, map(str.strip, row)))):
@@ -161,7 +143,7 @@ def _coordinates(lines: list[str], layout: _Layout) -> Iterator[tuple[int, str]]
             )
         for name, column in ("x", layout.x), ("y", layout.y):
             cell = row[column].strip() if column < len(row) else ""
-            if not _NUMBER.fullmatch(cell):
+            if not NUMBER.fullmatch(cell):
                 raise InputError(
                     f"line {number} has {cell!r} for {name}; give a plain number such as 1234.5, or remove the line"
                 )
@@ -170,20 +152,3 @@ def _coordinates(lines: list[str], layout: _Layout) -> Iterator[tuple[int, str]]
 
 def _is_pixel_units(row: list[str], layout: _Layout) -> bool:
     return all(column < len(row) and row[column].strip(" ()[]").lower() in _PIXELS for column in (layout.x, layout.y))
-
-
-def _check_decimal_marks(cells: list[tuple[int, str]], delimiter: str) -> None:
-    points, commas = ([(number, cell) for number, cell in cells if mark in cell] for mark in ".,")
-    if points and commas:
-        raise InputError(
-            f"line {points[0][0]} has {points[0][1]!r} and line {commas[0][0]} has {commas[0][1]!r}; "
-            "use one decimal mark, and no mark for thousands"
-        )
-    # Spreadsheets divide by semicolons where the decimal mark is a comma; the other mark may group thousands.
-    doubtful = points if delimiter == ";" else commas
-    if doubtful and all(_THOUSANDS.fullmatch(cell) for _, cell in doubtful):
-        number, cell = doubtful[0]
-        raise InputError(
-            f"line {number} has {cell!r}, where the mark could mean decimals or thousands; "
-            "remove marks for thousands, or write another decimal"
-        )

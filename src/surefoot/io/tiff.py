@@ -71,6 +71,9 @@ def count_images(tiff: Any) -> tuple[Any, int]:
     count = sum(2 * page.imagewidth > image.imagewidth for page in full)
     if count == 1 and (tiff.is_imagej or tiff.is_stk or tiff.is_shaped):  # These can keep a stack behind one page.
         count = max(series.size for series in tiff.series) // image.size
+    # tifffile takes an ImageJ stack that was cut short for one image. A page split off one keeps its description too.
+    if count == 1 and tiff.is_imagej and tiff.filehandle.size >= image.dataoffsets[0] + 2 * image.nbytes:
+        count = tiff.imagej_metadata.get("images", 1)
     if count > 1 and len(pages) == _MAX_PAGES:
         count = len(tiff.pages)
     return image, max(count, image.imagedepth)

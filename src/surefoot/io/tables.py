@@ -1,0 +1,63 @@
+"""Cells and numbers in text, as people and spreadsheets save them."""
+
+import csv
+import re
+from collections.abc import Iterator
+from io import TextIOWrapper
+from typing import BinaryIO
+
+from surefoot.runtime.errors import InputError
+
+DELIMITERS = (";", "\t", ",", "|", " ")
+NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e\+?\d{1,2}|e-\d{1,3})?|nan", re.IGNORECASE)
+_THOUSANDS = re.compile(r"[-+−]?[1-9]\d?[.,]\d{3}")  # With three digits before the mark, it would be outside any image.
+COMMENT = re.compile(r"\s*#(?!\d|N/?[AV]\b|[A-Z/0]+[!?])")  # but not the label "#7", nor the error "#DIV/0!"
+
+
+def read_lines(file: BinaryIO) -> list[str]:
+    # Numbers are ASCII, so a label in another encoding does no harm.
+    with TextIOWrapper(file, encoding="utf-8-sig", errors="replace") as text:
+        lines = text.readlines()
+    if any("\0" in line for line in lines):
+        raise InputError("it is not UTF-8 text; save it as 'CSV UTF-8'")
+    return lines
+
+
+def number_in(cell: str) -> float:
+    return float(cell.replace(",", ".").replace("−", "-"))
+
+
+def split_rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each row's line number and cells, less the empty ones at its end."""
+    if delimiter == " ":
+        lines = [" ".join(line.split()) for line in lines]
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    number = 1
+    for row in reader:
+        while row and not row[-1].strip():
+            row.pop()
+        if reader.line_num > number and row and row[-1].endswith("\n") and reader.line_num == len(lines):
+            raise InputError(f"line {number} opens a quote that never closes; remove it")
+        yield number, row
+        number = reader.line_num + 1
+
+
+def split_line(line: str, delimiter: str) -> list[str]:
+    return [cell.strip() for _, row in split_rows([line], delimiter) for cell in row]
+
+
+def check_decimal_marks(cells: list[tuple[int, str]], delimiter: str) -> None:
+    points, commas = ([(number, cell) for number, cell in cells if mark in cell] for mark in ".,")
+    if points and commas:
+        raise InputError(
+            f"line {points[0][0]} has {points[0][1]!r} and line {commas[0][0]} has {commas[0][1]!r}; "
+            "use one decimal mark, and no mark for thousands"
+        )
+    # Spreadsheets divide by semicolons where the decimal mark is a comma; the other mark may group thousands.
+    doubtful = points if delimiter == ";" else commas
+    if doubtful and all(_THOUSANDS.fullmatch(cell) for _, cell in doubtful):
+        number, cell = doubtful[0]
+        raise InputError(
+            f"line {number} has {cell!r}, where the mark could mean decimals or thousands; "
+            "remove marks for thousands, or write another decimal"
+        )

@@ -129,7 +129,7 @@ def test_doctor_names_the_cure(surefoot, monkeypatch):
     assert all(text in output for text in ("FAILED", "GTX 1080", ".[cuda12]"))
 
 
-@pytest.mark.parametrize("words", [["--help"], ["dic", "pair", "--help"]])
+@pytest.mark.parametrize("words", [["--help"], ["dic", "pair", "--help"], ["filter", "open", "--help"]])
 def test_help_loads_nothing_heavy(words):
     command = [sys.executable, "-X", "importtime", "-m", "surefoot", *words]
     done = subprocess.run(command, capture_output=True, text=True, check=True)

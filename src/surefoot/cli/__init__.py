@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import surefoot
-from surefoot.cli import demo, dic, doctor
+from surefoot.cli import demo, dic, doctor, filter
 from surefoot.runtime.errors import Error
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ app = typer.Typer(
 app.command()(demo.demo)
 app.command()(doctor.doctor)
 app.add_typer(dic.app, name="dic")
+app.add_typer(filter.app, name="filter")
 
 
 def _print_version(asked: bool) -> None:

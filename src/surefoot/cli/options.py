@@ -16,9 +16,15 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs th
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path | None], *, overwrite: bool) -> None:
     """Refuse, before any work is done, to replace an input ever, or another file unasked."""
-    sources = [source.expanduser() for source in inputs if source and source.expanduser().exists()]
+    sources = {_identity(source.expanduser()) for source in inputs if source and source.expanduser().exists()}
     for output in filter(Path.exists, outputs):
-        if any(map(output.samefile, sources)):
+        if _identity(output) in sources:
             raise InputError(f"{output} is one of the inputs: choose another name for the output")
         if not overwrite:
             raise InputError(f"{output} exists: choose another name, or pass --overwrite")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """What `Path.samefile` compares, which would take a folder's every pair of files."""
+    status = path.stat()
+    return status.st_dev, status.st_ino

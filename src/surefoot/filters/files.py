@@ -1,0 +1,123 @@
+"""Filtering files and folders: what is read, what is written, and what is refused beforehand."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from surefoot.io import bitmaps, folders
+from surefoot.io.images import SUFFIXES, read_image
+from surefoot.io.paths import as_path, destination
+from surefoot.io.volumes import is_stack, open_volume
+from surefoot.runtime import progress, settings
+from surefoot.runtime.errors import Error, InputError, OutOfMemoryError
+
+Filter: TypeAlias = Callable[..., Any]  # with its options bound; takes an image, `axes` and `out`
+
+FORMATS = tuple(suffix.lstrip(".") for suffix in SUFFIXES)
+_LOSSY = (".jpg", ".jpeg")
+
+
+class Plan(NamedTuple):
+    inputs: list[Path]
+    outputs: list[Path]  # one, or with a `folder` one for each input
+    folder: Path | None = None
+
+
+def plan(source: Path, output: Path, *, volume: bool, each: bool, ending: str | None) -> Plan:
+    """The files to read and to write. Nothing is changed on disk."""
+    source, output = as_path(source), as_path(output)
+    if not source.exists():
+        raise InputError(f"cannot read {source}: there is no such file or folder; check the name")
+    if volume and each:
+        raise InputError("--volume and --each exclude each other: pass one")
+    if not (volume or each) and (source.is_dir() or is_stack(source)):
+        raise InputError(
+            f"{source} is a {'folder' if source.is_dir() else 'stack'} of images: pass --each to filter each alone, "
+            "or --volume to filter them as the slices of a volume, in depth too"
+        )
+    if source.is_dir() and each:
+        return _plan_folder(source, output, ending)
+    if ending:
+        raise InputError(
+            f"--format is for a folder with --each: leave it out, since the name {output} tells the format"
+        )
+    output = destination(output, suffixes=SUFFIXES)
+    if not source.is_dir():
+        return Plan([source], [output])
+    if output.parent.samefile(source):
+        raise InputError(f"{output} would lie among the slices: write it outside {source}")
+    return Plan(folders.list_slices(source), [output])
+
+
+def filter_file(apply: Filter, source: Path, output: Path, *, volume: bool) -> None:
+    """One image, a stack of them, or a volume, which may be a folder."""
+    if volume or is_stack(source):
+        stack = open_volume(source)
+        apply(stack, axes=("zyxc" if volume else "nyxc")[: stack.ndim], out=output)
+    else:
+        apply(read_image(source), out=output)
+
+
+def filter_folder(apply: Filter, planned: Plan) -> Iterator[Error]:
+    """Filter every input, and yield what is wrong with each that fails. A fault of the disk or the device ends it."""
+    assert planned.folder is not None
+    _check_formats(apply, planned.outputs)
+    try:
+        planned.folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot create the folder {planned.folder}: {error.strerror}; choose another") from error
+    with progress.bar() as report:
+        for done, (source, output) in enumerate(zip(planned.inputs, planned.outputs, strict=True)):
+            report("filtering images", done, len(planned.inputs))
+            try:
+                with settings.using(progress=False):
+                    filter_file(apply, source, output, volume=False)
+            except (InputError, OutOfMemoryError) as error:
+                yield error if str(source) in str(error) else type(error)(f"{source}: {error}")
+
+
+def _plan_folder(source: Path, folder: Path, ending: str | None) -> Plan:
+    suffix = ending and f".{ending.lower().lstrip('.')}"
+    if suffix and suffix not in SUFFIXES:
+        raise InputError(f"--format is {ending!r}: choose from {', '.join(FORMATS)}")
+    if not folder.is_dir() and (folder.exists() or folder.suffix.lower() in SUFFIXES):
+        raise InputError(f"{folder} names a file, but with --each a folder's images go to a folder: name one")
+    if folder.is_dir() and folder.samefile(source):
+        raise InputError(f"{folder} is the folder of the inputs: choose another for the output")
+    inputs = folders.list_images(source)
+    if not suffix and (lossy := next((path for path in inputs if path.suffix.lower() in _LOSSY), None)):
+        raise InputError(
+            f"{lossy} would be saved as JPEG again, which loses detail: "
+            "pass --format png or --format tif, or --format jpg to accept the loss"
+        )
+    outputs = [folder / (path.stem + (suffix or path.suffix)) for path in inputs]
+    taken: dict[str, Path] = {}
+    for path, output in zip(inputs, outputs, strict=True):
+        if (other := taken.setdefault(folders.folded(output.name), path)) is not path:
+            raise InputError(f"{other} and {path} would both become {output}: rename one")
+        if folder.is_dir():
+            destination(output)
+    return Plan(inputs, outputs, folder)
+
+
+def _check_formats(apply: Filter, outputs: list[Path]) -> None:
+    """Refuse once what would fail for every image: a wrong option, or a type of result that a format cannot hold."""
+    given, result = _try_types(apply)
+    for output in outputs:
+        suffix = output.suffix.lower()
+        if result != given and suffix in bitmaps.SUFFIXES and result.name not in bitmaps.types(suffix):
+            raise InputError(f"the result is {result}, which {output} cannot hold: pass --format tif")
+
+
+def _try_types(apply: Filter) -> tuple[np.dtype, np.dtype]:
+    """The first type of image that the options suit (a border of 1000 does not suit uint8), and its result's."""
+    failures = []
+    for dtype in map(np.dtype, ("uint8", "uint16", "float32")):
+        try:
+            with settings.using(progress=False):
+                return dtype, apply(np.zeros((0, 0), dtype)).dtype
+        except InputError as error:
+            failures.append(error)
+    raise failures[0]

@@ -12,7 +12,7 @@ __all__ = ["RawModule", "asarray", "asnumpy", "cuda", "empty", "from_dlpack", "g
 
 # Nothing that needs cuBLAS, cuFFT or cuSOLVER: surefoot's extras do not install them.
 _FROM_NUMPY = """
-    abs arange argsort ascontiguousarray broadcast_to concatenate copyto count_nonzero cumsum flatnonzero full full_like
+    abs arange ascontiguousarray broadcast_to concatenate copyto count_nonzero cumsum flatnonzero full full_like
     isfinite isnan maximum minimum moveaxis nonzero ones sort sqrt stack sum where zeros zeros_like
 """
 
@@ -45,6 +45,14 @@ cuda = SimpleNamespace(
 
 def empty(shape, dtype=float):
     return ndarray(shape, dtype)
+
+
+def argsort(array):
+    """Stable, and with CuPy's allocations: a copy of the keys, the result, and Thrust's buffers and tables."""
+    keys, order = array.copy(), empty(array.shape, np.int64)
+    empty(keys.nbytes + order.nbytes + array.size + 2048 * array.itemsize, np.uint8)
+    order.set(np.argsort(keys.get(), kind="stable"))
+    return order
 
 
 def asnumpy(array):

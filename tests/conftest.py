@@ -4,6 +4,7 @@ import os
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import surefoot as sf
@@ -19,6 +20,7 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 def pytest_addoption(parser):
     parser.addoption("--unpooled", action="store_true", help="allocate exactly and afresh, for compute-sanitizer")
+    parser.addoption("--exhaustive", action="store_true", help="take whole matrices of cases, where a sample is usual")
 
 
 def pytest_configure(config):
@@ -48,6 +50,12 @@ def gpu(request):
     chosen = emulator.device() if request.param == "emulator" else discovery.open_gpu(0)
     with sf.using(device=chosen):
         yield chosen.cupy
+
+
+@pytest.fixture
+def xp(device):
+    """The array module of the test's device: NumPy, or CuPy or its stand-in."""
+    return np if device == "cpu" else (emulator.device() if device == "emulator" else discovery.open_gpu(0)).cupy
 
 
 @pytest.fixture(scope="session")

@@ -7,6 +7,7 @@ import numpy as np
 import surefoot as sf
 from surefoot.dic.synthetic import speckle_pair, to_bytes
 from tests.dic import results, scenes
+from tests.promises import filter_operations, primitive_operations
 from tests.promises.table import Operation, noise
 from tests.runtime import toys
 
@@ -36,4 +37,6 @@ OPERATIONS = [
     ),
     Operation("strain", sf.dic.strain, lambda: results.make((31, 47))[:1], "64KiB"),
     Operation("strain_points", sf.dic.strain, lambda: results.make((2500,))[:1], "420KiB", host_only=True),
+    *filter_operations.OPERATIONS,
+    *primitive_operations.OPERATIONS,
 ]

@@ -112,3 +112,15 @@ def test_jax_in_and_out(place, expected):
     np.testing.assert_array_equal(np.asarray(result), expected, strict=True)
     with pytest.raises(sf.InputError, match="read-only"):
         window_sum(array, out=array)
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_jax_never_cuts_an_integer(place):
+    jax = pytest.importorskip("jax")
+    try:
+        array = jax.device_put(np.full(3, 2**30, np.int32), jax.devices(place)[0])
+    except RuntimeError:
+        pytest.skip(f"this JAX has no {place} backend")
+    assert sf.primitives.scan(array[:1]).tolist() == [2**30]
+    with pytest.raises(sf.InputError, match="JAX_ENABLE_X64"):
+        sf.primitives.scan(array)

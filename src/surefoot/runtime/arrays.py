@@ -2,12 +2,12 @@
 
 import math
 import sys
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.lib.array_utils import byte_bounds
 from numpy.typing import NDArray
 
 from surefoot.runtime.errors import InputError
@@ -61,10 +61,14 @@ def aligned(array: Array) -> bool:
 
 def like(result: Array, model: Any) -> Any:
     """A NumPy or CuPy result as an array of the library that `model` is from, on the same memory where it can."""
-    if _library(model) == "torch":
+    library = _library(model)
+    if library == "torch":
         return sys.modules["torch"].from_dlpack(np.require(result, requirements="W") if on_host(result) else result)
-    if _library(model) in ("jax", "jaxlib"):
+    if library in ("jax", "jaxlib"):
         jax = sys.modules["jax"]
+        held = jax.dtypes.canonicalize_dtype(result.dtype)
+        if held != result.dtype and held.kind in "iu" and not (result.astype(held) == result).all():
+            raise InputError(f"JAX would cut the result from {result.dtype} to {held}: set JAX_ENABLE_X64=1")
         return jax.device_put(result, model.device) if on_host(result) else jax.dlpack.from_dlpack(result)
     return result
 
@@ -87,33 +91,45 @@ def overlap(first: Array, second: Array) -> bool:
     """Whether the spans of memory that two arrays cover meet."""
     if gpu_index(first) != gpu_index(second) or not first.size or not second.size:
         return False
-    if on_host(first) and (file := _mapped_file(first)) and file == _mapped_file(second):
+    if on_host(first) and (file := _file_identity(first)) and file == _file_identity(second):
         return True  # Two maps of one file share their bytes at different addresses.
-    (low, high), (other_low, other_high) = _span(first), _span(second)
-    return low < other_high and other_low < high
+    return spans_meet(first, address(first), second, address(second))
 
 
-def _span(array: Array) -> tuple[int, int]:
-    if on_host(array):
-        return byte_bounds(array)
-    reaches = [(size - 1) * stride for size, stride in zip(array.shape, array.strides, strict=True)]
-    start = address(array)
-    return start + sum(min(r, 0) for r in reaches), start + sum(max(r, 0) for r in reaches) + array.itemsize
+def spans_meet(first: Array, first_address: int, second: Array, second_address: int) -> bool:
+    low, high = _span(first.shape, first.strides, first.itemsize)
+    other_low, other_high = _span(second.shape, second.strides, second.itemsize)
+    return low - other_high < second_address - first_address < high - other_low
 
 
-def _mapped_file(array: Any) -> object:
-    """What tells the file behind an array from others, by whichever name or link it was opened."""
+@lru_cache(maxsize=256)
+def _span(shape: tuple[int, ...], strides: tuple[int, ...], itemsize: int) -> tuple[int, int]:
+    reaches = [(size - 1) * stride for size, stride in zip(shape, strides, strict=True)]
+    return sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches) + itemsize
+
+
+def mapped_file(array: Any) -> Path | None:
     while isinstance(array, np.ndarray) and not isinstance(array, np.memmap):
         array = array.base
-    if not isinstance(array, np.memmap) or not array.filename:
+    return Path(array.filename) if isinstance(array, np.memmap) and array.filename else None
+
+
+def _file_identity(array: Any) -> object:
+    """What tells the file behind an array from others, by whichever name or link it was opened."""
+    if (file := mapped_file(array)) is None:
         return None
     try:
-        status = Path(array.filename).stat()
+        status = file.stat()
     except OSError:  # Renamed or removed since it was mapped.
-        return str(array.filename)
+        return file
     return status.st_dev, status.st_ino
 
 
 def _library(array: Any) -> str:
-    libraries = (kind.__module__.partition(".")[0] for kind in type(array).__mro__)
+    return _library_of(array.__class__)
+
+
+@lru_cache(maxsize=64)
+def _library_of(array_type: type) -> str:
+    libraries = (kind.__module__.partition(".")[0] for kind in array_type.__mro__)
     return next((name for name in libraries if name in ("torch", "jax", "jaxlib")), "")

@@ -33,7 +33,10 @@ def within(box: Box, outer: Box) -> Box:
 def halves(box: Box, *, in_order: bool) -> tuple[Box, Box]:
     """Cut the longest side, for the least halo; or the outermost, which keeps the elements in their order."""
     sizes = shape_of(box)
-    axis = next(axis for axis, size in enumerate(sizes) if size > 1) if in_order else sizes.index(max(sizes))
+    return cut(box, next(at for at, size in enumerate(sizes) if size > 1) if in_order else sizes.index(max(sizes)))
+
+
+def cut(box: Box, axis: int) -> tuple[Box, Box]:
     start, stop = box[axis].start, box[axis].stop
     middle = (start + stop + 1) // 2
     before, after = box[:axis], box[axis + 1 :]

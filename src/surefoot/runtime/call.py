@@ -179,6 +179,14 @@ class Call(ABC):
         self.ledger.release(arena)
 
     @contextmanager
+    def scratch(self) -> Iterator[None]:
+        """What the block allocates goes when it ends, and not only with the piece."""
+        arena = Arena()
+        with self.inside(arena):
+            yield
+        self.release(arena)
+
+    @contextmanager
     def host_scratch(self, count: int) -> Iterator[None]:
         """Count host memory that a job holds between its passes."""
         arena = Arena()

@@ -15,7 +15,7 @@ from surefoot.runtime import arrays
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call, Device, Write
 from surefoot.runtime.errors import DeviceError, InputError
-from surefoot.runtime.kernels import OPTIONS, Kernel
+from surefoot.runtime.kernels import OPTIONS, Kernel, Launch
 from surefoot.runtime.settings import Settings
 from surefoot.runtime.sizes import GiB, MiB
 from surefoot.runtime.transfers import Transfers
@@ -44,6 +44,8 @@ class CudaDevice(Device):
         self._functions: dict[tuple[Kernel, str], Any] = {}
         self._idle_pools: list[Any] = []  # Each call under way has a pool to itself. The user's is left alone.
         self._lock = threading.Lock()
+        cuda = cupy.cuda
+        self.errors = cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError, cuda.compiler.CompileException
 
     def steps_per_piece(self, threads: int) -> float:
         return STEPS_PER_MULTIPROCESSOR * self.properties["multiProcessorCount"]
@@ -68,11 +70,27 @@ class CudaDevice(Device):
                 call = CudaCall(self, settings)
                 with self._pool(call.ledger.budget) as call.pool, cuda.using_allocator(call.allocate), closing(call):
                     yield call
-        except (cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError, cuda.compiler.CompileException) as error:
-            raise DeviceError(
-                f"{self.name} failed with {str(error).strip()}. CUDA may stay unusable in this process: "
-                "restart it, and run 'surefoot doctor' or use device='cpu'"
-            ) from error
+        except self.errors as error:
+            raise self.failure(error) from error
+
+    def failure(self, error: Exception) -> DeviceError:
+        return DeviceError(
+            f"{self.name} failed with {str(error).strip()}. CUDA may stay unusable in this process: "
+            "restart it, and run 'surefoot doctor' or use device='cpu'"
+        )
+
+    def adopt(self, name: str, array: Any) -> Array:
+        """Any library's array on this GPU, as CuPy's."""
+        if isinstance(array, self.cupy.ndarray):
+            return array  # CuPy's DLPack export corrupts negative strides.
+        try:
+            return self.cupy.from_dlpack(array)  # Makes our stream wait for the producer's.
+        except (TypeError, ValueError, BufferError, NotImplementedError) as error:
+            raise InputError(f"{name} ({array.dtype}) cannot be shared with CuPy: {error}") from error
+
+    def start(self, launch: Launch, source: int, target: int) -> None:
+        arguments = np.uint64(source), np.uint64(target), *launch.arguments
+        self.function(launch.kernel, launch.variant)((launch.blocks,), (launch.block,), arguments)
 
     @contextmanager
     def _pool(self, budget: int) -> Iterator[Any]:
@@ -155,7 +173,8 @@ class CudaCall(Call):
         computed.record()
 
         def finish() -> None:
-            computed.synchronize()
+            with self.xp.cuda.Device(self.device.gpu):  # This may be another thread.
+                computed.synchronize()
             self.device.transfers.download(downloads)
 
         return finish
@@ -174,14 +193,7 @@ class CudaCall(Call):
         return placed
 
     def _adopt(self, name: str, array: Any) -> Array:
-        if arrays.on_host(array):
-            return super()._adopt(name, array)
-        if isinstance(array, self.xp.ndarray):
-            return array  # CuPy's DLPack export corrupts negative strides.
-        try:
-            return self.xp.from_dlpack(array)  # Makes our stream wait for the producer's.
-        except (TypeError, ValueError, BufferError, NotImplementedError) as error:
-            raise InputError(f"{name} ({array.dtype}) cannot be shared with CuPy: {error}") from error
+        return super()._adopt(name, array) if arrays.on_host(array) else self.device.adopt(name, array)
 
     def _new_result(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
         if all(map(arrays.on_host, self._inputs)):

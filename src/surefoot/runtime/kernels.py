@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from numbers import Integral
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -41,6 +42,16 @@ class Kernel:
             for name, value in self.constants.items()
         ]
         return "".join(f"[[maybe_unused]] {line}" for line in constants) + _inlined(self.file, set())
+
+
+class Launch(NamedTuple):
+    """A launch that is worked out but for its first two arguments, the addresses of its source and its target."""
+
+    kernel: Kernel
+    variant: str
+    blocks: int
+    block: int
+    arguments: tuple[Any, ...]
 
 
 def _inlined(file: Path, seen: set[Path]) -> str:

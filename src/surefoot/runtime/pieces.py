@@ -1,16 +1,18 @@
 """The one loop that cuts a pass into pieces that fit, and runs them."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from surefoot.runtime import boxes
+from surefoot.runtime import arrays, boxes, threads
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call, Write
 from surefoot.runtime.ledger import Arena
 from surefoot.runtime.sizes import MiB
 
 LARGEST_PIECE = 256 * MiB  # A larger one is no faster, and the device is shared.
+LONG_DOWNLOAD = 8 * MiB  # which repays a thread of its own, beside the next piece's upload
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,7 @@ class Piece:
 
     writes: Sequence[Write] = ()
     state: Any = None  # for the next piece; on the host, as the piece's own memory is about to go
+    then: Callable[[], None] | None = None  # once the writes have landed, perhaps on another thread: saves to a file
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,22 @@ class Pass:
     too_large: Callable[[Box], bool] = lambda box: False  # when smaller pieces would be faster
     in_order: bool = False  # pieces follow the items' C order, for a state that depends on it
     state: Any = None
+    axis_to_cut: Callable[[Box], int] | None = None  # one longer than 1; by default the longest
+    largest: int = LARGEST_PIECE  # bytes that a piece may need, however much room there is
 
 
 def run(call: Call, work: Pass) -> Any:
     """Compute and write every piece of a pass. Returns the last state."""
     return _Loop(call, work).run()
+
+
+def _in_turn(first: Callable[[], None], second: Callable[[], None] | None) -> Callable[[], None]:
+    def both() -> None:
+        first()
+        if second:
+            second()
+
+    return both
 
 
 class _Loop:
@@ -59,7 +73,7 @@ class _Loop:
             while todo:
                 box = todo.pop()
                 if boxes.volume(box) > 1 and not self._fits(box):
-                    todo += reversed(boxes.halves(box, in_order=self.work.in_order))
+                    todo += reversed(self._halves(box))
                 elif piece := self._attempt(box, state):
                     state = piece.state
                 else:
@@ -68,8 +82,15 @@ class _Loop:
             self._settle()
         finally:
             if self.pending:
+                with suppress(Exception):  # Its download may be under way. The first error is the one to report.
+                    self.pending[2]()
                 self.call.release(self.pending[1])
         return state
+
+    def _halves(self, box: Box) -> tuple[Box, Box]:
+        if self.work.axis_to_cut:
+            return boxes.cut(box, self.work.axis_to_cut(box))
+        return boxes.halves(box, in_order=self.work.in_order)
 
     def _needs(self, box: Box) -> int:
         return self.call.footprint(self.work.needs(box))
@@ -80,7 +101,7 @@ class _Loop:
         room = self.call.ledger.room + (self.pending[1].bytes if self.pending else 0)
         shared = self.on_gpu and boxes.volume(box) < self.total
         needs = self._needs(box)
-        if needs > min(room, LARGEST_PIECE):
+        if needs > min(room, self.work.largest):
             return False
         # Two pieces share the room, which is pointless where a halo makes even one item fill a quarter of it.
         first = tuple(slice(side.start, side.start + 1) for side in box)
@@ -97,7 +118,7 @@ class _Loop:
                 raise MemoryError
             with call.inside(arena):
                 piece = self.work.compute(box, state)
-                finish = call.commit(piece.writes)
+                finish = _in_turn(call.commit(piece.writes), piece.then)
         except MemoryError as error:
             if boxes.volume(box) > 1:
                 self.most_items = max(boxes.volume(box) // 2, 1)
@@ -114,6 +135,8 @@ class _Loop:
             self.pending = box, arena, finish
         if not self.on_gpu:
             self._settle()
+        elif sum(target.nbytes for target, _ in piece.writes if arrays.on_host(target)) >= LONG_DOWNLOAD:
+            self.pending = box, arena, threads.ahead(finish)
         return Piece(state=piece.state)  # Without the writes, whose memory must go when the ledger releases it.
 
     def _settle(self) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from surefoot.runtime import checks
 from surefoot.runtime.errors import InputError
@@ -29,8 +29,7 @@ class Run:
     pieces: int = 0  # over all calls
 
 
-@dataclass(frozen=True)
-class Settings:
+class Settings(NamedTuple):
     device: "str | Device" = "auto"
     memory: int | None = None
     threads: int | None = None
@@ -38,6 +37,7 @@ class Settings:
     runs: tuple[Run, ...] = ()
 
 
+_VARIABLES = {name: f"SUREFOOT_{name.upper()}" for name in ("device", "memory", "threads")}
 _configured: dict[str, Any] = {}
 _scoped: ContextVar[dict[str, Any] | None] = ContextVar("surefoot_settings", default=None)
 
@@ -92,8 +92,7 @@ def using(
 
 def current() -> Settings:
     chosen = {**_configured, **(_scoped.get() or {})}
-    for name in ("device", "memory", "threads"):
-        variable = f"SUREFOOT_{name.upper()}"
+    for name, variable in _VARIABLES.items():
         if name not in chosen and (text := os.environ.get(variable)):
             try:
                 chosen |= _checked(**{name: text})

@@ -13,9 +13,9 @@ from surefoot.runtime import boxes, threads
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.sizes import MiB
 
-LANES = 8  # One thread's memcpy fills about an eighth of a PCIe 5 link.
-BUFFER_BYTES = 8 * MiB
-SMALLEST_SHARE = 4 * MiB  # Less does not repay waking a thread, and contending with it for the GIL.
+THREADS = 8  # each way: one thread's memcpy fills about an eighth of a PCIe 5 link
+LANES = 2 * THREADS
+BUFFER_BYTES = 4 * MiB  # Less does not repay waking a thread, and contending with it for the GIL.
 
 Chunk = tuple[HostArray, Array]  # the same elements: anyhow on the host, contiguous on the GPU
 
@@ -76,8 +76,7 @@ class Transfers:
 
 def _share_out(copy: Callable[[Chunk], None], pairs: Sequence[Chunk]) -> None:
     total = sum(device.nbytes for _, device in pairs)
-    limit = min(max(math.ceil(total / LANES), SMALLEST_SHARE), BUFFER_BYTES)
-    threads.each(copy, _chunks(pairs, limit), min(math.ceil(total / SMALLEST_SHARE), LANES))
+    threads.each(copy, _chunks(pairs, BUFFER_BYTES), min(math.ceil(total / BUFFER_BYTES), THREADS))
 
 
 def _chunks(pairs: Sequence[Chunk], limit: int) -> Iterator[Chunk]:

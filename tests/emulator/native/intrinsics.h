@@ -55,6 +55,22 @@ inline int __float2int_rn(float value) { return __float2int_rz(rintf(value)); }
 inline int __float2int_rd(float value) { return __float2int_rz(floorf(value)); }
 inline int __float2int_ru(float value) { return __float2int_rz(ceilf(value)); }
 
+inline float __expf(float value) { return expf(value); }
+
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned choices) {
+  const unsigned long long both = (unsigned long long)high << 32 | low;
+  const auto byte = [&](int at) { return unsigned(both >> 8 * (choices >> 4 * at & 7) & 255) << 8 * at; };
+  return byte(0) | byte(1) | byte(2) | byte(3);
+}
+
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
+  return unsigned(((unsigned long long)high << 32 | low) >> shift % 32);
+}
+
+inline unsigned __vminu2(unsigned a, unsigned b) { return min(a >> 16, b >> 16) << 16 | min(a & 0xffff, b & 0xffff); }
+inline unsigned __vmaxu2(unsigned a, unsigned b) { return max(a >> 16, b >> 16) << 16 | max(a & 0xffff, b & 0xffff); }
+
+inline unsigned __umulhi(unsigned a, unsigned b) { return unsigned((unsigned long long)a * b >> 32); }
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
 inline int __ffs(int bits) { return __builtin_ffs(bits); }

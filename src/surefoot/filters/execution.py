@@ -1,0 +1,96 @@
+"""Applying a plan to whatever the user brings: any library's array or a volume on disk, into an array or a file."""
+
+import math
+from contextlib import ExitStack
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from surefoot.filters import _gpu, kinds, layouts
+from surefoot.filters.plans import Plan, Planner, plan_for
+from surefoot.filters.streaming import MAX_LENGTH, OPERATIONS_PER_STEP, Stream
+from surefoot.io import outputs
+from surefoot.io.paths import as_path
+from surefoot.io.volumes import Volume
+from surefoot.runtime import arrays, direct
+from surefoot.runtime import axes as axis_names
+from surefoot.runtime.arrays import Array
+from surefoot.runtime.direct import Strides, Whole
+from surefoot.runtime.entry import open_call
+from surefoot.runtime.errors import InputError
+
+
+def apply(planner: Planner, options: tuple[Any, ...], image: Any, axes: Any, out: Any) -> Array:
+    arrays.check_usable("image", image, reader="read_image or open_volume")
+    if not hasattr(image, "dtype"):
+        image = arrays.host_array("image", image)
+    elif axes is None and isinstance(image, Volume):
+        cure = axis_names.suggestion(image.shape)
+        raise InputError(f"a stack on disk may be a volume or a series of images: {cure}")
+    plan = plan_for(planner, options, image.shape, image.dtype, axes)
+    if "bfloat16" in (plan.subject.kind, plan.result_kind):
+        return _through_bits(plan, image, out)
+    if out is not None and not isinstance(out, str | PathLike):
+        arrays.check_usable("out", out)
+    result = direct.run(_whole, plan, image, out)
+    return _in_pieces(plan, image, out) if result is None else result
+
+
+@lru_cache(maxsize=128)
+def _whole(plan: Plan, source_strides: Strides, target_strides: Strides | None) -> Whole | None:
+    """The one launch that is all of a plan, if there is one."""
+    step, shape = plan.steps[0], plan.subject.shape
+    if len(plan.first) != 1 or plan.converts_source or plan.converts_result or not math.prod(shape):
+        return None
+    target_strides = target_strides or layouts.contiguous_strides(shape, step.result.itemsize)
+    source, target = (
+        layouts.of(plan, plan.ordered(shape), plan.ordered(strides), dtype.itemsize)
+        for strides, dtype in ((source_strides, step.source), (target_strides, step.result))
+    )
+    if not source or not target or max(math.prod(source.shape[:3]), math.prod(source.shape[3:])) > MAX_LENGTH:
+        return None
+    launch = _gpu.single_launch(step, source, target)
+    return launch and Whole(launch, step.result, math.prod(source.shape[:4]) * plan.operations / OPERATIONS_PER_STEP)
+
+
+def _in_pieces(plan: Plan, image: Any, out: Any) -> Array:
+    shape, dtype = plan.subject.shape, kinds.storage(plan.result_kind)
+    with open_call(image, out) as call, ExitStack() as stack:
+        source = image if isinstance(image, Volume) else call.accept("image", image)
+        _protect_files(source, out)
+        if isinstance(out, str | PathLike):
+            result = stack.enter_context(outputs.create(out, shape, dtype, plan.subject.axes))
+        else:
+            if out is None and arrays.on_host(source):
+                call.check_result(math.prod(shape) * dtype.itemsize, "pass out= a .tif or .npy file")
+            result = stack.enter_context(call.result(shape, dtype, out))
+        Stream(call, plan, source, result).run()
+        return call.give(result) if out is None else out
+
+
+def _protect_files(source: Any, out: Any) -> None:
+    """A file is never replaced by the result of reading it; only a memory map may be its own `out`."""
+    if isinstance(out, str | PathLike):
+        written: Path | None = as_path(out)
+    else:
+        written = arrays.mapped_file(out) if isinstance(source, Volume) else None
+    if written and written.exists():
+        read = source.files if isinstance(source, Volume) else [arrays.mapped_file(source)]
+        if any(file and file.exists() and file.samefile(written) for file in read):
+            raise InputError(f"out is {written}, which the image is read from: choose another name")
+
+
+def _through_bits(plan: Plan, image: Any, out: Any) -> Array:
+    source = kinds.as_bits(image) if plan.subject.kind == "bfloat16" else image
+    if plan.result_kind != "bfloat16":
+        return _in_pieces(plan, source, out)
+    if out is None and plan.subject.kind == "bfloat16":
+        return _in_pieces(plan, source, None).view(image.dtype)
+    if kinds.name_of(getattr(out, "dtype", None)) != "bfloat16" or not arrays.writable(out):
+        raise InputError(
+            "the result is bfloat16, so out must be a writable array of that type: or pass dtype='float32'"
+        )
+    arrays.check_usable("out", out)
+    _in_pieces(plan, source, kinds.as_bits(out))
+    return out

@@ -1,0 +1,212 @@
+"""A plan as a pass of the runtime: what a piece reads, needs, computes and writes."""
+
+import math
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from surefoot.filters import layouts
+from surefoot.filters.plans import Chain, Plan
+from surefoot.filters.steps import Place, Triple, Type
+from surefoot.filters.windows import Window
+from surefoot.io.outputs import Target
+from surefoot.io.volumes import Volume
+from surefoot.runtime import arrays, boxes, pieces
+from surefoot.runtime.arrays import Array
+from surefoot.runtime.boxes import Box
+from surefoot.runtime.call import Call
+from surefoot.runtime.pieces import LARGEST_PIECE, Pass, Piece
+from surefoot.runtime.sizes import MiB
+
+OPERATIONS_PER_STEP = 50
+MAX_LENGTH = 2**29  # of a piece's rows, and their number: kernels count both in 32 bits, and mirror them
+OVERLAPPED_PIECE = 64 * MiB  # on a GPU, for data on the host: small enough that uploads and downloads overlap
+SHORTEST_ROW = 256  # pixels; cutting a row costs as much as a halo of this many
+
+
+class Stream:
+    """Boxes have the plan's order of axes. `source` and `result` have the user's."""
+
+    def __init__(self, call: Call, plan: Plan, source: Array | Volume, result: Array | Target) -> None:
+        self.call, self.plan, self.source, self.result = call, plan, source, result
+        self.on_gpu = call.device.gpu is not None
+        self.backend: Any = import_module(f"surefoot.filters.{'_gpu' if self.on_gpu else '_cpu'}")
+        self.shape = plan.ordered(plan.subject.shape)
+        reach = dict(zip("zyx", plan.reach, strict=True))
+        self.halos = tuple(reach.get(axis, 0) for axis in plan.order)
+        self.cut_axes = len(self.shape) - (plan.channels > 1)  # A pixel's channels stay together.
+        self.reads_in_place, self.writes_in_place = self._usable(source), self._usable(result)
+
+    def run(self) -> None:
+        if not math.prod(self.shape):
+            return
+        # Halos must not dwarf a piece, while there is room.
+        roomy = tuple(slice(0, min(size, 6 * max(self._slack(at), 1))) for at, size in enumerate(self.shape))
+        crosses_bus = self.on_gpu and (arrays.on_host(self.source) or arrays.on_host(self.result))
+        usual = OVERLAPPED_PIECE if crosses_bus else LARGEST_PIECE
+        work = Pass(
+            "filtering",
+            self.shape[: self.cut_axes],
+            self._needs,
+            self._compute,
+            steps=self.plan.operations / OPERATIONS_PER_STEP,
+            too_large=self._too_large,
+            axis_to_cut=self._axis_to_cut,
+            largest=self.call.footprint(max(usual + usual // 8, self._needs(roomy[: self.cut_axes]))),
+        )
+        pieces.run(self.call, work)
+
+    # Planning.
+
+    def _usable(self, array: Any) -> bool:
+        """Whether kernels can work on the array where it is."""
+        if isinstance(array, Volume | Target) or arrays.on_host(array) == self.on_gpu or not array.dtype.isnative:
+            return False
+        layout = layouts.of(self.plan, self.shape, self.plan.ordered(array.strides), array.itemsize)
+        return layout is not None and arrays.aligned(array)
+
+    def _slack(self, at: int) -> int:
+        """What a cut across an axis costs, as a halo. A batch has none."""
+        axis = self.plan.order[at]
+        if axis in "yx" and isinstance(self.source, Volume) and self.source.whole_slices:
+            return self.shape[at] + self.halos[at]
+        return {"z": 1, "y": 2, "x": SHORTEST_ROW}.get(axis, 0) + self.halos[at]
+
+    def _axis_to_cut(self, box: Box) -> int:
+        sizes = boxes.shape_of(box)
+        longer = [at for at, size in enumerate(sizes) if size > 1]
+        return min(longer, key=lambda at: self._slack(at) / sizes[at])
+
+    def _around(self, box: Box) -> tuple[Box, Window]:
+        box = box + boxes.whole(self.shape[len(box) :])
+        return box, Window.around(box, self.halos, self.shape, wrap=self.plan.steps[0].border == "wrap")
+
+    def _as_planes(self, box: Box) -> tuple[int, ...]:
+        sizes = dict(zip(self.plan.order, boxes.shape_of(box), strict=True))
+        batch = sizes.get("n", 1) * sizes.get("c", 1) // self.plan.channels
+        return batch, sizes.get("z", 1), sizes["y"], sizes["x"], self.plan.channels
+
+    def _too_large(self, box: Box) -> bool:
+        shape = self._as_planes(self._around(box)[0])
+        return max(math.prod(shape[:3]), math.prod(shape[3:])) > MAX_LENGTH
+
+    def _needs(self, box: Box) -> int:
+        """Follows `_compute`."""
+        plan, call = self.plan, self.call
+        box, window = self._around(box)
+        inner, outer = self._as_planes(box), self._as_planes(window.sides)
+        written, read, native = math.prod(inner), math.prod(outer), plan.subject.native.itemsize
+        copies = 1 if window.wraps or not self.reads_in_place else 0
+        copies += window.wraps and not (self.reads_in_place and self.on_gpu)
+        total = copies * read * self.source.dtype.itemsize + plan.converts_source * read * native
+        if isinstance(self.source, Volume):
+            reordered = plan.order != plan.subject.axes
+            total += call.if_cpu(self.source.scratch_bytes + reordered * read * self.source.dtype.itemsize)
+        if isinstance(self.result, Target):
+            total += call.if_cpu(self.result.scratch_bytes)
+        if not self.writes_in_place:
+            total += written * self.result.dtype.itemsize
+        if plan.converts_result:
+            total += sum(written * chain[-1].result.itemsize for chain in plan.chains if chain)
+        repeats = max(map(len, plan.chains))
+        scratch = [
+            self.backend.needs(step, outer, inner if repeats == 1 else outer, call.threads) for step in plan.steps
+        ]
+        if repeats > 1:
+            scratch += [self.backend.needs(step, outer, inner, call.threads) for step in plan.steps]
+        if plan.converts_source or plan.converts_result:
+            scratch.append(self.backend.convert_needs(outer, call.threads))
+        return total + min(repeats - 1, 2) * read * native + max(scratch)
+
+    # One piece.
+
+    def _compute(self, box: Box, state: None) -> Piece:
+        plan = self.plan
+        box, window = self._around(box)
+        source = self._planes(self._read(window))
+        if plan.converts_source:
+            stored, source = source, self._scratch(source.shape, plan.subject.native)
+            self._convert(stored, plan.subject.kind, source, plan.subject.native.name)
+        values = self._part(self.result, box) if self.writes_in_place else self._empty(box, self.result.dtype)
+        target = self._planes(values)
+        place = Place(self._corner(boxes.within(box, window.sides)), self._corner(box))
+        if plan.converts_result:
+            first, *second = (self._follow(chain, source, None, target.shape, place) for chain in plan.chains)
+            self._convert(first, first.dtype.name, target, plan.result_kind, *second)
+        else:
+            self._follow(plan.first, source, target, target.shape, place)
+        return self._write(box, values)
+
+    def _follow(self, chain: Chain, source: Any, target: Any, shape: tuple[int, ...], place: Place) -> Any:
+        """Run a chain. All steps but the last cover the whole window: errors from its cut edges stay in the halo."""
+        call, backend = self.call, self.backend
+        if not chain:
+            return source[:, *(slice(at, at + size) for at, size in zip(place.corner, shape[1:4], strict=True))]
+        target = self._scratch(shape, chain[-1].result) if target is None else target
+        with call.scratch():
+            buffers = [self._scratch(source.shape, step.result) for step in chain[:-1][:2]]
+            for at, step in enumerate(chain, 1):
+                to, where = (target, place) if at == len(chain) else (buffers[(at - 1) % 2], _EVERYWHERE)
+                with call.scratch():
+                    call.charge(call.if_cpu(backend.needs(step, source.shape, to.shape, call.threads)))
+                    backend.run(call, step, source, to, where)
+                source = to
+        return target
+
+    def _convert(self, source: Any, kind: str, target: Any, target_kind: str, minus: Any = None) -> None:
+        with self.call.scratch():
+            self.call.charge(self.backend.convert_needs(source.shape, self.call.threads))
+            self.backend.convert(self.call, source, kind, target, target_kind, minus)
+
+    def _read(self, window: Window) -> Array:
+        call = self.call
+        if isinstance(self.source, Volume):
+            call.charge(call.if_cpu(self.source.scratch_bytes))
+        if not window.wraps:
+            part = self._part(self.source, window.sides)
+            return part if self.reads_in_place else call.read(part)
+        joined = self._empty(window.sides, self.source.dtype.newbyteorder("="))
+        call.commit([(joined[inside], self._part(self.source, outside)) for inside, outside in window.parts()])()
+        return joined
+
+    def _write(self, box: Box, values: Array) -> Piece:
+        if self.writes_in_place:
+            return Piece()
+        if not isinstance(self.result, Target):
+            return Piece([(self._part(self.result, box), values)])
+        self.call.charge(self.call.if_cpu(self.result.scratch_bytes))
+        landed = np.empty(values.shape, values.dtype) if self.on_gpu else values
+        as_given = landed.transpose(self.plan.unordered(range(landed.ndim)))
+        save = partial(self.result.__setitem__, self.plan.unordered(box), as_given)
+        return Piece([(landed, values)] if self.on_gpu else [], then=save)
+
+    def _part(self, array: Array | Volume, box: Box) -> Array:
+        if isinstance(array, Volume):
+            self.call.charge(self.call.if_cpu(boxes.volume(box) * array.dtype.itemsize))
+        return array[self.plan.unordered(box)].transpose(self.plan.permutation)
+
+    def _empty(self, box: Box, dtype: Type) -> Array:
+        return self.call.empty(boxes.shape_of(box), dtype)
+
+    def _planes(self, array: Array) -> Any:
+        layout = layouts.of(self.plan, array.shape, array.strides, array.itemsize)
+        assert layout, "batch axes are cut first, and in order, so a part of a usable array is usable"
+        return self._viewed(array, layout)
+
+    def _scratch(self, shape: Any, dtype: Type) -> Any:
+        return self._viewed(self.call.empty(shape, dtype), layouts.contiguous(shape, dtype.itemsize))
+
+    def _viewed(self, array: Array, layout: layouts.Layout) -> Any:
+        if self.on_gpu:
+            return self.backend.Planes(array.data.ptr, array.dtype, layout)
+        return as_strided(array, layout.shape, (*layout.strides, layout.shape[4] * array.itemsize, array.itemsize))
+
+    def _corner(self, box: Box) -> Triple:
+        starts = {axis: side.start for axis, side in zip(self.plan.order, box, strict=True)}
+        return starts.get("z", 0), starts["y"], starts["x"]
+
+
+_EVERYWHERE = Place((0, 0, 0), (0, 0, 0))

@@ -3,7 +3,7 @@
 OpenCV takes a step where its bits are the step's own however the image is cut. Our kernels take the rest.
 """
 
-from surefoot.filters._cpu import layouts, opencv, strips
+from surefoot.filters._cpu import methods, opencv, strips
 from surefoot.filters._cpu.conversion import convert, convert_needs
 from surefoot.filters.steps import Place, Step
 from surefoot.runtime.arrays import HostArray
@@ -27,4 +27,4 @@ def needs(step: Step, source_shape: tuple[int, ...], target_shape: tuple[int, ..
     theirs = strips.needs(step, routine, target_shape, threads) if routine else 0
     if routine and step.source.kind != "f":  # Whether OpenCV can take floats depends on their values.
         return theirs
-    return max(theirs, layouts.needs(step, source_shape, target_shape, threads))
+    return max(theirs, methods.needs(step, source_shape, target_shape, threads))

@@ -15,7 +15,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from surefoot.filters._cpu.layouts import VECTOR_BYTES
+from surefoot.filters._cpu.methods import VECTOR_BYTES
 
 Pointer = Any
 Lanes = Any

@@ -3,14 +3,13 @@
 import math
 import sys
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from surefoot.filters import kinds
-from surefoot.filters._cpu import bilateral, layouts, medians, stencils, tiles
-from surefoot.filters._cpu.layouts import Layout
+from surefoot.filters._cpu import bilateral, methods, networks, ranks, stencils, sweeps, tiles
+from surefoot.filters._cpu.methods import Layout
 from surefoot.filters._cpu.rows import Image, Job
 from surefoot.filters._cpu.stencils import Taps
 from surefoot.filters.steps import (
@@ -31,14 +30,14 @@ from surefoot.runtime.call import Call
 
 GROUP = 128  # taps that are summed by themselves first, so that the error of a long sum stays small
 RADIX = 4  # partial results that a stage of a box joins
-MOST_DIRECT = 7  # pixels that the first stage joins
+MOST_DIRECT = 7  # pixels along an axis of a box that are joined in one stage
 LEAST_TASK = 2**16  # elements times taps that repay waking a thread
 
 Launch = tuple[Callable[..., None], tuple[Any, ...]]  # a kernel, and its own arguments
 
 
 def run(call: Call, step: Step, source: HostArray, target: HostArray, place: Place) -> None:
-    layout, channels = layouts.choose(step, source.shape, target.shape), source.shape[4]
+    layout, channels = methods.choose(step, source.shape, target.shape, call.threads), source.shape[4]
     job = Job(
         _image(source),
         _image(target),
@@ -50,14 +49,14 @@ def run(call: Call, step: Step, source: HostArray, target: HostArray, place: Pla
         float(step.value),
         *_scaling(step, layout, int(place.origin[2]) * channels),
     )
-    kernel, arguments = _METHODS[layout.method](step, layout, channels)
+    kernel, arguments = _METHODS[layout.method](step, layout, channels, place)
     starts = np.array(layout.starts, np.int64)
 
     def work(first: int, stop: int) -> None:
         # Zeros, since what lies past the end of a row is computed too, and subnormal numbers would be slow.
-        memory = np.zeros(layout.starts[-1] * layout.work.itemsize + layouts.ALIGNMENT, np.uint8)
-        skip = -memory.ctypes.data % layouts.ALIGNMENT
-        kernel(job, memory[skip : skip - layouts.ALIGNMENT].view(layout.work), first, stop, starts, *arguments)
+        memory = np.zeros(layout.starts[-1] * layout.work.itemsize + methods.ALIGNMENT, np.uint8)
+        skip = -memory.ctypes.data % methods.ALIGNMENT
+        kernel(job, memory[skip : skip - methods.ALIGNMENT].view(layout.work), first, stop, starts, *arguments)
 
     least = LEAST_TASK // (math.prod(layout.tile) * channels) if layout.method == "sweep" else 1
     call.spread(work, tiles.count(target.shape[:4], (1, *layout.tile)), least=max(least, 1))
@@ -82,7 +81,7 @@ def _scaling(step: Step, layout: Layout, first_element: int) -> tuple[float, flo
         unit = 0.5**MEAN_SHIFT
         return float(step.multiplier * unit), float((step.offset * step.multiplier + 0.5) * unit - 0.5), 0
     if isinstance(step, ByteMean):
-        return float(1 / step.area), -0.0, int(step.vector_elements - first_element)
+        return float(step.scale), -0.0, int(step.vector_elements - first_element)
     if isinstance(step, Sum | Separable | Dense):
         narrow = step.work == kinds.FLOAT32 and (step.scale != 1 or layout.work != step.work)
         return float(step.scale), -0.0, sys.maxsize if narrow else 0
@@ -93,43 +92,43 @@ def _sign(step: Step) -> int:
     return (-1 if step.greatest else 1) if isinstance(step, Extreme) else 0
 
 
-def _sweep(step: Step, layout: Layout, channels: int) -> Launch:
-    pitch = layouts.pitch(layout.tile[2] * channels)
-    given = (
-        step.taps
-        if isinstance(step, Separable)
-        else (np.ones(1), *step.taps)
-        if isinstance(step, FixedGaussian)
-        else ()
-    )
+def _sweep(step: Step, layout: Layout, channels: int, place: Place) -> Launch:
+    pitch, line = methods.pitch(layout.tile[2] * channels, layout.work), layout.starts[2]
+    given = (np.ones(1), *step.taps) if isinstance(step, FixedGaussian) else getattr(step, "taps", None)
     offsets: list[Any] = [np.empty(0, np.int64)]
     weights: list[Any] = [np.empty(0)]
-    stages: list[tuple[int, int, int]] = []
-    ends = []
-    for axis, unit in enumerate((pitch * layout.tile[1], pitch, channels)):
-        size, start = step.size[axis], layout.starts[axis]
-        if not given:
-            chain = _doubling(size, unit, start, layout.starts[3])
+
+    def add(places: Any, axis: int) -> int:
+        offsets.append(places)
+        weights.append(np.resize(given[axis] if given else 1.0, len(places)))
+        return sum(map(len, offsets[:-1]))
+
+    filtered = [size > 1 or (given and given[axis][0] != 1) for axis, size in enumerate(step.size)]
+    rings = []
+    for axis, size in enumerate(step.size[:2]):
+        if not filtered[axis]:
+            first_tap = sweeps.UNFILTERED
+        elif not given and size > MOST_DIRECT:
+            first_tap = sweeps.BY_BLOCKS
         else:
-            chain = [(start + unit * np.arange(size), size)] if size > 1 or given[axis][0] != 1 else []
-        for places, span in chain:
-            first = stages[-1][1] if stages else 0
-            stages.append((first, first + len(places), (size - span) * unit))
-            offsets.append(places)
-            weights.append(given[axis] if given else np.ones(len(places)))
-        ends.append(len(stages))
+            first_tap = add(np.arange(2 * size) % size * pitch, axis)
+        rings.append(sweeps.Ring(int(size), first_tap, int(place.origin[axis] % size)))
+    width = step.size[2]
+    chain = (
+        [(line + channels * np.arange(width), width)] if given else _doubling(width, channels, line, layout.starts[3])
+    )
+    stages = [(add(places, 2), len(places), (width - span) * channels) for places, span in chain if filtered[2]]
     taps = Taps(np.concatenate(offsets), np.concatenate(weights, dtype=layout.work), GROUP, _sign(step))
-    return stencils.sweep, (taps, np.array(stages, np.int64).reshape(-1, 3), tuple(ends), pitch)
+    return sweeps.sweep, (taps, np.array(stages, np.int64).reshape(-1, 3), *rings, pitch)
 
 
 def _doubling(size: int, unit: int, pixels: int, partial: int) -> list[tuple[Any, int]]:
-    """The taps and the span of each stage of a box: a few of the last stage's results, and the pixels left over.
+    """The taps and span of each stage of a box along x: a few of the last stage's results, and the pixels left over.
 
-    The order of a sum is the same at every position, and its error grows with the logarithm of the size, as its time
-    does. A running sum would depend on where it began, and carry a NaN on.
+    Time and error grow with the logarithm of the size. Blocks would not, but along a row they cannot use vectors.
     """
     if size <= MOST_DIRECT:
-        return [([pixels + unit * index for index in range(size)], size)] if size > 1 else []
+        return [([pixels + unit * index for index in range(size)], size)]
     part = size // RADIX
     places = [partial + unit * part * index for index in range(RADIX)]
     places += [pixels + unit * index for index in range(RADIX * part, size)]
@@ -143,16 +142,18 @@ def _offsets(step: Step, layout: Layout, channels: int) -> HostArray:
     return ((z[:, None, None] * height + y[:, None]) * width + x).ravel()
 
 
-def _stencil(step: Dense | Extreme, layout: Layout, channels: int) -> Launch:
+def _stencil(step: Dense | Extreme, layout: Layout, channels: int, place: Place) -> Launch:
     offsets = _offsets(step, layout, channels)
     if isinstance(step, Dense):
-        return stencils.stencil, (Taps(offsets, step.kernel.astype(layout.work).ravel(), int(step.size[2]), 0),)
+        return stencils.stencil, (
+            Taps(offsets, step.kernel.astype(layout.work).ravel(), max(GROUP, int(step.size[2])), 0),
+        )
     return stencils.stencil, (
         Taps(offsets[np.asarray(step.footprint).ravel()], np.empty(0, layout.work), 0, _sign(step)),
     )
 
 
-def _bilateral(step: Bilateral, layout: Layout, channels: int) -> Launch:
+def _bilateral(step: Bilateral, layout: Layout, channels: int, place: Place) -> Launch:
     offsets, weights = _offsets(step, layout, 1), step.weights.ravel()
     centre = int(offsets[step.anchor[1] * step.size[2] + step.anchor[2]])
     held = weights > 0
@@ -161,33 +162,15 @@ def _bilateral(step: Bilateral, layout: Layout, channels: int) -> Launch:
     return bilateral.bilateral, (taps, centre, float(sharpness))
 
 
-def _network(step: Step, layout: Layout, channels: int) -> Launch:
-    return medians.network, (_offsets(step, layout, channels), _comparisons(step.area))
+def _network(step: Step, layout: Layout, channels: int, place: Place) -> Launch:
+    return networks.median, (_offsets(step, layout, channels), networks.comparisons(step.area))
 
 
-@cache
-def _comparisons(count: int) -> HostArray:
-    """Batcher's merge exchange (Knuth's algorithm 5.2.2M), less the comparisons that the middle does not depend on."""
-    pairs = []
-    top = (1 << (count - 1).bit_length()) // 2
-    for bit in (top >> level for level in range(top.bit_length())):
-        merging, parity, distance = top, 0, bit
-        while distance:
-            pairs += [(low, low + distance) for low in range(count - distance) if low & bit == parity]
-            merging, parity, distance = merging // 2, bit, merging - bit
-    wanted, kept = {count // 2}, []
-    for pair in reversed(pairs):
-        if wanted.intersection(pair):
-            wanted.update(pair)
-            kept.append(pair)
-    return np.array(kept[::-1], np.int64).reshape(-1, 2)
+def _rank(step: Step, layout: Layout, channels: int, place: Place) -> Launch:
+    return ranks.median, (_triple(sorted((0, 2, 1), key=step.size.__getitem__)),)
 
 
-def _rank(step: Step, layout: Layout, channels: int) -> Launch:
-    return medians.rank, (_triple(sorted((0, 2, 1), key=step.size.__getitem__)),)
-
-
-_METHODS: dict[str, Callable[[Any, Layout, int], Launch]] = {
+_METHODS: dict[str, Callable[[Any, Layout, int, Place], Launch]] = {
     "sweep": _sweep,
     "stencil": _stencil,
     "bilateral": _bilateral,

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,8 +23,8 @@ MOST_SIDE = 255  # The median counts a window's pixels in 16 bits.
 MOST_DENSE_AREA = 49  # From 50 taps on, filter2D may go through the DFT.
 MOST_NETWORK_SIDE = 5  # Larger medians are by histogram, and of uint8 alone.
 MOST_EXTREME_BYTES = 160  # of a rectangle's two sides. OpenCV's time grows with them, and here passes ours.
-MOST_TIELESS_AREA = 2**14  # A mean of an odd count below this is further from a tie than float32 errs.
 HISTOGRAM_BYTES = 2 * (16 + 256)  # that the median keeps for a column
+TAP_BYTES = 40  # of its lists of a kernel's points
 
 
 class Routine(NamedTuple):
@@ -31,7 +32,7 @@ class Routine(NamedTuple):
     has_border: bool  # of the step; otherwise, what it computes near an edge is of no use
     column_bytes: int  # of its scratch, per element of a padded row
     copies: bool = False  # its whole input
-    lists_taps: bool = False  # one for each point of the window
+    table_bytes: int = 0  # for the points of its window
 
 
 def routine(step: Step, channels: int) -> Routine | None:
@@ -51,7 +52,7 @@ def routine(step: Step, channels: int) -> Routine | None:
         lambda cv2, image, out: getattr(cv2, name)(image, dst=out, borderType=border, **arguments),
         step.border in BORDERS and (step.border != "constant" or step.value == 0),
         _ring_rows(step) * (8 if FLOAT64 in (step.result, getattr(step, "work", FLOAT32)) else 4),
-        lists_taps=isinstance(step, Dense),
+        table_bytes=TAP_BYTES * (step.area if isinstance(step, Dense) else sum(step.size)),
     )
 
 
@@ -63,7 +64,7 @@ def _linear(step: Step) -> tuple[str, dict[str, Any]] | None:
     match step:
         case ByteMean():
             # At area 2 its 16 bits overflow. Without a multiplier, it rounds the end of a row in another way.
-            alike = step.area > 2 if step.multiplier else step.area % 2 and step.area < MOST_TIELESS_AREA
+            alike = step.area > 2 if step.multiplier else _rounds_alike(step.area)
             if alike:
                 return "blur", {"ksize": size, "anchor": anchor}
         case FixedGaussian(sigmas=(along_y, along_x)):
@@ -80,6 +81,13 @@ def _linear(step: Step) -> tuple[str, dict[str, Any]] | None:
             if step.work == FLOAT32 and step.area <= MOST_DENSE_AREA:
                 return "filter2D", {"ddepth": depth, "kernel": step.kernel, "anchor": anchor}
     return None
+
+
+@cache
+def _rounds_alike(area: int) -> bool:
+    """Whether every mean of bytes rounds the same way in float32 and in float64. Only sums beside a tie might not."""
+    sums = np.arange(1, 2 * 255, 2)[:, None] * area // 2 + np.arange(-1, 3)
+    return np.array_equal(np.rint(sums.astype(np.float32) * np.float32(1 / area)), np.rint(sums * (1 / area)))
 
 
 def _extreme(step: Extreme) -> Routine | None:
@@ -102,7 +110,8 @@ def _extreme(step: Extreme) -> Routine | None:
 
     # The greatest float64 as a border's value means "none".
     has_border = step.border in BORDERS and step.value != np.finfo(np.float64).max
-    return Routine(apply, has_border, _ring_rows(step) * step.source.itemsize, lists_taps=step.footprint is not None)
+    table_bytes = step.area * (3 if step.footprint is None else TAP_BYTES)
+    return Routine(apply, has_border, _ring_rows(step) * step.source.itemsize, table_bytes=table_bytes)
 
 
 def _median(step: Median, channels: int) -> Routine | None:

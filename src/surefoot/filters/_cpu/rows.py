@@ -74,22 +74,48 @@ def _read(kind: int, address: int, line: Pointer, count: int) -> None:
 
 
 @jit.helper
+def _reverse(line: Pointer, pixels: int, channels: int) -> None:
+    for channel in range(channels):
+        front, back = channel, (pixels - 1) * channels + channel
+        while front < back:
+            line[front], line[back] = line[back], line[front]
+            front, back = front + channels, back - channels
+
+
+@jit.helper
+def _repeat(line: Pointer, pixels: int, channels: int) -> None:
+    for channel in range(channels):
+        value, at = line[channel], channel + channels
+        while at < pixels * channels:
+            line[at] = value
+            at += channels
+
+
+@jit.helper
 def read_row(job: Job, image: int, z: int, y: int, x: int, count: int, line: Pointer) -> None:
     """`count` pixels from `x` on, which may lie beyond the edge. `z` and `y` have been folded."""
     source, channels = job.source, job.channels
     depth, height, width = source.shape
     row = source.address + image * source.strides[0] + z * source.strides[1] + y * source.strides[2]
     done = 0
-    while done < count:
-        column = fold(job, 2, x + done)
-        constant = z == depth or y == height
-        pixels = count if constant else min(count - done, width - column) if 0 <= x + done < width else 1
-        part = lanes.ahead(line, done * channels)
-        if constant or column == width:
+    while done < count:  # a run of pixels that go forward, go backward or stay the same
+        position, left, part = x + done, count - done, lanes.ahead(line, done * channels)
+        column = fold(job, 2, position)
+        if z == depth or y == height or column == width:
+            pixels = left if z == depth or y == height or position > 0 else min(left, -position)
             for index in range(pixels * channels):
                 part[index] = job.value
         else:
-            _read(source.kind, row + column * source.strides[3], part, pixels * channels)
+            heading = 1 if column == position else fold(job, 2, position + 1) - column
+            run = min(left, width - column if heading == 1 else column + 1 if heading == -1 else 1)
+            lowest = column - run + 1 if heading == -1 else column
+            _read(source.kind, row + lowest * source.strides[3], part, run * channels)
+            pixels = run
+            if heading == -1:
+                _reverse(part, run, channels)
+            elif heading == 0 and (job.border == borders.REPLICATE or width == 1):
+                pixels = min(left, -position) if position < 0 else left
+                _repeat(part, pixels, channels)
         done += pixels
 
 

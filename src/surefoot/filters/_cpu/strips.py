@@ -25,13 +25,12 @@ from surefoot.runtime.call import Call
 MOST_COLUMNS = 2**14
 MOST_SPAN = 2**30  # bytes from an array's first to its last: OpenCV and IPP have 32-bit offsets here and there
 PATCH = 2**19  # elements
-PATCH_REACHES = 32  # rows of a patch, where that is more: its surroundings then add 6%
+PATCH_REACHES = 64  # rows of a patch, where that is more: its surroundings then add 3%
 LEAST_BAND = 2**18  # elements that repay waking a thread; a histogram median takes as long over far fewer
 SMALL_IMAGE = 2**13  # elements, below which padding an image costs less than a call for it alone
 MARGIN_SHARE = 16  # A band is patched whole if its margins are more than one part in this many.
-SCAN = 2**16  # elements that stay in the cache from one look to the next
+SCAN = 2**17  # elements that stay in the cache from one look to the next
 CALL_BYTES = 2**12  # OpenCV's objects
-TAP_BYTES = 40  # OpenCV's lists of a kernel's points
 
 
 def needs(step: Step, routine: Routine, shape: Shape, threads: int) -> int:
@@ -39,8 +38,7 @@ def needs(step: Step, routine: Routine, shape: Shape, threads: int) -> int:
     rows, columns = (side + 2 * reach for side, reach in zip(patch[2:], step.reach[1:], strict=True))
     pixel_bytes = (2 + routine.copies) * step.source.itemsize + step.result.itemsize
     padded = patch[0] * patch[1] * rows * columns * shape[4] * pixel_bytes + 32 * (rows + columns)
-    own = (columns + step.size[2]) * shape[4] * routine.column_bytes + CALL_BYTES
-    own += TAP_BYTES * (step.area if routine.lists_taps else sum(step.size))
+    own = (columns + step.size[2]) * shape[4] * routine.column_bytes + routine.table_bytes + CALL_BYTES
     return min(threads, tiles.count(shape[:4], band)) * (padded + own)
 
 
@@ -180,9 +178,12 @@ def _padded(step: Step, images: HostArray, rows: slice, columns: slice) -> HostA
 
 def _ordered(values: HostArray) -> bool:
     """Whether there is neither a NaN, which is the least of any floats, nor -0.0, the least of their bits."""
-    minus_zero = -(1 << (8 * values.itemsize - 1))
+    unsigned, signed = (np.dtype(f"{kind}{values.itemsize}") for kind in "ui")
+    infinity, minus_zero = values.dtype.type(np.inf).view(unsigned), np.iinfo(signed).min
     for box in tiles.cut(boxes.whole(values.shape), tiles.leading(values.shape, SCAN)):
         part = values[box]
-        if math.isnan(part.min()) or part.view(f"i{values.itemsize}").min() == minus_zero:
+        if part.view(unsigned).max() <= infinity:  # One look will do where nothing is negative.
+            continue
+        if math.isnan(part.min()) or part.view(signed).min() == minus_zero:
             return False
     return True

@@ -90,6 +90,15 @@ def convert(values, source_kind, target_kind, minus=None):
     return target
 
 
+def peak_of(function, *arguments):
+    tracemalloc.start()
+    try:
+        function(*arguments)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
 @pytest.fixture
 def small_tiles(monkeypatch):
     """Gives small images the bands, margins and tiles of large ones."""
@@ -173,10 +182,7 @@ def test_needs_bound_what_numpy_allocates(name, shape):
     source = noise(shape, step.source)
     target = compute(step, source, threads=2)
     with sf.using(device="cpu", threads=2), open_call() as call:
-        tracemalloc.start()
-        _cpu.run(call, step, source, target, steps.Place((0, 0, 0), (0, 0, 0)))
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+        peak = peak_of(_cpu.run, call, step, source, target, steps.Place((0, 0, 0), (0, 0, 0)))
     assert peak <= _cpu.needs(step, shape, shape, 2) + PYTHON_BYTES
 
 
@@ -246,3 +252,12 @@ def test_bfloat16_is_rounded_once():
     values = np.array([tie, tie + 2**-40, -tie - 2**-7, tie + 2**-7 - 2**-40, 1e300, np.nan])
     back = convert(convert(values, "float64", "bfloat16"), "bfloat16", "float64")
     np.testing.assert_array_equal(back, [1, 1 + 2**-7, -1 - 2**-6, 1 + 2**-7, math.inf, math.nan])
+
+
+@pytest.mark.parametrize(("source", "kind"), [("float64", "bfloat16"), ("float64", "int32"), ("int16", "bfloat16")])
+def test_conversion_keeps_to_its_needs(source, kind):
+    values = noise((1, 2, 300, 200, 3), np.dtype(source))[:, :, ::-1]
+    target = np.empty(values.shape, kinds.storage(kind))
+    with sf.using(device="cpu", threads=1), open_call() as call:
+        peak = peak_of(_cpu.convert, call, values, source, target, kind, values)
+    assert peak <= _cpu.convert_needs(values.shape, 1)

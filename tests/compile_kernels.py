@@ -1,9 +1,11 @@
-"""``python -m tests.compile_kernels`` compiles every variant of every kernel for every generation of card.
+"""``python -m tests.compile_kernels`` compiles every kernel for every generation of card.
 
+A kernel's many variants share the generations out among them, unless ``--exhaustive`` is given.
 NVRTC needs no GPU and no driver. Warnings fail the run, and so does a .cu file that no `Kernel` names.
 """
 
 import itertools
+import random
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +18,7 @@ from surefoot.runtime import host
 from surefoot.runtime.kernels import OPTIONS, PACKAGE, Kernel
 
 ARCHITECTURES = (52, 61, 75, 86, 90, 120)
+MOST_IN_FULL = len(ARCHITECTURES) - 1  # variants
 CUPY_ADDS = ("-ftz=true",)
 OLD_CARD_NOTICE = re.compile(r"nvrtc: warning: Architectures prior to .* are deprecated.*")
 FOLDERS = {"surefoot": PACKAGE, "tests.runtime.toys": Path(__file__).parent / "runtime" / "toys"}
@@ -60,11 +63,17 @@ def complaints(kernel, variant, architecture):
     return text or ("" if status == nvrtc.nvrtcResult.NVRTC_SUCCESS else status.name)
 
 
+def combinations(kernel, exhaustive):
+    """Each variant and each architecture at least once. A shuffle keeps the two from falling into step."""
+    if exhaustive or len(kernel.variants) <= MOST_IN_FULL:
+        return itertools.product(kernel.variants, ARCHITECTURES)
+    return zip(random.Random(0).sample(kernel.variants, len(kernel.variants)), itertools.cycle(ARCHITECTURES))
+
+
 def main():
     kernels = find_kernels()
     problems = [f"{file}: no Kernel names this file" for file in unnamed_files(kernels)]
-    variants = [(kernel, variant) for kernel in kernels for variant in kernel.variants]
-    jobs = [(*variant, architecture) for variant in variants for architecture in ARCHITECTURES]
+    jobs = [(kernel, *job) for kernel in kernels for job in combinations(kernel, "--exhaustive" in sys.argv)]
     places = {}  # by complaint, as most are the same for every variant and card
     with ThreadPoolExecutor(host.cores()) as pool:
         logs = pool.map(lambda job: complaints(*job), jobs)
@@ -74,7 +83,7 @@ def main():
     problems += [f"{where[0]} ({len(where)} in all):\n{log}" for log, where in places.items()]
     for problem in problems:
         print(problem, end="\n\n", file=sys.stderr)
-    print(f"{len(variants)} kernel variants for {len(ARCHITECTURES)} architectures: {len(problems)} problems")
+    print(f"{len(kernels)} kernels, compiled {len(jobs)} times: {len(problems)} problems")
     return 1 if problems else 0
 
 

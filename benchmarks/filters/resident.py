@@ -13,7 +13,7 @@ import surefoot as sf
 from benchmarks import events, measure, npp
 from benchmarks.filters import cases
 from benchmarks.filters.cases import Filter, Image, each
-from benchmarks.table import Peer, PeerError, Row, format_seconds, speed_verdict, verdict
+from benchmarks.table import Peer, PeerError, Row, speed_verdict, verdict
 
 GREY = Image("16384²", (16384, 16384))
 OFFSET = replace(GREY, label="16384² offset", offset=True)
@@ -108,7 +108,7 @@ def _arrays(image: Image) -> tuple[np.ndarray, cupy.ndarray]:
 
 
 def _npp_peers(names: list[str], image: Image, case: Filter, out: cupy.ndarray, calls: int) -> Iterator[Peer]:
-    """The time of each function, or why it does not count. `out` comes holding our result."""
+    """The time of each function, or why it failed. `out` comes holding our result."""
     host, source = _arrays(image)
     middle = cases.middle(image.shape[:2], CROP)
     far = tuple(slice(length - 2 * CROP, length - CROP) for length in image.shape[:2])  # Sums overflow here first.
@@ -131,7 +131,7 @@ def _npp_peers(names: list[str], image: Image, case: Filter, out: cupy.ndarray, 
             min(cases.distance(theirs, answer) for answer in _answers(name, case, host, crop, expected))
             for crop, theirs, expected in found
         )
-        yield f"NPP {name}", seconds if error <= limit else f"off by {error:.3g}, in {format_seconds(seconds)}"
+        yield f"NPP {name}" + ("" if error <= limit else f" (off by {error:.3g})"), seconds
 
 
 def _answers(name: str, case: Filter, host: np.ndarray, crop: cases.Crop, ours: np.ndarray) -> Iterator[np.ndarray]:

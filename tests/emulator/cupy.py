@@ -33,6 +33,7 @@ cuda = SimpleNamespace(
     runtime=SimpleNamespace(
         CUDARuntimeError=errors.CUDARuntimeError,
         deviceSynchronize=streams.default.synchronize,
+        getDevice=lambda: 0,
         getDeviceCount=lambda: 1,
         getDeviceProperties=card.properties,
         memGetInfo=memory.memory_info,

@@ -45,6 +45,7 @@ def _free(address):
 class MemoryPointer:
     mem: Memory
     offset: int = 0
+    device_id = 0
 
     @property
     def ptr(self):

@@ -11,6 +11,7 @@ import numpy as np
 from tests.emulator import build, card, streams
 from tests.emulator.arrays import ndarray
 from tests.emulator.errors import CompileException, CUDADriverError, CUDARuntimeError
+from tests.emulator.memory import MemoryPointer
 
 ORDERS = {"forward": 0, "reverse": 1, "shuffled": 2}
 _KINDS = {"p": "a pointer", "f": "a float", "i": "an integer", "s": "a structure"}
@@ -95,6 +96,8 @@ def _kinds_and_bytes(argument):
         if not argument.flags.c_contiguous:
             raise TypeError("a kernel would get only the address of this array, which is not contiguous")
         return "p", np.uint64(argument.data.ptr).tobytes()
+    if isinstance(argument, MemoryPointer):
+        return "p", np.uint64(argument.ptr).tobytes()
     if argument is None:
         return "p", np.uint64(0).tobytes()
     if isinstance(argument, np.ndarray):

@@ -71,7 +71,7 @@ def test_more_than_2_to_the_31_pixels(shape):
         result = ours()
         assert_same_bits(result[-240:, -340:], theirs)
         result[-240:, -340:] = 9
-        assert result.min() == result.max() == 9
+        assert [int(sf.primitives.reduce(result, op=op)) for op in ("min", "max")] == [9, 9]
         del result
 
 

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 
 import pytest
@@ -9,7 +10,9 @@ from tests.promises.operations import OPERATIONS
 
 @pytest.fixture(params=OPERATIONS, ids=lambda operation: operation.name)
 def operation(request):
-    return request.param
+    row = request.param
+    on_cpu = request.node.callspec.params.get("device") == "cpu"
+    return replace(row, budget=row.cpu_budget) if on_cpu and row.cpu_budget else row
 
 
 @pytest.fixture

@@ -14,6 +14,7 @@ class Operation:
     run: Callable
     arguments: Callable[[], tuple]  # makes them, seeded; each array among them is put through every layout
     budget: str  # on every device, enough for the smallest piece, but less than the whole job takes
+    cpu_budget: str | None = None  # where no one budget is that on both kinds of device
     refuses_empty: bool = False  # arrays with no rows are an InputError, instead of giving empty results
     host_only: bool = False  # takes no memory on a GPU, so there its budget has nothing to bound
     results_stay_on_gpu: bool = True  # when the arguments are there

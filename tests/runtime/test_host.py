@@ -23,6 +23,7 @@ def container(monkeypatch, tmp_path):
     monkeypatch.setattr(host, "MEMBERSHIP", tmp_path / "membership")
     for name in ("_control_groups", "_core_quotas"):
         monkeypatch.setattr(host, name, cache(getattr(host, name).__wrapped__))
+    monkeypatch.setattr(host, "_free_bytes", host._free_bytes.__wrapped__)
     monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=FREE))
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: range(CORES), raising=False)
     return enter

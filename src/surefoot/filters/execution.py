@@ -7,7 +7,9 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from surefoot.filters import _gpu, kinds, layouts
+import numpy as np
+
+from surefoot.filters import _cpu, _gpu, kinds, layouts
 from surefoot.filters.plans import Plan, Planner, plan_for
 from surefoot.filters.streaming import MAX_LENGTH, OPERATIONS_PER_STEP, Stream
 from surefoot.io import outputs
@@ -16,7 +18,7 @@ from surefoot.io.volumes import Volume
 from surefoot.runtime import arrays, direct
 from surefoot.runtime import axes as axis_names
 from surefoot.runtime.arrays import Array
-from surefoot.runtime.direct import Strides, Whole
+from surefoot.runtime.direct import GpuJob, HostJob, Strides
 from surefoot.runtime.entry import open_call
 from surefoot.runtime.errors import InputError
 
@@ -29,20 +31,28 @@ def apply(planner: Planner, options: tuple[Any, ...], image: Any, axes: Any, out
         cure = axis_names.suggestion(image.shape)
         raise InputError(f"a stack on disk may be a volume or a series of images: {cure}")
     plan = plan_for(planner, options, image.shape, image.dtype, axes)
+    if plan.is_one_step:
+        if type(image) is np.ndarray:
+            result = direct.on_cpu(_host_job, plan, image, out)
+        else:
+            result = direct.on_gpu(_gpu_job, plan, image, out)
+        if result is not None:
+            return result
     if "bfloat16" in (plan.subject.kind, plan.result_kind):
         return _through_bits(plan, image, out)
-    if out is not None and not isinstance(out, str | PathLike):
-        arrays.check_usable("out", out)
-    result = direct.run(_whole, plan, image, out)
-    return _in_pieces(plan, image, out) if result is None else result
+    return _in_pieces(plan, image, out)
 
 
 @lru_cache(maxsize=128)
-def _whole(plan: Plan, source_strides: Strides, target_strides: Strides | None) -> Whole | None:
-    """The one launch that is all of a plan, if there is one."""
-    step, shape = plan.steps[0], plan.subject.shape
-    if len(plan.first) != 1 or plan.converts_source or plan.converts_result or not math.prod(shape):
+def _host_job(plan: Plan) -> HostJob | None:
+    if plan.subject.axes not in ("yx", "yxc") or plan.order != plan.subject.axes:
         return None
+    return _cpu.at_once(plan.steps[0], (1, 1, *plan.subject.shape[:2], plan.channels))
+
+
+@lru_cache(maxsize=128)
+def _gpu_job(plan: Plan, source_strides: Strides, target_strides: Strides | None) -> GpuJob | None:
+    step, shape = plan.steps[0], plan.subject.shape
     target_strides = target_strides or layouts.contiguous_strides(shape, step.result.itemsize)
     source, target = (
         layouts.of(plan, plan.ordered(shape), plan.ordered(strides), dtype.itemsize)
@@ -50,8 +60,8 @@ def _whole(plan: Plan, source_strides: Strides, target_strides: Strides | None) 
     )
     if not source or not target or max(math.prod(source.shape[:3]), math.prod(source.shape[3:])) > MAX_LENGTH:
         return None
-    launch = _gpu.single_launch(step, source, target)
-    return launch and Whole(launch, step.result, math.prod(source.shape[:4]) * plan.operations / OPERATIONS_PER_STEP)
+    launch = _gpu.at_once(step, source, target)
+    return launch and GpuJob(launch, step.result, math.prod(source.shape[:4]) * plan.operations / OPERATIONS_PER_STEP)
 
 
 def _in_pieces(plan: Plan, image: Any, out: Any) -> Array:

@@ -45,8 +45,7 @@ def _operation(name: str, chains: tuple[str, ...], summary: str, before: list[in
         axes: str | None = None,
         out: Any = None,
     ) -> Array:
-        sides = footprint if isinstance(footprint, tuple | list) else [footprint]
-        shape = footprint if all(isinstance(side, Number) for side in sides) else Table.of("footprint", footprint)
+        shape = footprint if type(footprint) is int or _is_size(footprint) else Table.of("footprint", footprint)
         return apply(_plan, (chains, shape, iterations, anchor, border, value), image, axes, out)
 
     operation.__name__ = operation.__qualname__ = name
@@ -106,6 +105,10 @@ black_hat = _operation(
     [9, 9, 2, 9, 9],
     [0, 0, 7, 0, 0],
 )
+
+
+def _is_size(footprint: Any) -> bool:
+    return all(isinstance(side, Number) for side in (footprint if isinstance(footprint, tuple | list) else [footprint]))
 
 
 def _plan(

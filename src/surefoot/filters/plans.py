@@ -46,6 +46,11 @@ class Plan:
         return self.second is not None or self.result_kind != self.first[-1].result.name
 
     @cached_property
+    def is_one_step(self) -> bool:
+        """Straight from the user's array, which is not empty, to the result."""
+        return len(self.first) == 1 and not (self.converts_source or self.converts_result or 0 in self.subject.shape)
+
+    @cached_property
     def channels(self) -> int:
         """How many stay together in a pixel. Any others are so many more images."""
         count = self.subject.length("c")

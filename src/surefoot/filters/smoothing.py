@@ -7,13 +7,12 @@ from surefoot.filters.execution import apply
 from surefoot.filters.options import Subject
 from surefoot.filters.plans import Plan
 from surefoot.filters.signatures import PerAxis, shares_options
-from surefoot.filters.steps import MEAN_SHIFT, ByteMean, FixedGaussian, Sum
+from surefoot.filters.steps import LONGEST_FIXED_POINT, MEAN_SHIFT, ByteMean, FixedGaussian, Sum
 from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.errors import InputError
 
 MAX_SIGMA = 8000  # whose default size is within options.MAX_SIDE
-LONGEST_FIXED_POINT = 31  # taps; the rounding of more shows as ripples
 LARGEST_FIXED_MEAN = 256  # the area up to which OpenCV divides in fixed point
 OPENCV_VECTOR = 8  # elements that OpenCV's box rounds at once, at the least
 

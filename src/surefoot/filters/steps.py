@@ -18,6 +18,7 @@ Triple: TypeAlias = tuple[int, int, int]  # z, y, x
 Type: TypeAlias = np.dtype[Any]
 
 BORDERS = ("reflect101", "reflect", "replicate", "constant", "wrap")
+LONGEST_FIXED_POINT = 31  # taps of a FixedGaussian; the rounding of more shows as ripples
 EXACT_FLOAT32 = 2**24  # every integer up to here is a float32
 
 

@@ -2,13 +2,12 @@
 
 import math
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from surefoot.filters import layouts
+from surefoot.filters import _cpu, _gpu, layouts
 from surefoot.filters.plans import Chain, Plan
 from surefoot.filters.steps import Place, Triple, Type
 from surefoot.filters.windows import Window
@@ -19,11 +18,9 @@ from surefoot.runtime.arrays import Array
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call
 from surefoot.runtime.pieces import LARGEST_PIECE, Pass, Piece
-from surefoot.runtime.sizes import MiB
 
 OPERATIONS_PER_STEP = 50
 MAX_LENGTH = 2**29  # of a piece's rows, and their number: kernels count both in 32 bits, and mirror them
-OVERLAPPED_PIECE = 64 * MiB  # on a GPU, for data on the host: small enough that uploads and downloads overlap
 SHORTEST_ROW = 256  # pixels; cutting a row costs as much as a halo of this many
 
 
@@ -33,7 +30,7 @@ class Stream:
     def __init__(self, call: Call, plan: Plan, source: Array | Volume, result: Array | Target) -> None:
         self.call, self.plan, self.source, self.result = call, plan, source, result
         self.on_gpu = call.device.gpu is not None
-        self.backend: Any = import_module(f"surefoot.filters.{'_gpu' if self.on_gpu else '_cpu'}")
+        self.backend: Any = _gpu if self.on_gpu else _cpu
         self.shape = plan.ordered(plan.subject.shape)
         reach = dict(zip("zyx", plan.reach, strict=True))
         self.halos = tuple(reach.get(axis, 0) for axis in plan.order)
@@ -43,10 +40,8 @@ class Stream:
     def run(self) -> None:
         if not math.prod(self.shape):
             return
-        # Halos must not dwarf a piece, while there is room.
+        # While there is room, halos must not dwarf a piece; nor push one that would just have fitted over the limit.
         roomy = tuple(slice(0, min(size, 6 * max(self._slack(at), 1))) for at, size in enumerate(self.shape))
-        crosses_bus = self.on_gpu and (arrays.on_host(self.source) or arrays.on_host(self.result))
-        usual = OVERLAPPED_PIECE if crosses_bus else LARGEST_PIECE
         work = Pass(
             "filtering",
             self.shape[: self.cut_axes],
@@ -55,7 +50,7 @@ class Stream:
             steps=self.plan.operations / OPERATIONS_PER_STEP,
             too_large=self._too_large,
             axis_to_cut=self._axis_to_cut,
-            largest=self.call.footprint(max(usual + usual // 8, self._needs(roomy[: self.cut_axes]))),
+            largest=self.call.footprint(max(LARGEST_PIECE + LARGEST_PIECE // 8, self._needs(roomy[: self.cut_axes]))),
         )
         pieces.run(self.call, work)
 
@@ -201,7 +196,7 @@ class Stream:
 
     def _viewed(self, array: Array, layout: layouts.Layout) -> Any:
         if self.on_gpu:
-            return self.backend.Planes(array.data.ptr, array.dtype, layout)
+            return _gpu.Planes(array.data.ptr, array.dtype, layout)
         return as_strided(array, layout.shape, (*layout.strides, layout.shape[4] * array.itemsize, array.itemsize))
 
     def _corner(self, box: Box) -> Triple:

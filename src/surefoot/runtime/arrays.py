@@ -16,10 +16,13 @@ Array: TypeAlias = Any  # of NumPy or CuPy; at the public edge also of PyTorch o
 HostArray: TypeAlias = NDArray[Any]
 
 _DLPACK_CUDA = (2, 13)  # kDLCUDA, kDLCUDAManaged
+CUPY_TYPES: set[type] = set()  # filled in as GPUs are opened; such arrays need few questions, and DLPack's are slow
 
 
 def gpu_index(array: Any) -> int | None:
     """The GPU that an array is on, or None for the host."""
+    if type(array) in CUPY_TYPES:
+        return array.data.device_id
     if type(array) is np.ndarray or not hasattr(array, "__dlpack_device__"):
         return None
     kind, index = array.__dlpack_device__()
@@ -27,6 +30,8 @@ def gpu_index(array: Any) -> int | None:
 
 
 def check_usable(name: str, array: Any, *, reader: str = "read_image") -> None:
+    if type(array) is np.ndarray or type(array) in CUPY_TYPES:
+        return
     if isinstance(array, str | PathLike):
         raise InputError(f"{name} is the path {str(array)!r}, not an array: read it with surefoot.io.{reader}")
     if isinstance(array, np.ma.MaskedArray):

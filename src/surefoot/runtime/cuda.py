@@ -15,7 +15,7 @@ from surefoot.runtime import arrays
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call, Device, Write
 from surefoot.runtime.errors import DeviceError, InputError
-from surefoot.runtime.kernels import OPTIONS, Kernel, Launch
+from surefoot.runtime.kernels import OPTIONS, Kernel, Launch, packed
 from surefoot.runtime.settings import Settings
 from surefoot.runtime.sizes import GiB, MiB
 from surefoot.runtime.transfers import Transfers
@@ -31,7 +31,6 @@ MAX_AXES = 8
 
 _WORDS = {1: "unsigned char", 2: "unsigned short", 4: "unsigned", 8: "unsigned long long"}
 COPY = Kernel(Path(__file__).with_name("copy.cu"), "copy_strided", tuple(_WORDS.values()), {"MAX_AXES": MAX_AXES})
-_LAYOUTS = np.dtype([("rows", "i8", (3, MAX_AXES)), ("axes", "i8")])
 
 
 class CudaDevice(Device):
@@ -44,6 +43,7 @@ class CudaDevice(Device):
         self._functions: dict[tuple[Kernel, str], Any] = {}
         self._idle_pools: list[Any] = []  # Each call under way has a pool to itself. The user's is left alone.
         self._lock = threading.Lock()
+        arrays.CUPY_TYPES.add(cupy.ndarray)
         cuda = cupy.cuda
         self.errors = cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError, cuda.compiler.CompileException
 
@@ -88,9 +88,10 @@ class CudaDevice(Device):
         except (TypeError, ValueError, BufferError, NotImplementedError) as error:
             raise InputError(f"{name} ({array.dtype}) cannot be shared with CuPy: {error}") from error
 
-    def start(self, launch: Launch, source: int, target: int) -> None:
-        arguments = np.uint64(source), np.uint64(target), *launch.arguments
-        self.function(launch.kernel, launch.variant)((launch.blocks,), (launch.block,), arguments)
+    def start(self, launch: Launch, source: Any, target: Any) -> None:
+        """The addresses are `np.uint64`, or an array's `data`."""
+        kernel, variant, blocks, block, arguments = launch
+        self.function(kernel, variant)((blocks,), (block,), (source, target, *arguments))
 
     @contextmanager
     def _pool(self, budget: int) -> Iterator[Any]:
@@ -209,10 +210,9 @@ class CudaCall(Call):
         if to.ndim >= MAX_AXES:
             raise InputError(f"an array has {to.ndim} axes: at most {MAX_AXES - 1} are supported")
         word = math.gcd(max(_WORDS), to.itemsize, to.data.ptr, source.data.ptr, *to.strides, *source.strides)
-        layouts = np.zeros(1, _LAYOUTS)
-        layouts["axes"] = to.ndim + 1
-        rows = (*to.shape, to.itemsize // word), (*to.strides, word), (*source.strides, word)
-        layouts["rows"][0, :, : to.ndim + 1] = rows
+        table = np.zeros((3, MAX_AXES), np.int64)
+        table[:, : to.ndim + 1] = (*to.shape, to.itemsize // word), (*to.strides, word), (*source.strides, word)
+        layouts = packed(table, np.array(to.ndim + 1, np.int64))
         count = to.nbytes // word
         pointers = np.uint64(to.data.ptr), np.uint64(source.data.ptr)
         self.launch(COPY, count, *pointers, layouts, np.int64(count), variant=_WORDS[word])

@@ -1,63 +1,110 @@
-"""The short way for a call that is one launch between arrays on a GPU, and so has no memory or pieces to plan."""
+"""The short way for a call that is one quick library call or one launch, and so has no pieces to plan.
+
+Each function returns the result; or None if the call must take the long way, which also names whatever is wrong with
+it. `prepare` gets `key`, and says what to run, if anything. It should be cached.
+"""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from surefoot.runtime import arrays, discovery, settings
+from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.cuda import CudaDevice
 from surefoot.runtime.kernels import Launch
 
 Strides = tuple[int, ...]
 
 
-class Whole(NamedTuple):
-    """A launch that computes all of a result of its source's shape."""
+class HostJob(NamedTuple):
+    """Computes all of a result of its source's shape, between contiguous arrays."""
+
+    run: Callable[[HostArray, HostArray, int | None], None]  # given the limit on threads, if there is one
+    dtype: np.dtype[Any]
+    scratch_bytes: int
+
+
+class GpuJob(NamedTuple):
+    """Computes all of a result of its source's shape, with no scratch."""
 
     launch: Launch
     dtype: np.dtype[Any]
     steps: float  # as `Pass.steps` counts them, over all items
 
 
-def run(prepare: Callable[[Any, Strides, Strides | None], Whole | None], key: Any, array: Any, out: Any) -> Any:
-    """The result; or None if the call must take the long way, which also names whatever is wrong with it.
+def on_cpu(prepare: Callable[[Any], HostJob | None], key: Any, array: HostArray, out: Any) -> HostArray | None:
+    if not _is_plain(array) or not (out is None or (type(out) is np.ndarray and _is_plain(out))):
+        return None
+    chosen = settings.current()
+    if chosen.progress or chosen.memory is not None or discovery.choose(chosen.device, set()) is not discovery.CPU:
+        return None
+    if not (job := prepare(key)):
+        return None
+    if out is not None and (out.shape != array.shape or out.dtype != job.dtype or not out.flags.writeable):
+        return None
+    if out is not None and arrays.overlap(array, out):
+        return None
+    result = np.empty(array.shape, job.dtype) if out is None else out
+    job.run(array, result, chosen.threads)
+    for run in chosen.runs:
+        run.add("cpu", job.scratch_bytes, 1)
+    return result
 
-    `prepare` gets `key`, and the strides of the array and of `out`. It should be cached. For CuPy's arrays the kernel
-    is only queued, on the current stream, as CuPy's own are.
+
+def on_gpu(prepare: Callable[[Any, Strides, Strides | None], GpuJob | None], key: Any, array: Any, out: Any) -> Any:
+    """`prepare` also gets the strides of the array and of `out`.
+
+    For CuPy's arrays the kernel is only queued, on the current stream, as CuPy's own are.
     """
     if (gpu := arrays.gpu_index(array)) is None or (out is not None and arrays.gpu_index(out) != gpu):
         return None
     chosen = settings.current()
     if chosen.progress:
         return None
-    device = cast(CudaDevice, discovery.choose(chosen.device, {gpu}))
-    cupy = device.cupy
+    device: Any = discovery.choose(chosen.device, {gpu})
     try:
-        with cupy.cuda.Device(gpu):
-            source = device.adopt("image", array)
-            target = None if out is None else device.adopt("out", out)
-            whole = prepare(key, source.strides, None if target is None else target.strides)
-            if whole is None or whole.steps > device.steps_per_piece(1) or source.data.ptr % source.itemsize:
-                return None
-            if target is None:
-                target = cupy.empty(source.shape, whole.dtype)
-            elif not (arrays.writable(out) and _can_take(target, source, whole.dtype)):
-                return None
-            device.start(whole.launch, source.data.ptr, target.data.ptr)
-            if source is not array or (out is not None and target is not out):
-                cupy.cuda.get_current_stream().synchronize()  # Another library does not know of our stream.
+        if device.cupy.cuda.runtime.getDevice() == gpu:
+            result = _launch(device, prepare, key, array, out)
+        else:
+            with device.cupy.cuda.Device(gpu):
+                result = _launch(device, prepare, key, array, out)
     except MemoryError:
         return None
     except device.errors as error:
         raise device.failure(error) from error
-    for record in chosen.runs:
-        record.device = device.name
-        record.pieces += 1
+    if result is not None:
+        for run in chosen.runs:
+            run.add(device.name, 0, 1)
+    return result
+
+
+def _is_plain(array: HostArray) -> bool:
+    flags = array.flags
+    return flags.c_contiguous and flags.aligned and array.dtype.isnative
+
+
+def _launch(device: CudaDevice, prepare: Callable[..., GpuJob | None], key: Any, array: Any, out: Any) -> Any:
+    source, target, cupy = array, out, device.cupy
+    foreign = type(array) is not cupy.ndarray or (out is not None and type(out) is not cupy.ndarray)
+    if foreign:
+        arrays.check_usable("out", out)
+        if out is not None and not arrays.writable(out):
+            return None
+        source, target = device.adopt("image", array), None if out is None else device.adopt("out", out)
+    job = prepare(key, source.strides, None if target is None else target.strides)
+    if job is None or job.steps > device.steps_per_piece(1) or source.data.ptr % source.itemsize:
+        return None
+    if target is None:
+        target = cupy.empty(source.shape, job.dtype)
+    elif (
+        (target.shape, target.dtype) != (source.shape, job.dtype)
+        or target.data.ptr % target.itemsize
+        or arrays.spans_meet(source, source.data.ptr, target, target.data.ptr)
+    ):
+        return None
+    device.start(job.launch, source.data, target.data)
+    if not foreign:
+        return target
+    cupy.cuda.get_current_stream().synchronize()  # Another library does not know of our stream.
     return arrays.like(target, array) if out is None else out
-
-
-def _can_take(target: Any, source: Any, dtype: np.dtype[Any]) -> bool:
-    if target.shape != source.shape or target.dtype != dtype or target.data.ptr % dtype.itemsize:
-        return False
-    return not arrays.spans_meet(source, source.data.ptr, target, target.data.ptr)

@@ -93,6 +93,8 @@ def choose(wanted: str | Device, inputs_on: set[int]) -> Device:
 
 def open_gpu(index: int) -> CudaDevice:
     """A GPU that has just run a kernel correctly, or did earlier in this process."""
+    if index in _opened and _opened[index][0] == os.getpid():
+        return _opened[index][1]
     if any(process != os.getpid() for process, _ in _opened.values()):
         raise DeviceError(f"cuda:{index} cannot be used. {_FORKED}")
     if index not in _opened:

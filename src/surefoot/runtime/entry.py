@@ -27,6 +27,4 @@ def open_call(*given: Any) -> Iterator[Call]:
             raise OutOfMemoryError(f"memory ran out on {device.name} or the host ({error}): {cure}") from error
         finally:
             for run in chosen.runs:
-                run.device = device.name
-                run.peak_bytes = max(run.peak_bytes, call.ledger.peak)
-                run.pieces += call.pieces
+                run.add(device.name, call.ledger.peak, call.pieces)

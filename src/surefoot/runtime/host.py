@@ -4,16 +4,23 @@ import math
 import os
 import platform
 import re
-from functools import cache
+import time
+from functools import cache, lru_cache
 from pathlib import Path
 
 import psutil
 
 CGROUP = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
+READINGS_PER_SECOND = 10  # of free memory: one takes as long as filtering a video frame
 
 
 def free_bytes() -> int:
+    return _free_bytes(int(time.monotonic() * READINGS_PER_SECOND))
+
+
+@lru_cache(maxsize=1)
+def _free_bytes(moment: int) -> int:
     free = psutil.virtual_memory().available
     for folder in _control_groups("memory"):
         limit = _words(folder / "memory.max") or _words(folder / "memory.limit_in_bytes")

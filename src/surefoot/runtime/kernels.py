@@ -70,7 +70,13 @@ def _inlined(file: Path, seen: set[Path]) -> str:
 
 def structure(codes: str, *members: float) -> HostArray:
     """A kernel's ``struct`` argument, from one NumPy type code per member: "i" is ``int``, and "f" ``float``."""
-    return np.array([members], _layout(codes))
+    return packed(np.array([members], _layout(codes)))
+
+
+def packed(*parts: HostArray) -> HostArray:
+    """A kernel's ``struct`` argument that is these arrays' bytes. It has no fields, which would slow every launch."""
+    data = b"".join(part.tobytes() for part in parts)
+    return np.frombuffer(data, f"V{len(data)}")
 
 
 @cache

@@ -28,6 +28,9 @@ class Run:
     peak_bytes: int = 0  # the most working memory that any one call held
     pieces: int = 0  # over all calls
 
+    def add(self, device: str, peak_bytes: int, pieces: int) -> None:
+        self.device, self.peak_bytes, self.pieces = device, max(self.peak_bytes, peak_bytes), self.pieces + pieces
+
 
 class Settings(NamedTuple):
     device: "str | Device" = "auto"
@@ -38,6 +41,7 @@ class Settings(NamedTuple):
 
 
 _VARIABLES = {name: f"SUREFOOT_{name.upper()}" for name in ("device", "memory", "threads")}
+_DEFAULTS = Settings()
 _configured: dict[str, Any] = {}
 _scoped: ContextVar[dict[str, Any] | None] = ContextVar("surefoot_settings", default=None)
 
@@ -91,14 +95,14 @@ def using(
 
 
 def current() -> Settings:
-    chosen = {**_configured, **(_scoped.get() or {})}
+    chosen = _configured | (_scoped.get() or {})
     for name, variable in _VARIABLES.items():
         if name not in chosen and (text := os.environ.get(variable)):
             try:
                 chosen |= _checked(**{name: text})
             except InputError as error:
                 raise InputError(f"{variable}: {error}") from None
-    return Settings(**chosen)
+    return Settings(**chosen) if chosen else _DEFAULTS
 
 
 def _checked(*, device: Any = None, memory: Any = None, threads: Any = None, progress: Any = None) -> dict[str, Any]:

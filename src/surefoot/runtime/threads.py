@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cache
 from typing import TypeVar
@@ -18,11 +18,7 @@ def each(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) ->
 
     def drain() -> None:
         try:
-            while True:
-                try:
-                    task = queue.popleft()
-                except IndexError:
-                    return
+            for task in taken(queue):
                 work(task)
         finally:
             queue.clear()  # After an error or Ctrl-C, the others stop at their next task.
@@ -35,6 +31,16 @@ def each(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) ->
         wait(started)
     for helper in started:
         helper.result()
+
+
+def taken(queue: deque[Task]) -> Iterator[Task]:
+    """Take tasks until none is left, while other threads do the same."""
+    while True:
+        try:
+            task = queue.popleft()
+        except IndexError:
+            return
+        yield task
 
 
 def ahead(work: Callable[[], None]) -> Callable[[], None]:

@@ -2,22 +2,22 @@
 
 import math
 import queue
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from surefoot.runtime import boxes, threads
+from surefoot.runtime import host, threads
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.sizes import MiB
 
-THREADS = 8  # each way: one thread's memcpy fills about an eighth of a PCIe 5 link
-LANES = 2 * THREADS
+LANES = 16  # One thread's memcpy, into pages that it is the first to touch, fills a twentieth of a PCIe 5 link.
 BUFFER_BYTES = 4 * MiB  # Less does not repay waking a thread, and contending with it for the GIL.
 
-Chunk = tuple[HostArray, Array]  # the same elements: anyhow on the host, contiguous on the GPU
+Chunk = tuple[HostArray, int]  # the same elements: anyhow on the host, and contiguous at an address on the GPU
+Copy = Callable[[HostArray, int, HostArray, Any], None]  # of a chunk, through a buffer of its shape, on a stream
 
 
 class Transfers:
@@ -29,42 +29,45 @@ class Transfers:
         for _ in range(LANES):
             self._lanes.put(None)
 
-    def upload(self, host: HostArray, device: Array) -> None:
-        _share_out(self._send, [(host, device)])
+    def upload(self, values: HostArray, device: Array) -> None:
+        self._share_out(self._send, [(values, device)])
 
-    def download(self, pairs: Sequence[Chunk]) -> None:
-        _share_out(self._receive, pairs)
+    def download(self, pairs: Sequence[tuple[HostArray, Array]]) -> None:
+        self._share_out(self._receive, pairs)
 
-    def _send(self, chunk: Chunk) -> None:
-        host, device = chunk
+    def _send(self, values: HostArray, address: int, staged: HostArray, stream: Any) -> None:
         runtime = self._cuda.runtime
-        with self._lane(device) as (stream, staged):
-            staged[...] = host
-            runtime.memcpyAsync(
-                device.data.ptr, staged.ctypes.data, device.nbytes, runtime.memcpyHostToDevice, stream.ptr
-            )
-            stream.synchronize()
+        staged[...] = values
+        runtime.memcpyAsync(address, staged.ctypes.data, staged.nbytes, runtime.memcpyHostToDevice, stream.ptr)
+        stream.synchronize()
 
-    def _receive(self, chunk: Chunk) -> None:
-        host, device = chunk
+    def _receive(self, values: HostArray, address: int, staged: HostArray, stream: Any) -> None:
         runtime = self._cuda.runtime
-        with self._lane(device) as (stream, staged):
-            runtime.memcpyAsync(
-                staged.ctypes.data, device.data.ptr, device.nbytes, runtime.memcpyDeviceToHost, stream.ptr
-            )
-            stream.synchronize()
-            host[...] = staged
+        runtime.memcpyAsync(staged.ctypes.data, address, staged.nbytes, runtime.memcpyDeviceToHost, stream.ptr)
+        stream.synchronize()
+        values[...] = staged
 
-    @contextmanager
-    def _lane(self, model: Array) -> Iterator[tuple[Any, HostArray]]:
-        """Borrow a stream, and a buffer shaped as `model`."""
-        lane = self._lanes.get()
-        try:
-            with self._cuda.Device(self._gpu):
-                lane = lane or (self._cuda.Stream(non_blocking=True), self._buffer())
-                yield lane[0], lane[1][: model.nbytes].view(model.dtype).reshape(model.shape)
-        finally:
-            self._lanes.put(lane)
+    def _share_out(self, copy: Copy, pairs: Sequence[tuple[HostArray, Array]]) -> None:
+        todo = deque(
+            (*chunk, device.dtype)
+            for values, device in pairs
+            for chunk in _chunks(values, device.data.ptr, device.itemsize)
+        )
+
+        def drain(worker: int) -> None:
+            lane = self._lanes.get()
+            try:
+                with self._cuda.Device(self._gpu):
+                    for values, address, dtype in threads.taken(todo):
+                        stream, buffer = lane = lane or (self._cuda.Stream(non_blocking=True), self._buffer())
+                        copy(values, address, np.ndarray(values.shape, dtype, buffer), stream)
+            finally:
+                todo.clear()  # After an error or Ctrl-C, the others stop at their next chunk.
+                self._lanes.put(lane)
+
+        shares = math.ceil(sum(device.nbytes for _, device in pairs) / BUFFER_BYTES)
+        count = min(shares, LANES, host.cores()) if shares > 1 else shares
+        threads.each(drain, range(count), count)
 
     def _buffer(self) -> HostArray:
         try:
@@ -74,15 +77,15 @@ class Transfers:
         return np.frombuffer(pinned, np.uint8, BUFFER_BYTES)
 
 
-def _share_out(copy: Callable[[Chunk], None], pairs: Sequence[Chunk]) -> None:
-    total = sum(device.nbytes for _, device in pairs)
-    threads.each(copy, _chunks(pairs, BUFFER_BYTES), min(math.ceil(total / BUFFER_BYTES), THREADS))
-
-
-def _chunks(pairs: Sequence[Chunk], limit: int) -> Iterator[Chunk]:
-    for host, device in pairs:
-        if device.nbytes > limit:
-            for box in boxes.runs(boxes.whole(device.shape), limit // device.itemsize):
-                yield host[box], device[box]
-        elif device.size:
-            yield host, device
+def _chunks(values: HostArray, address: int, itemsize: int) -> Iterator[Chunk]:
+    """Runs of whole rows that fit a buffer; or parts of one row, where that is too long."""
+    if values.size * itemsize <= BUFFER_BYTES:
+        if values.size:
+            yield values, address
+        return
+    row_bytes = values.size // len(values) * itemsize
+    rows = BUFFER_BYTES // row_bytes
+    for first in range(0, len(values), rows or 1):
+        yield from _chunks(
+            values[first : first + rows] if rows else values[first], address + first * row_bytes, itemsize
+        )

@@ -5,11 +5,12 @@ OpenCV takes a step where its bits are the step's own however the image is cut. 
 
 from surefoot.filters._cpu import methods, opencv, strips
 from surefoot.filters._cpu.conversion import convert, convert_needs
+from surefoot.filters._cpu.opencv import at_once
 from surefoot.filters.steps import Place, Step
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
 
-__all__ = ["convert", "convert_needs", "needs", "run"]
+__all__ = ["at_once", "convert", "convert_needs", "needs", "run"]
 
 
 def run(call: Call, step: Step, source: HostArray, target: HostArray, place: Place) -> None:

@@ -1,5 +1,6 @@
 """The steps that OpenCV computes to the bit, and how to call it for them."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from surefoot.filters import kinds
 from surefoot.filters.kinds import FLOAT32, FLOAT64, INT16, UINT8, UINT16
 from surefoot.filters.steps import EXACT_FLOAT32, ByteMean, Dense, Extreme, FixedGaussian, Median, Separable, Step, Sum
 from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.direct import HostJob
 
 BORDERS = {"constant": 0, "replicate": 1, "reflect": 2, "reflect101": 4}  # its filters refuse to wrap
 DEPTHS = {UINT8: 0, UINT16: 2, INT16: 3, FLOAT32: 5, FLOAT64: 6}
@@ -25,6 +27,9 @@ MOST_NETWORK_SIDE = 5  # Larger medians are by histogram, and of uint8 alone.
 MOST_EXTREME_BYTES = 160  # of a rectangle's two sides. OpenCV's time grows with them, and here passes ours.
 HISTOGRAM_BYTES = 2 * (16 + 256)  # that the median keeps for a column
 TAP_BYTES = 40  # of its lists of a kernel's points
+QUICK_OPERATIONS = 2.5e8  # a few milliseconds
+
+_IMPORTER = os.getpid()  # OpenCV's threads do not survive a fork, so a child does without them.
 
 
 class Routine(NamedTuple):
@@ -54,6 +59,26 @@ def routine(step: Step, channels: int) -> Routine | None:
         _ring_rows(step) * (8 if FLOAT64 in (step.result, getattr(step, "work", FLOAT32)) else 4),
         table_bytes=TAP_BYTES * (step.area if isinstance(step, Dense) else sum(step.size)),
     )
+
+
+def at_once(step: Step, shape: tuple[int, ...]) -> HostJob | None:
+    """One call of OpenCV for a whole image, if that is all it takes, and is over too soon to be worth sharing out."""
+    found = routine(step, shape[4])
+    if not found or not found.has_border or step.source.kind == "f" or shape[0] * shape[1] != 1:
+        return None
+    if math.prod(shape) * step.operations > QUICK_OPERATIONS:
+        return None
+    import cv2
+
+    def run(image: HostArray, out: HostArray, threads: int | None) -> None:
+        if threads is None and os.getpid() == _IMPORTER:
+            found.apply(cv2, image, out)
+        else:
+            with serial():
+                found.apply(cv2, image, out)
+
+    row = (shape[3] + step.size[2]) * shape[4]
+    return HostJob(run, step.result, row * (found.column_bytes + found.copies * shape[2]) + found.table_bytes)
 
 
 def _linear(step: Step) -> tuple[str, dict[str, Any]] | None:

@@ -3,7 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from surefoot.filters._gpu import general, stages, tiles
+import numpy as np
+
+from surefoot.filters._gpu import fast, general, stages, tiles
 from surefoot.filters._gpu.general import convert
 from surefoot.filters._gpu.planes import Planes
 from surefoot.filters._gpu.stages import Stage
@@ -12,13 +14,20 @@ from surefoot.filters.steps import Place, Step, Triple
 from surefoot.runtime.cuda import CudaCall
 from surefoot.runtime.kernels import Launch
 
-__all__ = ["Planes", "convert", "convert_needs", "needs", "run", "single_launch"]
+__all__ = [
+    "Planes",
+    "at_once",
+    "convert",
+    "convert_needs",
+    "needs",
+    "run",
+]
 
 Shape = tuple[int, ...]
 
 
-def single_launch(step: Step, source: Layout, target: Layout) -> Launch | None:
-    return tiles.launch_for(tiles.Job(step, source, target, Place((0, 0, 0), (0, 0, 0))))
+def at_once(step: Step, source: Layout, target: Layout) -> Launch | None:
+    return fast.launch_for(tiles.Job(step, source, target, Place((0, 0, 0), (0, 0, 0))))
 
 
 def needs(step: Step, source: Shape, target: Shape, threads: int) -> int:
@@ -61,9 +70,9 @@ def _run_stage(call: CudaCall, stage: Stage, source: Planes, target: Planes, cor
     job = tiles.Job(stage.step, source.layout, target.layout, Place(corner, origin))
     if stage.turned:
         job = tiles.Job(stage.step, _turned(job.source), _turned(job.target), Place((0, corner[0], 0), origin))
-    launch = tiles.launch_for(job)
+    launch = fast.launch_for(job)
     assert launch
-    call.device.start(launch, source.address, target.address)
+    call.device.start(launch, np.uint64(source.address), np.uint64(target.address))
 
 
 def _turned(layout: Layout) -> Layout:

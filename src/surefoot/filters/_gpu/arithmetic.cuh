@@ -48,13 +48,9 @@ struct Linear {
   }
 
   __device__ static float add(float total, float value, float weight) { return __fmaf_rn(value, weight, total); }
-  __device__ static unsigned finish(float total, float scale, unsigned) { return rounded<Out>(__fmul_rn(total, scale)); }
-};
-
-// A mean of bytes whose half rounds up. It cannot leave their range.
-struct ByteAverage : Linear<unsigned char, unsigned char> {
   __device__ static unsigned finish(float total, float scale, unsigned) {
-    return __float_as_uint(__fadd_rd(__fmaf_rn(total, scale, 0.5f), ROUNDER));
+    if (sizeof(In) > sizeof(Out) && total != total) return 0;
+    return rounded<Out>(__fmul_rn(total, scale));
   }
 };
 
@@ -97,10 +93,4 @@ struct Greatest {
   __device__ static unsigned finish(unsigned total, float, unsigned flip) {
     return sizeof(Key) < 4 ? total ^ flip : from_key(total, flip);
   }
-};
-
-// The greatest key among those whose weight is all ones.
-template <class Key>
-struct GreatestUnder : Greatest<Key> {
-  __device__ static unsigned add(unsigned total, unsigned value, unsigned weight) { return max(total, value & weight); }
 };

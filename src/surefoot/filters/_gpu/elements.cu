@@ -45,7 +45,8 @@ __global__ void make_keys(Stack source, Stack target, Shift shift, unsigned long
   Item item;
   if (!item.find(target)) return;
   Key values[LINES];
-  gather(item, source, shift, [&](int line, const char* row, int x) { values[line] = row ? element<Key>(row, x) : Key(fill); });
+  gather(item, source, shift,
+         [&](int line, const char* row, int x) { values[line] = row ? element<Key>(row, x) : Key(fill); });
 #pragma unroll
   for (int line = 0; line < LINES; line++) {
     if (line < item.rows) *item.in<Key>(target, line) = to_key(values[line], Key(flip));

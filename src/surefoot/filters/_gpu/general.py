@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from surefoot.filters import kinds, steps
-from surefoot.filters._gpu import tiles
+from surefoot.filters._gpu import tiles, wide
 from surefoot.filters._gpu.planes import C_TYPES, KEY_TYPES, Planes, bits, key_flip
 from surefoot.filters.layouts import Layout
 from surefoot.filters.steps import Bilateral, ByteMean, Dense, Extreme, Median, Place, Separable, Step, Sum, Type
@@ -143,7 +143,7 @@ def _slide(call: CudaCall, step: Step, padded: Planes, target: Planes, place: Pl
 def _scale_sums(call: CudaCall, step: Sum | ByteMean, sums: Planes, target: Planes, place: Place) -> None:
     work = step.work if isinstance(step, Sum) else kinds.FLOAT32
     if sums is not target or step.scale != 1:
-        arguments = sums.stack(), target.stack(), _number(target.dtype.name), tiles.mean(step, place, target.shape[4])
+        arguments = sums.stack(), target.stack(), _number(target.dtype.name), wide.mean(step, place, target.shape[4])
         call.launch(SCALE_SUMS, _threads(target), *arguments, variant=C_TYPES[work.name])
 
 

@@ -10,7 +10,8 @@ __device__ inline Key to_key(Key bits, Key flip) {
   if constexpr (sizeof(Key) < 4) {
     return bits ^ flip;
   } else {
-    constexpr Key SIGN = Key(1) << (8 * sizeof(Key) - 1), INFINITE = sizeof(Key) == 4 ? 0x7f800000 : Key(0x7ffull << 52);
+    constexpr Key SIGN = Key(1) << (8 * sizeof(Key) - 1),
+                  INFINITE = sizeof(Key) == 4 ? 0x7f800000 : Key(0x7ffull << 52);
     return (bits & ~SIGN) > INFINITE ? NAN_KEY<Key> : (bits & SIGN ? ~bits : bits | SIGN) ^ flip;
   }
 }

@@ -1,4 +1,4 @@
-// From a window's exact sum to OpenCV's mean of bytes, as steps.ByteMean defines it. Made in Python by boxes.mean.
+// From a window's exact sum to OpenCV's mean of bytes, as steps.ByteMean defines it. Made in Python by wide.mean.
 struct Mean {
   double scale;
   unsigned offset, multiplier;

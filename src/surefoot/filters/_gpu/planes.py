@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.filters import layouts
+from surefoot.filters import kinds, layouts
 from surefoot.filters.layouts import Layout
 from surefoot.filters.steps import Type
 from surefoot.runtime.arrays import HostArray
@@ -21,6 +21,15 @@ C_TYPES = {
     "float64": "double",
 }
 KEY_TYPES = {1: "unsigned char", 2: "unsigned short", 4: "unsigned", 8: "unsigned long long"}  # by size
+
+
+def linear(source: Type, result: Type) -> str:
+    return f"Linear<{C_TYPES[source.name]}, {C_TYPES[result.name]}>"
+
+
+# The types that weighted sums have fast kernels for. Any other pair takes the general ones.
+_PAIRS = [(source, result) for source in kinds.NATIVE[:4] for result in (source, kinds.FLOAT32)]
+LINEARS = tuple(dict.fromkeys(linear(*pair) for pair in [*_PAIRS, (kinds.UINT8, kinds.INT16)]))
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,5 @@
-// Extremes and medians over any window. Each reads keys that already have their border, from the first window's corner on.
+// Extremes and medians over any window. Each reads keys that already have their border, from the first window's corner
+// on.
 #include "filters/_gpu/items.cuh"
 #include "filters/_gpu/keys.cuh"
 
@@ -51,7 +52,8 @@ __global__ void select_median(Stack source, Stack target, Window window, unsigne
   const Key* corner = item.in<Key>(source, 0);
   const int rank = window.depth * window.rows * window.columns / 2;
   Key low = NAN_KEY<Key>, high = 0;
-  visit(corner, source, window, window.rows, [&](Key key) { low = key < low ? key : low, high = key > high ? key : high; });
+  visit(corner, source, window, window.rows,
+        [&](Key key) { low = key < low ? key : low, high = key > high ? key : high; });
   if (sizeof(Key) >= 4 && high == NAN_KEY<Key>) low = high;
   while (low < high) {
     const Key middle = low + (high - low) / 2;
@@ -69,7 +71,8 @@ __global__ void select_median(Stack source, Stack target, Window window, unsigne
 
 // Huang's median of bytes. A thread marches `lines` rows down one column, with the window's histogram in shared memory;
 // each step changes two rows of it, and moves the median a little.
-__global__ void __launch_bounds__(HISTOGRAM_THREADS) histogram_median(Stack source, Stack target, Window window, int lines) {
+__global__ void __launch_bounds__(HISTOGRAM_THREADS)
+    histogram_median(Stack source, Stack target, Window window, int lines) {
   __shared__ unsigned short histograms[256][HISTOGRAM_THREADS];
   Item item;
   if (!item.find(target, lines)) return;

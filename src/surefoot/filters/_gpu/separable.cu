@@ -58,14 +58,15 @@ __global__ void __launch_bounds__(THREADS, sizeof(typename Arithmetic::Total) ==
   Value columns[RUN][QUAD] = {};
   for (int done = 0; done < down; done += TAPS_AT_ONCE) {
     const int count = min(down - done, TAPS_AT_ONCE);
-    load_tile<In, STAGED / IN_CHUNKS, IN_CHUNKS, sizeof(In) == 1 ? 4 : 6>(buffer, tile.source, frame, frame.top + tile.y + done,
-                                                    frame.left + tile.x, tile.rows + count - 1, span);
+    load_tile<In, STAGED / IN_CHUNKS, IN_CHUNKS, sizeof(In) == 1 ? 4 : 6>(
+        buffer, tile.source, frame, frame.top + tile.y + done, frame.left + tile.x, tile.rows + count - 1, span);
     __syncthreads();
     const In* own = reinterpret_cast<const In*>(buffer) + y * SEPARABLE_SPAN + x;
     if (x < span && y < tile.rows) {
       add_taps<Arithmetic>(columns, count, [&](int tap) { return taps.at[MOST_TAPS + done + tap]; }, [&](int row) {
         Quad<Value> quad;
-        Arithmetic::read(quad.at, Packed<In, QUAD>::template from<QUAD * sizeof(In)>(own + row * SEPARABLE_SPAN), taps.flip);
+        Arithmetic::read(quad.at, Packed<In, QUAD>::template from<QUAD * sizeof(In)>(own + row * SEPARABLE_SPAN),
+                         taps.flip);
         return quad;
       });
     }
@@ -101,7 +102,8 @@ __global__ void __launch_bounds__(THREADS, sizeof(typename Arithmetic::Total) ==
       Bits* own = reinterpret_cast<Bits*>(buffer + quad * OUT_PITCH) + first + i * step;
 #pragma unroll
       for (int line = 0; line < QUAD; line++) {
-        own[line * QUADS * OUT_PITCH * CHUNK / sizeof(Out)] = Bits(Arithmetic::finish(totals[i][line], taps.scale, taps.flip));
+        own[line * QUADS * OUT_PITCH * CHUNK / sizeof(Out)] =
+            Bits(Arithmetic::finish(totals[i][line], taps.scale, taps.flip));
       }
     }
   }

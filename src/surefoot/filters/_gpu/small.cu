@@ -1,10 +1,10 @@
 #include "filters/_gpu/stencil.cuh"
 #include "filters/_gpu/arithmetic.cuh"
 
-// Weighted sums and extremes over 3 × 3 and 5 × 5, at the speed of a copy. A thread reads each row of its strip once,
+// Weighted sums over 3 × 3 and 5 × 5, at the speed of a copy. A thread reads each row of its strip once,
 // and adds it to the totals of the `Size` results whose windows hold it.
 template <class Arithmetic, bool Separable, int Size, int Channels>
-__global__ void __launch_bounds__(THREADS, 4)
+__global__ void __launch_bounds__(THREADS, 8)
     small_window(const char* source, char* target, Frame frame,
                  Taps<typename Arithmetic::Weight, SMALL_TAPS> taps) {  // along x and then y, or [Size, Size]
   using In = typename Arithmetic::In;
@@ -33,15 +33,17 @@ __global__ void __launch_bounds__(THREADS, 4)
             total = Arithmetic::add(total, across, taps.at[Size + dy]);
           } else {
 #pragma unroll
-            for (int dx = 0; dx < Size; dx++) total = Arithmetic::add(total, values[x + dx * Channels], taps.at[dy * Size + dx]);
+            for (int dx = 0; dx < Size; dx++)
+              total = Arithmetic::add(total, values[x + dx * Channels], taps.at[dy * Size + dx]);
           }
         }
       }
       if (row >= Size - 1) {
         unsigned results[COLUMNS];
 #pragma unroll
-        for (int x = 0; x < COLUMNS; x++) results[x] = Arithmetic::finish(totals[row - Size + 1][x], taps.scale, taps.flip);
-        strip.write(row - Size + 1, results);
+        for (int x = 0; x < COLUMNS; x++)
+          results[x] = Arithmetic::finish(totals[row - Size + 1][x], taps.scale, taps.flip);
+        strip.write(row - Size + 1, Packed<typename Arithmetic::Out, COLUMNS>::of(results));
       }
     }
   });

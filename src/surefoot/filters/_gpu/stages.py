@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surefoot.filters import kinds, layouts
-from surefoot.filters._gpu import tiles
+from surefoot.filters._gpu import fast, tiles
 from surefoot.filters.steps import EXACT_FLOAT32, ByteMean, Extreme, Place, Separable, Step, Sum, Triple, Type
 
 Z, Y, X = range(3)
@@ -49,13 +49,13 @@ _WINDOW = ("size", "anchor", "border", "value")
 
 def _is_fast(step: Step, channels: int) -> bool:
     layout = layouts.contiguous((1, 1, 1, 1, channels), 1)
-    return tiles.launch_for(tiles.Job(step, layout, layout, Place((0, 0, 0), (0, 0, 0)))) is not None
+    return fast.launch_for(tiles.Job(step, layout, layout, Place((0, 0, 0), (0, 0, 0)))) is not None
 
 
 def _fits_float32(step: Sum) -> bool:
     """Whether the fast kernels' float32 serves for a volume's sum, which is to be exact for integers."""
     largest = 0 if step.source.kind == "f" else step.area * max(map(abs, kinds.limits(step.source)))
-    return step.work == kinds.FLOAT32 and largest <= EXACT_FLOAT32 and max(step.size) <= tiles.LONGEST_RECTANGLE
+    return step.work == kinds.FLOAT32 and largest <= EXACT_FLOAT32 and max(step.size) <= fast.LONGEST_RECTANGLE
 
 
 def _only(values: Triple, axes: tuple[int, ...], other: int) -> Triple:

@@ -21,8 +21,8 @@ struct Stencil {
     __device__ Packed<In, SPAN> read(int row) const {
       return Packed<In, SPAN>::template from<Columns * sizeof(In)>(source + row * IN_CHUNKS * CHUNK);
     }
-    __device__ void write(int row, const unsigned (&values)[Columns]) const {
-      Packed<Out, Columns>::of(values).to(target + row * OUT_CHUNKS * CHUNK);
+    __device__ void write(int row, Packed<Out, Columns> results) const {
+      results.to(target + row * OUT_CHUNKS * CHUNK);
     }
   };
 

@@ -3,10 +3,18 @@
 #include "runtime/view.cuh"
 #include "runtime/warp.cuh"
 #include "filters/_gpu/borders.cuh"
+#include "filters/_gpu/packed.cuh"
 
 constexpr int CHUNK = 16;  // bytes in the widest load
 
-// A source and a target, each a stack of planes. Made in Python by tiles.frame.
+// Blocks that a multiprocessor is to hold at once: as tuned on Hopper, and elsewhere within what Turing allows.
+#if __CUDA_ARCH__ == 900
+template <int Tuned> constexpr int RESIDENT = Tuned;
+#else
+template <int Tuned> constexpr int RESIDENT = Tuned > 16 ? 16 : Tuned * THREADS > 1024 ? 1024 / THREADS : Tuned;
+#endif
+
+// A source and a target, each a stack of planes. Made in Python by tiles.Job.launch.
 struct Frame {
   Offset source_strides[3], target_strides[3];  // in bytes: batch, z, y
   unsigned fill;                                // a constant border's pixel, repeated
@@ -41,31 +49,41 @@ __device__ inline Tile find_tile(const char* source, char* target, const Frame& 
   return {source, target, y, x, rows, width};
 }
 
-// 16 bytes from any address, as the two aligned chunks that hold them. Loading and shifting are apart, so that many
-// loads can be under way at once.
+// 16 bytes from any address, as the aligned words that hold them. L1 merges a warp's words into whole lines, and this
+// beats two wide loads and a choice among their words. Loading and shifting are apart, so that many loads can be under
+// way.
+template <class T>  // to which the address is aligned
 struct Straddle {
-  uint4 low, high;
-  unsigned skip;  // bytes
+  static constexpr int SLACK = sizeof(T) < 4 ? 4 / sizeof(T) - 1 : 0;  // elements that it may touch on either side
+  unsigned words[5], skip;                                             // in bytes
 
   __device__ static Straddle at(const char* address) {
-    const unsigned skip = unsigned(reinterpret_cast<unsigned long long>(address)) % CHUNK;
-    const uint4* first = reinterpret_cast<const uint4*>(address - skip);
-    return {first[0], first[skip != 0], skip};
+    const unsigned skip = SLACK ? unsigned(reinterpret_cast<unsigned long long>(address)) % 4 : 0;
+    const unsigned* first = reinterpret_cast<const unsigned*>(address - skip);
+    return {{first[0], first[1], first[2], first[3], skip ? first[4] : 0}, skip};
   }
 
-  template <class T>  // to which the address is aligned
-  __device__ uint4 chunk() const {
-    unsigned words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-#pragma unroll
-    for (int i = 0; i < 6; i++) words[i] = skip & 8 ? words[i + 2] : words[i];
-#pragma unroll
-    for (int i = 0; i < 5; i++) words[i] = skip & 4 ? words[i + 1] : words[i];
-    if constexpr (sizeof(T) < 4) {
-#pragma unroll
-      for (int i = 0; i < 4; i++) words[i] = __funnelshift_r(words[i], words[i + 1], 8 * skip);
-    }
-    return make_uint4(words[0], words[1], words[2], words[3]);
+  __device__ unsigned word(int at) const {
+    return SLACK ? __funnelshift_r(words[at], words[at + 1], 8 * skip) : words[at];
   }
+  __device__ uint4 chunk() const { return make_uint4(word(0), word(1), word(2), word(3)); }
+};
+
+// A stretch of a row, cut into `count` groups of `Each` elements from `left` on. Groups `first` to `stop` lie far
+// enough inside for straddles. The other elements, of the `width` that are needed, make up the edge.
+template <class T, int Each>
+struct Stretch {
+  int first, stop, before, edge;
+
+  __device__ Stretch(const Frame& frame, int left, int count, int width) {
+    first = min((max(Straddle<T>::SLACK - left, 0) + Each - 1) / Each, count);
+    stop = max(min(max(frame.columns * frame.channels - Straddle<T>::SLACK - left, 0) / Each, count), first);
+    before = min(first * Each, width);
+    edge = before + max(width - stop * Each, 0);
+  }
+
+  __device__ bool is_inside(int group) const { return group >= first && group < stop; }
+  __device__ int edge_element(int index) const { return index < before ? index : index - before + stop * Each; }
 };
 
 template <int Bytes> struct Unsigned { using Type = unsigned; };
@@ -73,8 +91,7 @@ template <> struct Unsigned<1> { using Type = unsigned char; };
 template <> struct Unsigned<2> { using Type = unsigned short; };
 
 // Fills `rows` rows of `Chunks` chunks with the source from (top, left) on. Only the first `width` elements of a row
-// are sure to be set. Chunks whose straddle lies wholly in the row go by wide loads, `Batch` at a time; the elements
-// near its ends and beyond go one by one.
+// are sure to be set. Chunks go `Batch` at a time, and the edge element by element.
 template <class T, int MostRows, int Chunks, int Batch>
 __device__ inline void load_tile(uint4* tile, const char* plane, const Frame& frame, int top, int left, int rows,
                                  int width) {
@@ -86,31 +103,31 @@ __device__ inline void load_tile(uint4* tile, const char* plane, const Frame& fr
   __syncthreads();
 
   constexpr int EACH = CHUNK / sizeof(T), DOWN = THREADS / Chunks;
-  const int first = min((max(EACH - 1 - left, 0) + EACH - 1) / EACH, Chunks);
-  const int stop = max(min(max(frame.columns * frame.channels - left - EACH, 0) / EACH, Chunks), first);
+  const Stretch<T, EACH> stretch(frame, left, Chunks, width);
   const int chunk = threadIdx.x % Chunks;
-  if (threadIdx.x < DOWN * Chunks && chunk >= first && chunk < stop) {
+  if (threadIdx.x < DOWN * Chunks && stretch.is_inside(chunk)) {
     const char* column = plane + (left + chunk * EACH) * Offset(sizeof(T));
     int start = threadIdx.x / Chunks;
     do {
-      Straddle loads[Batch];
+      Straddle<T> loads[Batch];
 #pragma unroll
-      for (int i = 0; i < Batch; i++) loads[i] = Straddle::at(column + row_starts[min(start + i * DOWN, rows - 1)]);
+      for (int i = 0; i < Batch; i++) loads[i] = Straddle<T>::at(column + row_starts[min(start + i * DOWN, rows - 1)]);
 #pragma unroll
       for (int i = 0; i < Batch; i++) {
-        if (start + i * DOWN < rows) tile[(start + i * DOWN) * Chunks + chunk] = loads[i].template chunk<T>();
+        if (start + i * DOWN < rows) tile[(start + i * DOWN) * Chunks + chunk] = loads[i].chunk();
       }
     } while (Batch * DOWN < MostRows && (start += Batch * DOWN) < rows);
   }
 
   using Bits = typename Unsigned<sizeof(T)>::Type;
-  constexpr int ACROSS = 64, EDGE_DOWN = THREADS / ACROSS, EDGE_BATCH = 10;
-  const int before = min(first * EACH, width), count = before + max(width - stop * EACH, 0);
-  for (int index = threadIdx.x % ACROSS; index < count; index += ACROSS) {
-    const int element = index < before ? index : index - before + stop * EACH;
+  constexpr int EDGE_DOWN = THREADS / WARP, EDGE_BATCH = 6;
+#pragma unroll 1
+  for (int index = lane_index(); index < stretch.edge; index += WARP) {
+    const int element = stretch.edge_element(index);
     const int x = fold_element(left + element, frame.columns, frame.channels, frame.border);
     const char* column = plane + max(x, 0) * Offset(sizeof(T));
-    for (int start = threadIdx.x / ACROSS; start < rows; start += EDGE_BATCH * EDGE_DOWN) {
+#pragma unroll 1
+    for (int start = threadIdx.x / WARP; start < rows; start += EDGE_BATCH * EDGE_DOWN) {
       Bits values[EDGE_BATCH];
 #pragma unroll
       for (int i = 0; i < EDGE_BATCH; i++) {
@@ -150,7 +167,7 @@ __device__ inline void store_row(char* to, const uint4* row, int bytes) {
   const int head = min(int(-address % CHUNK), bytes), tail = bytes - (bytes - head) % CHUNK;
 #pragma unroll 1
   for (int at = head + lane * CHUNK; at < tail; at += WARP * CHUNK) {
-    *reinterpret_cast<uint4*>(to + at) = Straddle::at(from + at).chunk<char>();
+    *reinterpret_cast<uint4*>(to + at) = Straddle<char>::at(from + at).chunk();
   }
   const int at = lane < CHUNK ? lane : tail + lane - CHUNK;
   if (at < (lane < CHUNK ? head : bytes)) to[at] = from[at];
@@ -175,75 +192,3 @@ __device__ inline void store_tile(const Tile& tile, Offset pitch, Locate row_of)
     for (int y = 0; y < Rows; y += WARPS) reinterpret_cast<uint4*>(to + y * pitch)[chunk] = row_of(warp + y)[chunk];
   }
 }
-
-// Some consecutive elements, as the words that hold them.
-template <class T, int Count>
-struct Packed {
-  static constexpr int EACH = 4 / sizeof(T), WORDS = (Count + EACH - 1) / EACH;
-  unsigned words[WORDS];
-
-  // From shared memory that is aligned to `Align` bytes, and may be read up to the next multiple of that.
-  template <int Align>
-  __device__ static Packed from(const void* address) {
-    constexpr int STEP = Align / 4;
-    unsigned all[WORDS + STEP];
-#pragma unroll
-    for (int i = 0; i < WORDS; i += STEP) {
-      if constexpr (Align == 4) {
-        all[i] = static_cast<const unsigned*>(address)[i];
-      } else if constexpr (Align == 8) {
-        const uint2 two = static_cast<const uint2*>(address)[i / 2];
-        all[i] = two.x, all[i + 1] = two.y;
-      } else {
-        const uint4 four = static_cast<const uint4*>(address)[i / 4];
-        all[i] = four.x, all[i + 1] = four.y, all[i + 2] = four.z, all[i + 3] = four.w;
-      }
-    }
-    Packed packed;
-#pragma unroll
-    for (int i = 0; i < WORDS; i++) packed.words[i] = all[i];
-    return packed;
-  }
-
-  // From the low bits of each value.
-  __device__ static Packed of(const unsigned (&values)[Count]) {
-    Packed packed;
-#pragma unroll
-    for (int i = 0; i < WORDS; i++) {
-      const unsigned* own = values + i * EACH;
-      if constexpr (EACH == 1) packed.words[i] = own[0];
-      if constexpr (EACH == 2) packed.words[i] = __byte_perm(own[0], own[1], 0x5410);
-      if constexpr (EACH == 4) {
-        packed.words[i] = __byte_perm(__byte_perm(own[0], own[1], 0x40), __byte_perm(own[2], own[3], 0x40), 0x5410);
-      }
-    }
-    return packed;
-  }
-
-  // To shared memory that is aligned to their size, or to a chunk.
-  __device__ void to(void* address) const {
-    if constexpr (WORDS == 1) {
-      *static_cast<unsigned*>(address) = words[0];
-    } else if constexpr (WORDS == 2) {
-      *static_cast<uint2*>(address) = make_uint2(words[0], words[1]);
-    } else {
-#pragma unroll
-      for (int i = 0; i < WORDS; i += 4) {
-        static_cast<uint4*>(address)[i / 4] = make_uint4(words[i], words[i + 1], words[i + 2], words[i + 3]);
-      }
-    }
-  }
-
-  __device__ Packed flipped(unsigned bits) const {
-    Packed packed;
-#pragma unroll
-    for (int i = 0; i < WORDS; i++) packed.words[i] = words[i] ^ bits;
-    return packed;
-  }
-
-  // An element in the low bits, under the upper bits of `above`.
-  __device__ unsigned bits(int at, unsigned above = 0) const {
-    if constexpr (EACH == 1) return words[at];
-    return __byte_perm(words[at / EACH], above, EACH == 4 ? 0x7650 + at % 4 : 0x7610 + at % 2 * 0x22);
-  }
-};

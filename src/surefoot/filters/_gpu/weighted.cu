@@ -1,4 +1,5 @@
-// Weighted sums over any window. Each reads a source that already has its border, and begins at the first window's corner.
+// Weighted sums over any window. Each reads a source that already has its border, and begins at the first window's
+// corner.
 #include "filters/_gpu/items.cuh"
 #include "filters/_gpu/kinds.cuh"
 
@@ -21,7 +22,8 @@ __global__ void weigh(Stack source, Stack target, int target_kind,
     for (int tap = 0; tap < inner; tap++) {
       const Work weight = *weights++;
 #pragma unroll
-      for (int line = 0; line < LINES; line++) sums[line] = fma(corners[line][run * outer_step + tap * inner_step], weight, sums[line]);
+      for (int line = 0; line < LINES; line++)
+        sums[line] = fma(corners[line][run * outer_step + tap * inner_step], weight, sums[line]);
     }
 #pragma unroll
     for (int line = 0; line < LINES; line++) totals[line] += sums[line];
@@ -60,7 +62,8 @@ __global__ void bilateral(Stack source, Stack target,  // the target's width is 
     const Work weight = weights[tap] * decay(distance * distance);
     total += weight;
 #pragma unroll
-    for (int channel = 0; channel < Channels; channel++) sums[channel] = fma(weight, differences[channel], sums[channel]);
+    for (int channel = 0; channel < Channels; channel++)
+      sums[channel] = fma(weight, differences[channel], sums[channel]);
   }
 #pragma unroll
   for (int channel = 0; channel < Channels; channel++) {

@@ -32,7 +32,6 @@ def scan(request, tmp_path):
 @pytest.fixture
 def small_pieces(monkeypatch):
     monkeypatch.setattr(pieces._Loop, "_fits", lambda loop, box: np.prod([s.stop - s.start for s in box]) < 20_000)
-    monkeypatch.setattr(pieces, "LONG_DOWNLOAD", 1)
 
 
 @pytest.mark.usefixtures("small_pieces")

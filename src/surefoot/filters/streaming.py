@@ -17,10 +17,12 @@ from surefoot.runtime import arrays, boxes, pieces
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call
-from surefoot.runtime.pieces import LARGEST_PIECE, Pass, Piece
+from surefoot.runtime.pieces import Pass, Piece
+from surefoot.runtime.sizes import MiB
 
 OPERATIONS_PER_STEP = 50
 MAX_LENGTH = 2**29  # of a piece's rows, and their number: kernels count both in 32 bits, and mirror them
+LARGEST_PIECE = 576 * MiB  # 256 in and 256 out, with halos: each piece costs the transfer threads some milliseconds
 SHORTEST_ROW = 256  # pixels; cutting a row costs as much as a halo of this many
 
 
@@ -40,7 +42,7 @@ class Stream:
     def run(self) -> None:
         if not math.prod(self.shape):
             return
-        # While there is room, halos must not dwarf a piece; nor push one that would just have fitted over the limit.
+        # While there is room, halos must not dwarf a piece.
         roomy = tuple(slice(0, min(size, 6 * max(self._slack(at), 1))) for at, size in enumerate(self.shape))
         work = Pass(
             "filtering",
@@ -50,7 +52,7 @@ class Stream:
             steps=self.plan.operations / OPERATIONS_PER_STEP,
             too_large=self._too_large,
             axis_to_cut=self._axis_to_cut,
-            largest=self.call.footprint(max(LARGEST_PIECE + LARGEST_PIECE // 8, self._needs(roomy[: self.cut_axes]))),
+            largest=self.call.footprint(max(LARGEST_PIECE, self._needs(roomy[: self.cut_axes]))),
         )
         pieces.run(self.call, work)
 

@@ -174,8 +174,7 @@ class CudaCall(Call):
         computed.record()
 
         def finish() -> None:
-            with self.xp.cuda.Device(self.device.gpu):  # This may be another thread.
-                computed.synchronize()
+            computed.synchronize()
             self.device.transfers.download(downloads)
 
         return finish

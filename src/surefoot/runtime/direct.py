@@ -34,10 +34,11 @@ class GpuJob(NamedTuple):
 
 
 def on_cpu(prepare: Callable[[Any], HostJob | None], key: Any, array: HostArray, out: Any) -> HostArray | None:
+    """The device "auto" keeps such a job here: it is over before a GPU would have the pixels."""
     if not _is_plain(array) or not (out is None or (type(out) is np.ndarray and _is_plain(out))):
         return None
     chosen = settings.current()
-    if chosen.progress or chosen.memory is not None or discovery.choose(chosen.device, set()) is not discovery.CPU:
+    if chosen.progress or chosen.memory is not None or chosen.device not in ("auto", "cpu"):
         return None
     if not (job := prepare(key)):
         return None

@@ -1,18 +1,16 @@
 """The one loop that cuts a pass into pieces that fit, and runs them."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from surefoot.runtime import arrays, boxes, threads
+from surefoot.runtime import boxes
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call, Write
 from surefoot.runtime.ledger import Arena
 from surefoot.runtime.sizes import MiB
 
 LARGEST_PIECE = 256 * MiB  # A larger one is no faster, and the device is shared.
-LONG_DOWNLOAD = 8 * MiB  # which repays a thread of its own, beside the next piece's upload
 
 
 @dataclass(frozen=True)
@@ -21,7 +19,7 @@ class Piece:
 
     writes: Sequence[Write] = ()
     state: Any = None  # for the next piece; on the host, as the piece's own memory is about to go
-    then: Callable[[], None] | None = None  # once the writes have landed, perhaps on another thread: saves to a file
+    then: Callable[[], None] | None = None  # once the writes have landed: saves to a file
 
 
 @dataclass(frozen=True)
@@ -82,8 +80,6 @@ class _Loop:
             self._settle()
         finally:
             if self.pending:
-                with suppress(Exception):  # Its download may be under way. The first error is the one to report.
-                    self.pending[2]()
                 self.call.release(self.pending[1])
         return state
 
@@ -135,8 +131,6 @@ class _Loop:
             self.pending = box, arena, finish
         if not self.on_gpu:
             self._settle()
-        elif sum(target.nbytes for target, _ in piece.writes if arrays.on_host(target)) >= LONG_DOWNLOAD:
-            self.pending = box, arena, threads.ahead(finish)
         return Piece(state=piece.state)  # Without the writes, whose memory must go when the ledger releases it.
 
     def _settle(self) -> bool:

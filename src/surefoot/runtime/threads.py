@@ -43,19 +43,6 @@ def taken(queue: deque[Task]) -> Iterator[Task]:
         yield task
 
 
-def ahead(work: Callable[[], None]) -> Callable[[], None]:
-    """Start work on another thread. The returned function waits for it, and raises what it raised."""
-    started = _workers(os.getpid()).submit(work)
-
-    def finish() -> None:
-        try:
-            started.result()
-        finally:
-            wait([started])  # After Ctrl-C too, as it may be writing to memory that is about to go.
-
-    return finish
-
-
 @cache
 def _workers(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="surefoot")  # Threads start on demand.

@@ -1,5 +1,7 @@
 """`surefoot filter`, as a user types it."""
 
+import io
+import subprocess
 import sys
 from pathlib import Path
 
@@ -161,3 +163,24 @@ def test_a_refusal_is_one_line_and_changes_nothing(run, line, message):
     assert code.startswith("error: ") and message in code and "\n" not in code
     assert not errors
     assert contents() == before
+
+
+def test_one_image_is_no_volume(run):
+    write_image("one.tif", IMAGE)
+    assert "leave out --volume" in run("box one.tif -o out.tif --size 3 --volume")[0]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without a signal")
+def test_being_terminated_leaves_no_file(tmp_path):
+    np.save(tmp_path / "scan.npy", SCAN)
+    stop_midway = "import signal; from surefoot.filters.streaming import Stream; from surefoot.cli import main; "
+    stop_midway += "Stream.run = lambda stream: signal.raise_signal(signal.SIGTERM); main()"
+    line = "filter box scan.npy -o out.tif --size 3 --each --device cpu"
+    assert subprocess.run([sys.executable, "-c", stop_midway, *line.split()], cwd=tmp_path).returncode == 143
+    assert [file.name for file in tmp_path.iterdir()] == ["scan.npy"]
+
+
+def test_a_name_that_the_log_cannot_spell(run, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", log := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    assert not run("box é.png -o σ.png --size 3")[0]
+    assert rb"\u03c3.png" in log.buffer.getvalue()

@@ -130,6 +130,8 @@ def test_pytorch_batches(place, dtype):
         out = torch.empty_like(given)
         assert filters.box(given, 3, axes="ncyx", out=out) is out
         torch.testing.assert_close(out, expected)
+    same = filters.correlate(batch.float(), torch.ones(1, 1, dtype=batch.dtype), dtype=batch.dtype, axes="ncyx")
+    torch.testing.assert_close(same, batch, rtol=0, atol=0)
     with pytest.raises(sf.InputError, match="requires gradients"):
         filters.box(batch.float().requires_grad_(), 3, axes="ncyx")
 

@@ -1,11 +1,13 @@
 """The inputs on which other GPU filters fail."""
 
+from unittest import mock
+
 import cv2
 import numpy as np
 import pytest
 
 import surefoot as sf
-from surefoot.runtime import discovery
+from surefoot.runtime import cuda, discovery
 from surefoot.runtime.arrays import to_numpy
 from surefoot.runtime.sizes import GiB
 from tests.filters import oracles
@@ -13,6 +15,7 @@ from tests.filters.oracles import assert_near, noise
 from tests.promises.nested import assert_same_bits
 
 filters = sf.filters
+LAUNCH = cuda.CudaCall.launch
 IMAGE = noise((61, 83), np.uint8)
 
 
@@ -163,3 +166,42 @@ def test_ripples_on_a_high_level_survive(xp):
     assert_same_bits(to_numpy(filters.row_sum(xp.asarray(image), 700, dtype=np.int32)), truth.astype(np.int32))
     exact = cv2.Sobel(image.astype(float), -1, 1, 0, ksize=9)
     assert_same_bits(filters.sobel(xp.asarray(image), dx=1, size=9), exact.astype(np.float32))
+
+
+def test_a_one_tap_axis_scales_a_constant_border_once(device):
+    result = filters.separable(
+        np.ones((3, 1, 1), np.float32), ([1, 1, 1], [2], [1]), axes="zyx", border="constant", value=1
+    )
+    assert result.ravel().tolist() == [6, 6, 6]
+
+
+@pytest.mark.parametrize("name", ["top_hat", "black_hat", "gradient"])
+def test_a_negative_difference_of_masks_is_false(device, name):
+    mask, footprint = IMAGE > 99, [[1, 1, 0, 0]]
+    assert_same_bits(
+        getattr(filters, name)(mask, footprint), getattr(filters, name)(mask * np.uint8(255), footprint) > 0
+    )
+
+
+def test_planar_channels_round_as_images_do(device):
+    planes = noise((3, 1500, 23), np.uint8)
+    assert_same_bits(
+        filters.box(planes, (16, 26), axes="cyx"), np.stack([cv2.blur(plane, (26, 16)) for plane in planes])
+    )
+
+
+@pytest.mark.parametrize("size", [(1, 3, 3), (1, 9, 1), (1, 5, 20), (1, 2, 65), (3, 3, 3), (70, 1, 1)])
+def test_the_mean_of_huge_floats_is_finite(device, size):
+    np.testing.assert_allclose(filters.box(np.full((2, 4, 4), -3e38, np.float32), size, axes="zyx"), -3e38, rtol=1e-6)
+
+
+@pytest.mark.parametrize("border", ["ignore", "wrap"])
+def test_long_work_is_cut_into_launches_and_not_into_tiny_pieces(gpu, monkeypatch, border):
+    expected = filters.open(IMAGE, filters.disk(9), border=border)
+    monkeypatch.setattr(cuda.CudaDevice, "steps_per_piece", lambda device, threads: 2000)
+    monkeypatch.setattr(cuda.CudaCall, "launch", launch := mock.create_autospec(LAUNCH, side_effect=LAUNCH))
+    with sf.using() as run:
+        assert_same_bits(filters.open(IMAGE, filters.disk(9), border=border), expected)
+    assert run.pieces <= 2
+    threads = [call.args[2] for call in launch.call_args_list if call.args[1].name == "greatest_under"]
+    assert max(threads) <= 2 * IMAGE.shape[1]

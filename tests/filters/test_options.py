@@ -27,7 +27,8 @@ VOLUME = np.zeros((7, 8, 9), np.uint8)
         (lambda: f.box(IMAGE.astype(np.int64), 3), "image is int64.*int32 or float64"),
         (lambda: f.box(IMAGE.astype(complex), 3), "image is complex128"),
         (lambda: f.box(IMAGE, 3, dtype="bytes"), "dtype is"),
-        (lambda: f.box(IMAGE, 3, dtype="bfloat16"), "out must be"),
+        (lambda: f.box(IMAGE, 3, dtype="bfloat16", out=IMAGE), "out must be"),
+        (lambda: f.gaussian(VOLUME, (0, 2, 2), size=5, axes="zyx"), "a size for each axis"),
         (lambda: f.box(IMAGE, 0), "size is 0"),
         (lambda: f.box(IMAGE, 2.5), "size is 2.5"),
         (lambda: f.box(IMAGE, 10**9), "to 65535"),
@@ -69,7 +70,7 @@ def test_refusal(call, message):
 
 def test_a_wrong_out_is_refused_on_a_gpu_too(gpu):
     image = gpu.asarray(IMAGE)
-    for out in (gpu.empty((8, 8), np.uint8), gpu.empty((8, 9), np.int8)):
+    for out in (gpu.empty((8, 8), np.uint8), gpu.empty(8, np.uint8), gpu.empty((8, 9), np.int8)):
         with pytest.raises(sf.InputError, match=r"must be uint8 \(8, 9\)"):
             f.box(image, 3, out=out)
 

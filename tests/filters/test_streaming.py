@@ -1,12 +1,14 @@
 """From disk to disk, in pieces."""
 
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 import pytest
 import tifffile
 
 import surefoot as sf
+from surefoot.io import outputs, raw
 from surefoot.runtime import pieces
 from surefoot.runtime.sizes import KiB
 from tests.filters.oracles import noise
@@ -99,3 +101,18 @@ def test_a_result_too_large_for_memory_names_the_cure():
     huge = np.broadcast_to(np.uint8(0), (2**20, 2**22))
     with sf.using(device="cpu"), pytest.raises(sf.OutOfMemoryError, match=r"pass out= a \.tif"):
         sf.filters.box(huge, 3)
+
+
+@pytest.mark.parametrize("scan", ["slices"], indirect=True)
+@pytest.mark.parametrize("to_file", [True, False])
+def test_slices_are_decoded_once_when_few_fit(device, scan, tmp_path, monkeypatch, to_file):
+    expected, before = sf.filters.dilate(SCAN, (21, 3, 3), axes="zyx"), set(tmp_path.iterdir())
+    monkeypatch.setattr(scan, "scratch_bytes", 0)
+    monkeypatch.setattr(scan, "_read", read := mock.Mock(wraps=scan._read))
+    monkeypatch.setattr(outputs.Target, "scratch_bytes", 0)
+    monkeypatch.setattr(raw, "SCRATCH_BYTES", 4 * KiB)
+    with sf.using(memory="256KiB", threads=1):
+        result = sf.filters.dilate(scan, (21, 3, 3), axes="zyx", out=tmp_path / "out.npy" if to_file else None)
+    assert [len(call.args[1]) for call in read.call_args_list] == [1] * len(SCAN)
+    assert_same_bits(np.load(result) if to_file else result, expected)
+    assert set(tmp_path.iterdir()) - before == ({result} if to_file else set())

@@ -1,6 +1,8 @@
 """The command line. Each command imports what it needs when it runs, so that ``--help`` is instant."""
 
+import io
 import logging
+import signal
 import sys
 import warnings
 from typing import Annotated
@@ -41,6 +43,11 @@ def _options(
 def main() -> None:
     logging.getLogger("tifffile").disabled = True  # What is wrong with a file comes as one error of ours.
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A log's encoding may lack a letter of a file's name.
+    for stop in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
+        if signal.getsignal(stop) == signal.SIG_DFL:  # Exiting by an exception removes unfinished files.
+            signal.signal(stop, lambda number, frame: sys.exit(128 + number))
     try:
         app(prog_name="surefoot")
     except Error as error:

@@ -96,7 +96,7 @@ def _per_axis(option: str, text: str | None, kind: type = int) -> Any:
     if kind is float and re.fullmatch(r"\d+,\d+", text):
         one, two = text.replace(",", "."), text.replace(",", ".0,")
         raise sf.InputError(
-            f"--{option} is {text}: write {one} for one number, or {two}.0 for one along y and one along x"
+            f"--{option} is {text}: write {one} for one number, or {two}.0 for Y,X; a volume takes Z,Y,X"
         )
     try:
         numbers = tuple(map(kind, text.split(",")))
@@ -116,7 +116,7 @@ def box(size: Size, anchor: Anchor = None, dtype: Dtype = None) -> Arguments:
 
 
 def gaussian(
-    sigma: Annotated[str, typer.Option(metavar="S", help=f"In pixels. {_PER_AXIS}")],
+    sigma: Annotated[str, typer.Option(metavar="S", help=f"In pixels; 0 leaves an axis as it is. {_PER_AXIS}")],
     size: OptionalSize = None,
     anchor: Anchor = None,
     dtype: Dtype = None,

@@ -15,7 +15,7 @@ from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.errors import InputError
 
-MAX_SIZE = 255  # whose taps reach 1e75
+MAX_SIZE = 55  # beyond which the result for 16-bit pixels overflows float32
 MAX_SCALE = 1e200
 LARGEST_DENSE_LAPLACIAN = 5  # beyond which two separable passes are less work
 
@@ -42,7 +42,7 @@ def sobel(
     dx, dy : int
         Its order along x (to the right) and y (down). Give at least one.
     size : int
-        Odd, up to 255. 1 stands for a difference of three pixels with no smoothing.
+        Odd, up to 55. 1 stands for a difference of three pixels with no smoothing.
     scale : float
         A factor on the result. At size 3, 1/8 gives grey levels per pixel.
     {border}
@@ -115,7 +115,7 @@ def laplacian(
     ----------
     {image}
     size : int
-        Of the two Sobel filters: odd, up to 255. 1 gives the four neighbours less four times the pixel.
+        Of the two Sobel filters: odd, up to 55. 1 gives the four neighbours less four times the pixel.
     scale : float
         A factor on the result.
     {border}

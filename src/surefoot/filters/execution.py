@@ -1,17 +1,19 @@
 """Applying a plan to whatever the user brings: any library's array or a volume on disk, into an array or a file."""
 
 import math
+from collections.abc import Callable
 from contextlib import ExitStack
-from functools import lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from surefoot.filters import _cpu, _gpu, kinds, layouts
 from surefoot.filters.plans import Plan, Planner, plan_for
-from surefoot.filters.streaming import MAX_LENGTH, OPERATIONS_PER_STEP, Stream
+from surefoot.filters.steps import OPERATIONS_PER_STEP
+from surefoot.filters.streaming import MAX_LENGTH, Stream
+from surefoot.filters.unpacking import unpacked
 from surefoot.io import outputs
 from surefoot.io.paths import as_path
 from surefoot.io.volumes import Volume
@@ -21,6 +23,8 @@ from surefoot.runtime.arrays import Array
 from surefoot.runtime.direct import GpuJob, HostJob, Strides
 from surefoot.runtime.entry import open_call
 from surefoot.runtime.errors import InputError
+
+Job = TypeVar("Job")
 
 
 def apply(planner: Planner, options: tuple[Any, ...], image: Any, axes: Any, out: Any) -> Array:
@@ -43,14 +47,25 @@ def apply(planner: Planner, options: tuple[Any, ...], image: Any, axes: Any, out
     return _in_pieces(plan, image, out)
 
 
-@lru_cache(maxsize=128)
+def _kept_with_plan(work_out: Callable[..., Job]) -> Callable[..., Job]:
+    """A cache that goes with the plan, which may hold a large kernel."""
+
+    def kept(plan: Plan, *layout: Any) -> Job:
+        if layout not in plan.jobs:
+            plan.jobs[layout] = work_out(plan, *layout)
+        return plan.jobs[layout]
+
+    return kept
+
+
+@_kept_with_plan
 def _host_job(plan: Plan) -> HostJob | None:
     if plan.subject.axes not in ("yx", "yxc") or plan.order != plan.subject.axes:
         return None
-    return _cpu.at_once(plan.steps[0], (1, 1, *plan.subject.shape[:2], plan.channels))
+    return _cpu.at_once(plan.steps[0], plan.subject.length("y"), plan.subject.length("x"), plan.channels)
 
 
-@lru_cache(maxsize=128)
+@_kept_with_plan
 def _gpu_job(plan: Plan, source_strides: Strides, target_strides: Strides | None) -> GpuJob | None:
     step, shape = plan.steps[0], plan.subject.shape
     target_strides = target_strides or layouts.contiguous_strides(shape, step.result.itemsize)
@@ -75,7 +90,11 @@ def _in_pieces(plan: Plan, image: Any, out: Any) -> Array:
             if out is None and arrays.on_host(source):
                 call.check_result(math.prod(shape) * dtype.itemsize, "pass out= a .tif or .npy file")
             result = stack.enter_context(call.result(shape, dtype, out))
-        Stream(call, plan, source, result).run()
+        stream = Stream(call, plan, source, result)
+        if stream.would_decode_often():
+            folder = as_path(out).parent if isinstance(out, str | PathLike) else None
+            stream = Stream(call, plan, stack.enter_context(unpacked(call, source, folder)), result)
+        stream.run()
         return call.give(result) if out is None else out
 
 
@@ -95,8 +114,9 @@ def _through_bits(plan: Plan, image: Any, out: Any) -> Array:
     source = kinds.as_bits(image) if plan.subject.kind == "bfloat16" else image
     if plan.result_kind != "bfloat16":
         return _in_pieces(plan, source, out)
-    if out is None and plan.subject.kind == "bfloat16":
-        return _in_pieces(plan, source, None).view(image.dtype)
+    if out is None:
+        bfloat16 = kinds.bfloat16_of(image)
+        return _in_pieces(plan, source, None).view(bfloat16)
     if kinds.name_of(getattr(out, "dtype", None)) != "bfloat16" or not arrays.writable(out):
         raise InputError(
             "the result is bfloat16, so out must be a writable array of that type: or pass dtype='float32'"

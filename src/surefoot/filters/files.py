@@ -55,6 +55,8 @@ def filter_file(apply: Filter, source: Path, output: Path, *, volume: bool) -> N
     """One image, a stack of them, or a volume, which may be a folder."""
     if volume or is_stack(source):
         stack = open_volume(source)
+        if volume and len(stack) == 1:
+            raise InputError(f"{source} holds one image, of shape {stack.shape[1:]}: leave out --volume")
         apply(stack, axes=("zyxc" if volume else "nyxc")[: stack.ndim], out=output)
     else:
         apply(read_image(source), out=output)

@@ -53,6 +53,15 @@ def as_bits(array: Any) -> Any:
     return array.view(sys.modules["torch"].uint16 if type(array.dtype).__module__ == "torch" else np.uint16)
 
 
+def bfloat16_of(array: Any) -> Any:
+    """The type, as the array's library has it."""
+    if type(array.dtype).__module__ == "torch":
+        return sys.modules["torch"].bfloat16
+    if "ml_dtypes" not in sys.modules:
+        raise InputError("dtype is bfloat16, which NumPy lacks: import ml_dtypes, or use float32")
+    return np.dtype("bfloat16")
+
+
 def is_float(kind: str) -> bool:
     return "float" in kind
 
@@ -72,4 +81,4 @@ def border_value(value: Any, kind: str) -> float:
     if isinstance(value, float | np.floating) and not math.isfinite(value):
         return float(value)
     most = float(np.finfo(HOLDERS[kind]).max)
-    return float(HOLDERS[kind].type(checks.number("value", value, -most, most)))
+    return float(HOLDERS[kind].type(checks.number("value", value, -most, most))) + 0.0  # never -0.0

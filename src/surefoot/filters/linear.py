@@ -93,7 +93,7 @@ def _plan_dense(subject: Subject, table: Table, anchor: Any, border: Any, value:
     subject.require_planes("correlate")
     (kernel,) = subject.table("kernel", table)
     window = subject.window((1, kernel.shape[0], kernel.shape[1]), anchor, border, value)
-    kind = subject.result_kind(dtype, stays_in_range=_is_a_mean([kernel]))
+    kind = subject.result_kind(dtype, stays_in_range=_has_no_negative_tap([kernel]))
     return Plan(subject, kind, (weights.dense(subject, kernel, 1.0, kind, window),))
 
 
@@ -102,7 +102,7 @@ def _plan_separable(subject: Subject, tables: Any, anchor: Any, border: Any, val
         raise InputError(f"kernels must hold a 1D kernel for each of ({', '.join(subject.spatial)}), such as [1, 2, 1]")
     z, y, x = taps = subject.per_axis("a kernel", tables, _line, np.ones(1))
     window = subject.window((len(z), len(y), len(x)), anchor, border, value)
-    kind = subject.result_kind(dtype, stays_in_range=_is_a_mean(list(taps)))
+    kind = subject.result_kind(dtype, stays_in_range=_has_no_negative_tap(list(taps)))
     return Plan(subject, kind, (weights.separable(subject, taps, 1.0, kind, window),))
 
 
@@ -113,5 +113,5 @@ def _line(name: str, table: Table) -> HostArray:
     return table.values(name).ravel()
 
 
-def _is_a_mean(factors: list[HostArray]) -> bool:
+def _has_no_negative_tap(factors: list[HostArray]) -> bool:
     return all(factor.min() >= 0 for factor in factors)

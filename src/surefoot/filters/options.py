@@ -1,5 +1,6 @@
 """Checks of the options that filters share, against the array that they are for."""
 
+import reprlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -10,6 +11,7 @@ from surefoot.filters import kinds
 from surefoot.filters.steps import BORDERS, Triple, Type
 from surefoot.runtime import arrays, checks
 from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.axes import MOST_CHANNELS
 from surefoot.runtime.errors import InputError
 
 Value = TypeVar("Value")
@@ -58,6 +60,12 @@ class Subject:
         """The axes that are filtered, in the array's order."""
         return "".join(axis for axis in self.axes if axis in "zyx")
 
+    @property
+    def interleaved(self) -> int:
+        """How many channels lie together in a pixel. Any others are so many more images."""
+        count = self.length("c")
+        return count if self.axes.endswith("c") and 1 <= count <= MOST_CHANNELS else 1
+
     def length(self, axis: str) -> int:
         return self.shape[self.axes.index(axis)] if axis in self.axes else 1
 
@@ -72,7 +80,8 @@ class Subject:
         given = given.tolist() if isinstance(given, np.ndarray) else given
         values = given if isinstance(given, tuple | list) else [given] * len(self.spatial)
         if len(values) != len(self.spatial):
-            raise InputError(f"{name} is {given!r}: give one number, or one for each of ({', '.join(self.spatial)})")
+            shown = reprlib.repr(given)
+            raise InputError(f"{name} is {shown}: give one number, or one for each of ({', '.join(self.spatial)})")
         checked = {axis: check(name, value) for axis, value in zip(self.spatial, values, strict=True)}
         return checked.get("z", absent), checked["y"], checked["x"]
 
@@ -82,7 +91,9 @@ class Subject:
     def table(self, name: str, given: Table) -> HostArray:
         """A kernel or a footprint, as [z, y, x]."""
         if len(given.shape) != len(self.spatial):
-            raise InputError(f"{name} has shape {given.shape}: give it an axis for each of ({', '.join(self.spatial)})")
+            hint = ", as disk(radius, ndim=3) has" if "z" in self.axes else ""
+            axes = ", ".join(self.spatial)
+            raise InputError(f"{name} has shape {given.shape}: give it an axis for each of ({axes}){hint}")
         side(f"the longest side of {name}", max(given.shape))
         ordered = given.values(name).transpose([self.spatial.index(axis) for axis in "zyx" if axis in self.spatial])
         return np.ascontiguousarray(ordered if ordered.ndim == 3 else ordered[None])

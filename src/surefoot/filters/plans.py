@@ -1,7 +1,7 @@
 """A filter as steps, worked out once for each set of options and kind of array."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
@@ -22,6 +22,9 @@ class Plan:
     result_kind: str
     first: Chain
     second: Chain | None = None
+    jobs: dict[Any, Any] = field(
+        default_factory=dict, init=False
+    )  # what has been worked out for the short way, by layout
 
     @cached_property
     def chains(self) -> tuple[Chain, ...]:
@@ -52,10 +55,8 @@ class Plan:
 
     @cached_property
     def channels(self) -> int:
-        """How many stay together in a pixel. Any others are so many more images."""
-        count = self.subject.length("c")
-        interleaved = self.subject.axes.endswith("c") and count <= axis_names.MOST_CHANNELS
-        return max(count, 1) if interleaved or isinstance(self.steps[0], Bilateral) else 1
+        """How many stay together in a pixel."""
+        return max(self.subject.length("c"), 1) if isinstance(self.steps[0], Bilateral) else self.subject.interleaved
 
     @cached_property
     def order(self) -> str:
@@ -75,9 +76,9 @@ class Plan:
 
     @cached_property
     def operations(self) -> float:
-        """For each pixel, roughly. Kernels work on rows of some hundreds of elements, however few the image has."""
+        """For a pixel of the costliest step. Kernels work on rows of hundreds of elements, even in a thin image."""
         waste = max(1.0, 256 / (max(self.subject.length("x"), 1) * self.channels))
-        return waste * self.channels * sum(step.operations for chain in self.chains for step in chain)
+        return waste * self.channels * max(step.operations for step in self.steps)
 
 
 Planner = Callable[..., Plan]  # of a Subject, and then the filter's options

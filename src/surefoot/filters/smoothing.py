@@ -1,5 +1,7 @@
 """Box and Gaussian filters, and sums along rows and columns."""
 
+import math
+from numbers import Number
 from typing import Any
 
 from surefoot.filters import kinds, options, taps, weights
@@ -162,7 +164,7 @@ def _plan_box(subject: Subject, size: Any, anchor: Any, border: Any, value: Any,
         multiplier, rest = divmod(2**MEAN_SHIFT, area)
         offset = area // 2 + (2 * rest < area)
         multiplier += 2 * rest >= area
-    elements = subject.length("x") * subject.length("c")
+    elements = subject.length("x") * subject.interleaved
     window |= {"offset": offset, "multiplier": multiplier, "vector_elements": elements - elements % OPENCV_VECTOR}
     return Plan(subject, kind, (ByteMean(scale=1 / area, result=kinds.UINT8, **window),))
 
@@ -177,6 +179,9 @@ def _plan_line_sum(subject: Subject, axis: str, size: Any, anchor: Any, border: 
 
 def _sum(subject: Subject, scale: float, kind: str, window: dict[str, Any]) -> Plan:
     work = weights.work_type(subject, kind)
+    if subject.native == work == kinds.FLOAT32 and scale < 1:  # "No data" is often marked by the largest float.
+        window["weights"] = tuple(0.5 ** (side - 1).bit_length() for side in window["size"])
+        scale /= math.prod(window["weights"])
     return Plan(subject, kind, (Sum(scale=scale, work=work, result=weights.result_type(kind, work), **window),))
 
 
@@ -184,6 +189,9 @@ def _plan_gaussian(subject: Subject, sigma: Any, size: Any, anchor: Any, border:
     sigmas = subject.per_axis("sigma", sigma, lambda name, value: checks.number(name, value, 0, MAX_SIGMA), 0.0)
     if size is not None:
         sides = subject.size(size)
+        given = [sigmas["zyx".index(axis)] for axis in subject.spatial]
+        if isinstance(size, Number) and 0 in given and any(given):
+            raise InputError(f"sigma is {sigma!r}: give a size for each axis, with 1 for one that is to stay as it is")
     else:
         z, y, x = (taps.gaussian_size(sigma, eight_bit=subject.kind == "uint8") for sigma in sigmas)
         sides = z, y, x

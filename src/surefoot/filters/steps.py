@@ -19,6 +19,7 @@ Type: TypeAlias = np.dtype[Any]
 
 BORDERS = ("reflect101", "reflect", "replicate", "constant", "wrap")
 LONGEST_FIXED_POINT = 31  # taps of a FixedGaussian; the rounding of more shows as ripples
+OPERATIONS_PER_STEP = 50  # as the runtime counts steps
 EXACT_FLOAT32 = 2**24  # every integer up to here is a float32
 
 
@@ -49,6 +50,13 @@ class Step:
         return self.size[0] * self.size[1] * self.size[2]
 
     @property
+    def is_separable(self) -> bool:
+        """Whether it can be done along one axis after another."""
+        return isinstance(self, Sum | ByteMean | Separable | FixedGaussian) or (
+            isinstance(self, Extreme) and self.footprint is None
+        )
+
+    @property
     def operations(self) -> float:
         """For each element, roughly, on either device."""
         return 30
@@ -60,6 +68,7 @@ class Sum(Step):
 
     scale: float
     work: Type  # float32 or float64
+    weights: tuple[float, float, float] = (1, 1, 1)  # of a pixel, along each axis: powers of two, lest a sum overflow
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -84,7 +93,7 @@ MEAN_SHIFT = 23
 class Separable(Step):
     """The sum of pixel × taps[0][z] × taps[1][y] × taps[2][x], times `scale`, all in `work`."""
 
-    taps: tuple[HostArray, HostArray, HostArray]  # float64; an axis of size 1 may have any one tap
+    taps: tuple[HostArray, HostArray, HostArray]  # float64; an axis of size 1 has the tap 1
     scale: float
     work: Type  # float32 or float64
     exact: bool  # pixels and taps are integers whose every partial sum `work` holds, so their order does not matter
@@ -124,9 +133,9 @@ class Extreme(Step):
     footprint: HostArray | None  # bool [z, y, x]; None for the whole window
     greatest: bool
 
-    @property
+    @cached_property
     def operations(self) -> float:
-        return 30 if self.footprint is None else 10 + self.area
+        return 30 if self.footprint is None else 10 + int(np.count_nonzero(self.footprint))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

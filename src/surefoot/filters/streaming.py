@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from surefoot.filters import _cpu, _gpu, layouts
+from surefoot.filters import _cpu, _gpu, layouts, windows
 from surefoot.filters.plans import Chain, Plan
-from surefoot.filters.steps import Place, Triple, Type
+from surefoot.filters.steps import OPERATIONS_PER_STEP, Place, Triple, Type
 from surefoot.filters.windows import Window
 from surefoot.io.outputs import Target
 from surefoot.io.volumes import Volume
@@ -20,7 +20,6 @@ from surefoot.runtime.call import Call
 from surefoot.runtime.pieces import Pass, Piece
 from surefoot.runtime.sizes import MiB
 
-OPERATIONS_PER_STEP = 50
 MAX_LENGTH = 2**29  # of a piece's rows, and their number: kernels count both in 32 bits, and mirror them
 LARGEST_PIECE = 576 * MiB  # 256 in and 256 out, with halos: each piece costs the transfer threads some milliseconds
 SHORTEST_ROW = 256  # pixels; cutting a row costs as much as a halo of this many
@@ -44,12 +43,17 @@ class Stream:
             return
         # While there is room, halos must not dwarf a piece.
         roomy = tuple(slice(0, min(size, 6 * max(self._slack(at), 1))) for at, size in enumerate(self.shape))
+        steps = self.plan.operations / OPERATIONS_PER_STEP
+        if len(self.plan.steps) > 1 or len(self.plan.first) > 1 or self.plan.steps[0].is_separable:
+            # The halo is computed too, so a smaller piece is hardly over sooner. Long launches are cut by themselves.
+            least = math.prod(min(size, 4 * halo + 1) for size, halo in zip(self.shape, self.halos, strict=True))
+            steps = min(steps, self.call.device.steps_per_piece(self.call.threads) / least)
         work = Pass(
             "filtering",
             self.shape[: self.cut_axes],
             self._needs,
             self._compute,
-            steps=self.plan.operations / OPERATIONS_PER_STEP,
+            steps=steps,
             too_large=self._too_large,
             axis_to_cut=self._axis_to_cut,
             largest=self.call.footprint(max(LARGEST_PIECE, self._needs(roomy[: self.cut_axes]))),
@@ -57,6 +61,16 @@ class Stream:
         pieces.run(self.call, work)
 
     # Planning.
+
+    def would_decode_often(self) -> bool:
+        """Whether slices decode only whole, and so few fit in a piece that each would be decoded many times."""
+        if not isinstance(self.source, Volume) or not self.source.whole_slices:
+            return False
+        first = self.plan.order.index(self.plan.subject.axes[0])
+        slab = [min(size, max(self.halos[at], 1)) if at == first else size for at, size in enumerate(self.shape)]
+        starts = [(size - side) // 2 for size, side in zip(self.shape, slab, strict=True)]
+        box = tuple(slice(start, start + side) for start, side in zip(starts, slab, strict=True))
+        return self.call.footprint(self._needs(box[: self.cut_axes])) * (1 + self.on_gpu) > self.call.ledger.room
 
     def _usable(self, array: Any) -> bool:
         """Whether kernels can work on the array where it is."""
@@ -138,19 +152,24 @@ class Stream:
         return self._write(box, values)
 
     def _follow(self, chain: Chain, source: Any, target: Any, shape: tuple[int, ...], place: Place) -> Any:
-        """Run a chain. All steps but the last cover the whole window: errors from its cut edges stay in the halo."""
+        """Run a chain. Each step computes just what the later ones reach, which no cut edge of the window spoils."""
         call, backend = self.call, self.backend
+        box = tuple(slice(at, at + size) for at, size in zip(place.corner, shape[1:4], strict=True))
         if not chain:
-            return source[:, *(slice(at, at + size) for at, size in zip(place.corner, shape[1:4], strict=True))]
+            return source[:, *box]
         target = self._scratch(shape, chain[-1].result) if target is None else target
+        reach = np.sum([step.reach for step in chain], axis=0)
         with call.scratch():
             buffers = [self._scratch(source.shape, step.result) for step in chain[:-1][:2]]
             for at, step in enumerate(chain, 1):
-                to, where = (target, place) if at == len(chain) else (buffers[(at - 1) % 2], _EVERYWHERE)
+                reach -= step.reach
+                wanted = windows.reached(box, reach.tolist(), source.shape[1:4], wrap=step.border == "wrap")
+                to = target if at == len(chain) else buffers[(at - 1) % 2][:, *boxes.whole(boxes.shape_of(wanted))]
+                z, y, x = (side.start for side in wanted)
                 with call.scratch():
                     call.charge(call.if_cpu(backend.needs(step, source.shape, to.shape, call.threads)))
-                    backend.run(call, step, source, to, where)
-                source = to
+                    backend.run(call, step, source, to, Place((z, y, x), place.origin))
+                source, box = to, boxes.within(box, wanted)
         return target
 
     def _convert(self, source: Any, kind: str, target: Any, target_kind: str, minus: Any = None) -> None:
@@ -204,6 +223,3 @@ class Stream:
     def _corner(self, box: Box) -> Triple:
         starts = {axis: side.start for axis, side in zip(self.plan.order, box, strict=True)}
         return starts.get("z", 0), starts["y"], starts["x"]
-
-
-_EVERYWHERE = Place((0, 0, 0), (0, 0, 0))

@@ -18,7 +18,8 @@ FLOAT32_SPAN = 2.0**60  # weights, and their inverses, beyond which products wou
 def separable(
     subject: Subject, taps: Sequence[HostArray], scale: float, kind: str, window: dict[str, Any]
 ) -> Separable:
-    z, y, x = taps
+    scale *= math.prod(float(line[0]) for line in taps if len(line) == 1)
+    z, y, x = taps = [line if len(line) > 1 else np.ones(1) for line in taps]
     return Separable(taps=(z, y, x), scale=scale, **_arithmetic(subject, taps, scale, kind), **window)
 
 

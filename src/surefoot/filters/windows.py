@@ -4,7 +4,7 @@ It is cut so that, taken as a whole image under the same border rule, it gives t
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from surefoot.runtime.boxes import Box
@@ -33,6 +33,15 @@ class Window(NamedTuple):
         for runs in itertools.product(*map(_runs, self.sides, self.whole)):
             inside, outside = zip(*runs, strict=True)
             yield inside, outside
+
+
+def reached(box: Box, halos: Sequence[int], shape: Sequence[int], *, wrap: bool) -> Box:
+    """The window as one box, which is all of any axis that it wraps around."""
+    sides = Window.around(box, tuple(halos), tuple(shape), wrap=wrap).sides
+    return tuple(
+        side if side.start >= 0 and side.stop <= size else slice(0, size)
+        for side, size in zip(sides, shape, strict=True)
+    )
 
 
 def _runs(side: slice, size: int) -> list[tuple[slice, slice]]:

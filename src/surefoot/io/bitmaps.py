@@ -84,7 +84,9 @@ def check(suffix: str, shape: tuple[int, ...], dtype: np.dtype) -> None:
     held, channel_counts, max_side = _HOLDS[suffix]
     rows, columns, channels = (*shape, 1)[:3]
     if dtype.name not in held:
-        raise InputError(f"{suffix} holds {' or '.join(held)}, not {dtype}; {_CURE}, or convert it first")
+        raise InputError(
+            f"{suffix} holds {' or '.join(held)}, not {dtype}; {_CURE}, or convert it (a filter takes dtype)"
+        )
     if channels not in channel_counts:
         raise InputError(f"{suffix} is not written with {channels} channels; {_CURE}")
     if max(rows, columns) > max_side or rows * columns > MAX_PIXELS:

@@ -44,13 +44,15 @@ def host_array(name: str, array: Any) -> HostArray:
     try:
         return np.asarray(array)
     except (TypeError, ValueError) as error:
-        raise InputError(f"{name} cannot be read as an array: {error}") from error
+        cure = "; convert it to float32" if "bfloat16" in str(error).lower() else ""
+        raise InputError(f"{name} cannot be read as an array: {error}{cure}") from error
 
 
 def to_numpy(array: Any) -> HostArray:
     """Any library's array on the host, copied only if it is elsewhere."""
     if _library(array) == "torch":
-        return array.detach().cpu().numpy()
+        tensor = array.detach().cpu()
+        return (tensor.float() if tensor.dtype == sys.modules["torch"].bfloat16 else tensor).numpy()
     if on_host(array) or not hasattr(array, "get"):
         return np.asarray(array)
     if aligned(array):

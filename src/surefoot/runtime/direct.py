@@ -93,13 +93,15 @@ def _launch(device: CudaDevice, prepare: Callable[..., GpuJob | None], key: Any,
         if out is not None and not arrays.writable(out):
             return None
         source, target = device.adopt("image", array), None if out is None else device.adopt("out", out)
+    if target is not None and target.shape != source.shape:
+        return None
     job = prepare(key, source.strides, None if target is None else target.strides)
     if job is None or job.steps > device.steps_per_piece(1) or source.data.ptr % source.itemsize:
         return None
     if target is None:
         target = cupy.empty(source.shape, job.dtype)
     elif (
-        (target.shape, target.dtype) != (source.shape, job.dtype)
+        target.dtype != job.dtype
         or target.data.ptr % target.itemsize
         or arrays.spans_meet(source, source.data.ptr, target, target.data.ptr)
     ):

@@ -47,7 +47,9 @@ def _fit(values: HostArray, kind: str) -> HostArray:
     """Values that NumPy's own cast takes to `kind` rightly."""
     if kind == "bfloat16":
         return _to_bfloat16(values)
-    if kind == "bool" or kinds.is_float(kind) or np.can_cast(values.dtype, kind):
+    if kind == "bool":
+        return values > 0
+    if kinds.is_float(kind) or np.can_cast(values.dtype, kind):
         return values
     low, high = kinds.limits(np.dtype(kind))
     if values.dtype.kind != "f":

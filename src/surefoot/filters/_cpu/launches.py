@@ -95,15 +95,21 @@ def _sign(step: Step) -> int:
 def _sweep(step: Step, layout: Layout, channels: int, place: Place) -> Launch:
     pitch, line = methods.pitch(layout.tile[2] * channels, layout.work), layout.starts[2]
     given = (np.ones(1), *step.taps) if isinstance(step, FixedGaussian) else getattr(step, "taps", None)
+    shrink = math.prod(step.weights) if isinstance(step, Sum) else 1
     offsets: list[Any] = [np.empty(0, np.int64)]
     weights: list[Any] = [np.empty(0)]
 
     def add(places: Any, axis: int) -> int:
         offsets.append(places)
         weights.append(np.resize(given[axis] if given else 1.0, len(places)))
+        if axis == 2 and not given:  # Pixels are weighed as they are first read, and partial sums are not.
+            weights[-1][np.less(places, layout.starts[3])] = shrink
         return sum(map(len, offsets[:-1]))
 
-    filtered = [size > 1 or (given and given[axis][0] != 1) for axis, size in enumerate(step.size)]
+    filtered = [
+        size > 1 or (given and given[axis][0] != 1) or (axis == 2 and shrink != 1)
+        for axis, size in enumerate(step.size)
+    ]
     rings = []
     for axis, size in enumerate(step.size[:2]):
         if not filtered[axis]:

@@ -81,7 +81,7 @@ def _work(step: Step) -> Type:
 def _sweep(step: Step, shape: Shape, channels: int, threads: int) -> Layout:
     """The rings, a padded line, its partial results, and a row of the result."""
     work, (depth, height, width) = _work(step), step.size
-    deep = depth > 1 or (isinstance(step, Separable) and step.taps[0][0] != 1)
+    deep = depth > 1
     row = ROW_BYTES // work.itemsize // (4 if deep else 1)
     most = [SIDES * depth if deep else 1, max(SIDES * height, HEIGHT), max(SIDES * width, row // channels)]
     tile = list(tiles.even(shape, most))

@@ -1,6 +1,5 @@
 """The steps that OpenCV computes to the bit, and how to call it for them."""
 
-import math
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -27,7 +26,7 @@ MOST_NETWORK_SIDE = 5  # Larger medians are by histogram, and of uint8 alone.
 MOST_EXTREME_BYTES = 160  # of a rectangle's two sides. OpenCV's time grows with them, and here passes ours.
 HISTOGRAM_BYTES = 2 * (16 + 256)  # that the median keeps for a column
 TAP_BYTES = 40  # of its lists of a kernel's points
-QUICK_OPERATIONS = 2.5e8  # a few milliseconds
+QUICK_OPERATIONS = 4e8  # a few milliseconds
 
 _IMPORTER = os.getpid()  # OpenCV's threads do not survive a fork, so a child does without them.
 
@@ -42,7 +41,7 @@ class Routine(NamedTuple):
 
 def routine(step: Step, channels: int) -> Routine | None:
     """None where OpenCV lacks the step, or its bits depend on the width or the place of what it is given."""
-    if step.size[0] > 1 or max(step.size) > MOST_SIDE or channels > MOST_CHANNELS:
+    if step.size[0] > 1 or max(step.size) > MOST_SIDE:
         return None
     if isinstance(step, Median):
         return _median(step, channels)
@@ -61,12 +60,12 @@ def routine(step: Step, channels: int) -> Routine | None:
     )
 
 
-def at_once(step: Step, shape: tuple[int, ...]) -> HostJob | None:
+def at_once(step: Step, rows: int, columns: int, channels: int) -> HostJob | None:
     """One call of OpenCV for a whole image, if that is all it takes, and is over too soon to be worth sharing out."""
-    found = routine(step, shape[4])
-    if not found or not found.has_border or step.source.kind == "f" or shape[0] * shape[1] != 1:
+    found = routine(step, channels)
+    if not found or not found.has_border or step.source.kind == "f":
         return None
-    if math.prod(shape) * step.operations > QUICK_OPERATIONS:
+    if rows * columns * channels * step.operations > QUICK_OPERATIONS:
         return None
     import cv2
 
@@ -77,8 +76,8 @@ def at_once(step: Step, shape: tuple[int, ...]) -> HostJob | None:
             with serial():
                 found.apply(cv2, image, out)
 
-    row = (shape[3] + step.size[2]) * shape[4]
-    return HostJob(run, step.result, row * (found.column_bytes + found.copies * shape[2]) + found.table_bytes)
+    row = (columns + step.size[2]) * channels
+    return HostJob(run, step.result, row * (found.column_bytes + found.copies * rows) + found.table_bytes)
 
 
 def _linear(step: Step) -> tuple[str, dict[str, Any]] | None:
@@ -99,8 +98,8 @@ def _linear(step: Step) -> tuple[str, dict[str, Any]] | None:
         case Sum(scale=1):
             if step.area * (kinds.limits(step.source)[1] + 1) <= EXACT_FLOAT32:
                 return "boxFilter", {"ddepth": depth, "ksize": size, "anchor": anchor, "normalize": False}
-        case Separable(exact=True, scale=1, taps=(along_z, along_y, along_x)):
-            if step.work == FLOAT32 and along_z[0] == 1:
+        case Separable(exact=True, scale=1, taps=(_, along_y, along_x)):
+            if step.work == FLOAT32:
                 return "sepFilter2D", {"ddepth": depth, "kernelX": along_x, "kernelY": along_y, "anchor": anchor}
         case Dense(exact=True, scale=1):
             if step.work == FLOAT32 and step.area <= MOST_DENSE_AREA:
@@ -117,8 +116,6 @@ def _rounds_alike(area: int) -> bool:
 
 def _extreme(step: Extreme) -> Routine | None:
     _, rows, columns = step.size
-    if step.result != step.source:
-        return None
     if step.footprint is None and (rows + columns) * step.source.itemsize > MOST_EXTREME_BYTES:
         return None
 
@@ -142,7 +139,7 @@ def _extreme(step: Extreme) -> Routine | None:
 def _median(step: Median, channels: int) -> Routine | None:
     side = step.size[2]
     by_histogram = side > MOST_NETWORK_SIDE
-    if step.size[1] != side or not _centred(step) or step.source == FLOAT64 or step.result != step.source:
+    if step.size[1] != side or not _centred(step) or step.source == FLOAT64:
         return None
     if by_histogram and (step.source != UINT8 or channels == 2):
         return None

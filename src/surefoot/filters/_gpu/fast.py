@@ -30,9 +30,11 @@ def launch_for(job: Job) -> Launch | None:
         case ByteMean() | Sum() if step.source.kind != "f" and not is_small:
             return wide.box(job, step)
         case Sum() if max(step.size) <= LONGEST_RECTANGLE:
-            return family.separable(job, arithmetic, down.astype(float), across.astype(float), step.scale)
+            return family.separable(
+                job, arithmetic, down * float(step.weights[1]), across * float(step.weights[2]), step.scale
+            )
         case Separable():
-            return family.separable(job, arithmetic, *step.taps[1:], step.scale * float(step.taps[0][0]))
+            return family.separable(job, arithmetic, *step.taps[1:], step.scale)
         case Dense() if is_small:
             return small.dense(job, arithmetic, step.kernel, step.scale)
         case Extreme() if is_small:

@@ -1,6 +1,7 @@
 """The kernels for any window and any type. Each works on a copy of the source that has its border added."""
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,19 @@ from surefoot.filters import kinds, steps
 from surefoot.filters._gpu import tiles, wide
 from surefoot.filters._gpu.planes import C_TYPES, KEY_TYPES, Planes, bits, key_flip
 from surefoot.filters.layouts import Layout
-from surefoot.filters.steps import Bilateral, ByteMean, Dense, Extreme, Median, Place, Separable, Step, Sum, Type
+from surefoot.filters.steps import (
+    OPERATIONS_PER_STEP,
+    Bilateral,
+    ByteMean,
+    Dense,
+    Extreme,
+    Median,
+    Place,
+    Separable,
+    Step,
+    Sum,
+    Type,
+)
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.cuda import GRAIN, CudaCall
 from surefoot.runtime.kernels import Kernel, structure
@@ -35,6 +48,8 @@ GREATEST_UNDER = Kernel(_HERE / "ranks.cu", "greatest_under", _KEYS, _CONSTANTS)
 SELECT_MEDIAN = Kernel(_HERE / "ranks.cu", "select_median", _KEYS, _CONSTANTS)
 HISTOGRAM_MEDIAN = Kernel(_HERE / "ranks.cu", "histogram_median", constants=_CONSTANTS)
 
+Launcher = Callable[[Planes, Planes], None]  # from some rows of the padded source to some of the target
+
 _NO_STACK = structure("Qqqqiiii", *[0] * 8)
 
 
@@ -58,20 +73,19 @@ def run(call: CudaCall, step: Step, source: Planes, target: Planes, place: Place
         sums = target if step.result == kinds.FLOAT64 else Planes.empty(call, target.shape, kinds.FLOAT64)
         _slide(call, step, padded, sums, place, "double, true", 0)
         _scale_sums(call, step, sums, target, place)
-    elif isinstance(step, Separable | Dense):
-        _weigh(call, step, padded, target)
-    elif isinstance(step, Bilateral):
-        _bilateral(call, step, padded, target)
-    elif isinstance(step, Extreme):
-        key, flip = KEY_TYPES[step.source.itemsize], key_flip(step.source, greatest=step.greatest)
-        if step.footprint is None:
-            _slide(call, step, padded, target, place, f"{key}, false", flip)
-        else:
-            offsets = _offsets(step.footprint, padded)
-            arguments = call.read(offsets), np.int32(len(offsets)), np.uint64(flip)
-            call.launch(GREATEST_UNDER, _threads(target), padded.stack(), target.stack(), *arguments, variant=key)
+    elif isinstance(step, Extreme) and step.footprint is None:
+        _slide(call, step, padded, target, place, f"{KEY_TYPES[step.source.itemsize]}, false", _flip(step))
     else:
-        _median(call, step, padded, target)
+        launch = _LAUNCHERS[type(step)](call, step, padded)
+        rows = target.shape[2]
+        row_steps = target.size / rows * step.operations / OPERATIONS_PER_STEP
+        band = max(int(call.device.steps_per_piece(1) / row_steps), LINES)  # that a display's watchdog allows
+        for top in range(0, rows, band):
+            launch(padded[:, :, top:, :], target[:, :, top : top + band, :])
+
+
+def _flip(step: Step) -> int:
+    return key_flip(step.source, greatest=getattr(step, "greatest", True))
 
 
 def _threads(target: Planes, lines: int = LINES) -> int:
@@ -91,7 +105,7 @@ def _pad(call: CudaCall, step: Step, source: Planes, target: Planes, place: Plac
     z, y, x = (corner - anchor for corner, anchor in zip(place.corner, step.anchor, strict=True))
     shift = structure("iiiii", z, y, x * source.shape[4], source.shape[4], steps.BORDERS.index(step.border))
     if isinstance(step, Extreme | Median):
-        flip = key_flip(step.source, greatest=getattr(step, "greatest", True))
+        flip = _flip(step)
         arguments = source.stack(), padded.stack(), shift, np.uint64(bits(step.value, step.source)), np.uint64(flip)
         call.launch(MAKE_KEYS, _threads(padded), *arguments, variant=KEY_TYPES[step.source.itemsize])
     else:
@@ -147,40 +161,64 @@ def _scale_sums(call: CudaCall, step: Sum | ByteMean, sums: Planes, target: Plan
         call.launch(SCALE_SUMS, _threads(target), *arguments, variant=C_TYPES[work.name])
 
 
-def _weigh(call: CudaCall, step: Separable | Dense, padded: Planes, target: Planes) -> None:
+def _weigh(call: CudaCall, step: Separable | Dense, padded: Planes) -> Launcher:
     strides = [np.int64(stride // padded.dtype.itemsize) for stride in padded.steps]
     if isinstance(step, Dense):
         weights, outer, inner = step.kernel, strides[1], strides[2]
     else:
-        weights, outer, inner = math.prod(step.taps, start=np.ones((1, 1))), np.int64(0), strides[_long_axis(step)]
+        weights, outer, inner = step.taps[_long_axis(step)][None], np.int64(0), strides[_long_axis(step)]
     runs = np.int32(weights.shape[0]), outer, np.int32(weights.shape[1]), inner
-    arguments = padded.stack(), target.stack(), _number(target.dtype.name), call.read(weights.astype(step.work)), *runs
-    call.launch(WEIGH, _threads(target), *arguments, np.float64(step.scale), variant=C_TYPES[step.work.name])
-
-
-def _offsets(mask: HostArray, padded: Planes) -> HostArray:
-    return np.argwhere(mask) @ np.array(padded.steps, np.int64) // padded.dtype.itemsize
-
-
-def _bilateral(call: CudaCall, step: Bilateral, padded: Planes, target: Planes) -> None:
-    inside = step.weights > 0
-    centre = sum(at * stride for at, stride in zip(step.anchor, padded.steps, strict=True)) // padded.dtype.itemsize
-    columns, channels = target.shape[3:]
-    call.launch(
-        BILATERAL,
-        target.size // channels,
-        *(padded.stack(), target.stack(columns), _number(target.dtype.name)),
-        *(call.read(_offsets(inside[None], padded)), call.read(step.weights[inside].astype(step.work))),
-        *(np.int32(inside.sum()), np.int64(centre), np.float64(math.sqrt(0.5) / step.sigma_color)),
-        variant=f"{C_TYPES[step.work.name]}, {channels}",
+    arguments = _number(step.result.name), call.read(weights.astype(step.work)), *runs, np.float64(step.scale)
+    return lambda source, target: call.launch(
+        WEIGH, _threads(target), source.stack(), target.stack(), *arguments, variant=C_TYPES[step.work.name]
     )
 
 
-def _median(call: CudaCall, step: Step, padded: Planes, target: Planes) -> None:
-    arguments = padded.stack(), target.stack(), structure("iiii", *step.size, target.shape[4])
-    if step.source == kinds.UINT8 and step.area in HISTOGRAM_AREAS:
-        lines = max(step.size[1], SHORTEST_MARCH)
-        call.launch(HISTOGRAM_MEDIAN, _threads(target, lines), *arguments, np.int32(lines), block=HISTOGRAM_THREADS)
-    else:
-        flip = np.uint64(key_flip(step.source))
-        call.launch(SELECT_MEDIAN, target.size, *arguments, flip, variant=KEY_TYPES[step.source.itemsize])
+def _offsets(mask: Any, padded: Planes) -> HostArray:
+    return np.argwhere(mask) @ np.array(padded.steps, np.int64) // padded.dtype.itemsize
+
+
+def _bilateral(call: CudaCall, step: Bilateral, padded: Planes) -> Launcher:
+    inside, channels = step.weights > 0, padded.shape[4]
+    centre = sum(at * stride for at, stride in zip(step.anchor, padded.steps, strict=True)) // padded.dtype.itemsize
+    arguments = (
+        _number(step.result.name),
+        *(call.read(_offsets(inside[None], padded)), call.read(step.weights[inside].astype(step.work))),
+        *(np.int32(inside.sum()), np.int64(centre), np.float64(math.sqrt(0.5) / step.sigma_color)),
+    )
+    variant = f"{C_TYPES[step.work.name]}, {channels}"
+    return lambda source, target: call.launch(
+        BILATERAL, target.size // channels, source.stack(), target.stack(target.shape[3]), *arguments, variant=variant
+    )
+
+
+def _greatest_under(call: CudaCall, step: Extreme, padded: Planes) -> Launcher:
+    offsets, key = _offsets(step.footprint, padded), KEY_TYPES[step.source.itemsize]
+    arguments = call.read(offsets), np.int32(len(offsets)), np.uint64(_flip(step))
+    return lambda source, target: call.launch(
+        GREATEST_UNDER, _threads(target), source.stack(), target.stack(), *arguments, variant=key
+    )
+
+
+def _median(call: CudaCall, step: Median, padded: Planes) -> Launcher:
+    window = structure("iiii", *step.size, padded.shape[4])
+
+    def launch(source: Planes, target: Planes) -> None:
+        arguments = source.stack(), target.stack(), window
+        if step.source == kinds.UINT8 and step.area in HISTOGRAM_AREAS:
+            lines = max(step.size[1], SHORTEST_MARCH)
+            call.launch(HISTOGRAM_MEDIAN, _threads(target, lines), *arguments, np.int32(lines), block=HISTOGRAM_THREADS)
+        else:
+            key = KEY_TYPES[step.source.itemsize]
+            call.launch(SELECT_MEDIAN, target.size, *arguments, np.uint64(_flip(step)), variant=key)
+
+    return launch
+
+
+_LAUNCHERS: dict[type, Callable[[CudaCall, Any, Planes], Launcher]] = {
+    Separable: _weigh,
+    Dense: _weigh,
+    Bilateral: _bilateral,
+    Extreme: _greatest_under,
+    Median: _median,
+}

@@ -55,7 +55,7 @@ __device__ inline void store_as(char* row, int x, int kind, Work value) {
     case KIND_INT8: return store_whole<signed char>(row, x, value, -128, 127);
     case KIND_INT32: return store_whole<int>(row, x, value, -2147483648., 2147483647.);
     case KIND_UINT32: return store_whole<unsigned>(row, x, value, 0, 4294967295.);
-    case KIND_BOOL: row[x] = value != 0; return;
+    case KIND_BOOL: row[x] = value > 0; return;
     case KIND_FLOAT16: halves[x] = to_half(float(value)); return;
     case KIND_BFLOAT16: halves[x] = value != value ? 0x7fc0 : shortened(__float_as_uint(float(value)), 16); return;
     case KIND_FLOAT32: reinterpret_cast<float*>(row)[x] = float(value); return;

@@ -9,7 +9,7 @@ import numpy as np
 
 from surefoot.filters import kinds, layouts
 from surefoot.filters._gpu import fast, tiles
-from surefoot.filters.steps import EXACT_FLOAT32, ByteMean, Extreme, Place, Separable, Step, Sum, Triple, Type
+from surefoot.filters.steps import EXACT_FLOAT32, Extreme, Place, Separable, Step, Sum, Triple, Type
 
 Z, Y, X = range(3)
 
@@ -21,16 +21,20 @@ class Stage(NamedTuple):
     turned: bool = False  # it filters z, as the y of planes that have the two swapped
 
 
-@lru_cache(maxsize=128)
 def of(step: Step, channels: int) -> tuple[Stage, ...]:
+    return _by_axis(step, channels) if step.is_separable else (Stage(step, (Z, Y, X), _is_fast(step, channels)),)
+
+
+@lru_cache(maxsize=32)
+def _by_axis(step: Step, channels: int) -> tuple[Stage, ...]:
     if _is_fast(step, channels):
         return (Stage(step, (Z, Y, X), fast=True),)
-    if not isinstance(step, Sum | ByteMean | Separable) and getattr(step, "footprint", True) is not None:
-        return (Stage(step, (Z, Y, X), fast=False),)
     if isinstance(step, Sum) and _fits_float32(step):
         shared = {name: getattr(step, name) for name in (*_WINDOW, "source", "result", "scale", "work")}
-        z, y, x = map(np.ones, step.size)
-        return of(Separable(taps=(z, y, x), exact=step.source.kind != "f", **shared), channels)
+        z, y, x = (np.full(size, float(weight)) for size, weight in zip(step.size, step.weights, strict=True))
+        return _by_axis(Separable(taps=(z, y, x), exact=step.source.kind != "f", **shared), channels)
+    if isinstance(step, Sum) and step.source.kind == "f":  # Its sums will be float64, and need no weights.
+        step = replace(step, weights=(1, 1, 1), scale=step.scale * math.prod(step.weights), work=kinds.FLOAT64)
     filtered = [axis for axis in (X, Y, Z) if step.size[axis] > 1] or [X]
     groups: list[tuple[int, ...]] = [(axis,) for axis in filtered]
     if Z in filtered and _is_fast(_part(step, (Y, X), (), last=False), channels):
@@ -72,10 +76,8 @@ def _part(step: Step, axes: tuple[int, ...], done: tuple[int, ...], *, last: boo
     gain = math.prod(step.taps[axis].sum() if isinstance(step, Separable) else step.size[axis] for axis in done)
     part |= {"value": step.value * float(gain), "source": between if done else step.source}
     if isinstance(step, Separable):
-        # An axis of one tap is no stage, but may still scale.
-        rest = math.prod(float(taps[0]) for taps in step.taps if len(taps) == 1)
         taps = tuple(step.taps[axis] if part["size"][axis] > 1 else np.ones(1) for axis in (Z, Y, X))
-        part |= {"taps": taps, "scale": step.scale * rest if last else 1.0, "result": step.result if last else between}
+        part |= {"taps": taps, "scale": step.scale if last else 1.0, "result": step.result if last else between}
     elif not last:
         return Sum(border=step.border, scale=1.0, work=between, result=between, **part)
     return replace(step, **part)

@@ -1,0 +1,33 @@
+"""A plain temporary copy of a volume whose slices can only be decoded whole."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from surefoot.io import outputs
+from surefoot.io.volumes import Volume, open_volume
+from surefoot.runtime import boxes, pieces
+from surefoot.runtime.boxes import Box
+from surefoot.runtime.call import Call
+from surefoot.runtime.pieces import Pass, Piece
+
+
+@contextmanager
+def unpacked(call: Call, volume: Volume, folder: Path | None) -> Iterator[Volume]:
+    """Decode each slice once, into `folder` or the system's temporary one. Any box of the copy is cheap to read."""
+    slice_bytes = boxes.volume(boxes.whole(volume.shape[1:])) * volume.dtype.itemsize
+    needs = call.if_cpu(slice_bytes + volume.scratch_bytes)
+    with tempfile.TemporaryDirectory(prefix=".surefoot-", dir=folder) as name:
+        path = Path(name, "unpacked.npy")
+        with outputs.create(path, volume.shape, volume.dtype, "nyxc"[: volume.ndim]) as copy:
+
+            def compute(box: Box, state: None) -> Piece:
+                call.charge(needs)
+                copy[box + boxes.whole(volume.shape[1:])] = volume[box]
+                return Piece()
+
+            pieces.run(
+                call, Pass("unpacking", volume.shape[:1], lambda box: needs, compute, too_large=lambda box: True)
+            )
+        yield open_volume(path)

@@ -106,6 +106,14 @@ def test_laplacian(matrix, pixel):
         assert_near(result, expected, pixel[0] == "float32", (size, border))
 
 
+@pytest.mark.parametrize("pixel", PIXELS[:2], indirect=True)
+def test_derivatives_in_int16_equal_those_in_float32(matrix):
+    for _, given, size, border in matrix((1, 3, 5), BORDERS):
+        sobel, laplacian = partial(sf.filters.sobel, dx=1, dy=2, size=size), partial(sf.filters.laplacian, size=size)
+        for function in (sobel, laplacian, partial(sf.filters.scharr, dy=1)):
+            assert_near(function(given, border=border, dtype=np.int16), to_numpy(function(given, border=border)), 0)
+
+
 @pytest.mark.parametrize("pixel", PIXELS[:1], indirect=True)
 def test_derivatives_saturate_as_opencvs(matrix):
     for image, given, size in matrix((3, 5, 7)):

@@ -10,13 +10,14 @@ from surefoot.filters.execution import apply
 from surefoot.filters.options import Subject
 from surefoot.filters.plans import Plan
 from surefoot.filters.signatures import shares_options
-from surefoot.filters.steps import Separable
+from surefoot.filters.steps import Named, Separable
 from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.errors import InputError
 
 MAX_SIZE = 55  # beyond which the result for 16-bit pixels overflows float32
 MAX_SCALE = 1e200
+LARGEST_NAMED = 5  # whose sums of bytes fit int16
 LARGEST_DENSE_LAPLACIAN = 5  # beyond which two separable passes are less work
 
 
@@ -138,21 +139,22 @@ def _plan_sobel(subject: Subject, dx: Any, dy: Any, size: Any, *common: Any) -> 
     dx, dy = (checks.integer(name, order, 0, max(size, 3) - 1) for name, order in (("dx", dx), ("dy", dy)))
     if not dx + dy:
         raise InputError("dx and dy are both 0: pass dx=1 for the slope along x, or dy=1 for that along y")
-    return _derivative("sobel", subject, taps.sobel(size, dy), taps.sobel(size, dx), *common)
+    named = ("Sobel", {"dx": dx, "dy": dy, "ksize": size}) if size <= LARGEST_NAMED else None
+    return _derivative("sobel", named, subject, taps.sobel(size, dy), taps.sobel(size, dx), *common)
 
 
 def _plan_scharr(subject: Subject, dx: Any, dy: Any, *common: Any) -> Plan:
     if checks.integer("dx", dx, 0, 1) + checks.integer("dy", dy, 0, 1) != 1:
         raise InputError(f"dx is {dx} and dy is {dy}: set one of them to 1")
-    return _derivative("scharr", subject, taps.scharr(dy), taps.scharr(dx), *common)
+    named = "Scharr", {"dx": int(dx), "dy": int(dy)}
+    return _derivative("scharr", named, subject, taps.scharr(dy), taps.scharr(dx), *common)
 
 
-def _derivative(
-    name: str, subject: Subject, y: HostArray, x: HostArray, scale: Any, border: Any, value: Any, dtype: Any
-) -> Plan:
+def _derivative(name: str, named: Named | None, subject: Subject, y: HostArray, x: HostArray, *common: Any) -> Plan:
+    scale, border, value, dtype = common
     subject.require_planes(name)
     kind = subject.result_kind(dtype, stays_in_range=False)
-    window = subject.window((1, len(y), len(x)), None, border, value)
+    window = subject.window((1, len(y), len(x)), None, border, value) | {"named": named}
     return Plan(subject, kind, (weights.separable(subject, (np.ones(1), y, x), _scale(scale), kind, window),))
 
 
@@ -163,6 +165,7 @@ def _plan_laplacian(subject: Subject, size: Any, scale: Any, border: Any, value:
     smooth = taps.sobel(size, 0) if size > 1 else np.array([0.0, 1, 0])
     window = subject.window((1, len(curve), len(curve)), None, border, value)
     if size <= LARGEST_DENSE_LAPLACIAN:
+        window["named"] = "Laplacian", {"ksize": size}
         kernel = np.outer(smooth, curve) + np.outer(curve, smooth)
         return Plan(subject, kind, (weights.dense(subject, kernel, scale, kind, window),))
 

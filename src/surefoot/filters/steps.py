@@ -16,6 +16,7 @@ from surefoot.runtime.arrays import HostArray
 
 Triple: TypeAlias = tuple[int, int, int]  # z, y, x
 Type: TypeAlias = np.dtype[Any]
+Named: TypeAlias = tuple[str, dict[str, int]]  # OpenCV's own, quicker function for some taps, and its options
 
 BORDERS = ("reflect101", "reflect", "replicate", "constant", "wrap")
 LONGEST_FIXED_POINT = 31  # taps of a FixedGaussian; the rounding of more shows as ripples
@@ -97,6 +98,7 @@ class Separable(Step):
     scale: float
     work: Type  # float32 or float64
     exact: bool  # pixels and taps are integers whose every partial sum `work` holds, so their order does not matter
+    named: Named | None = None
 
     @property
     def operations(self) -> float:
@@ -120,6 +122,7 @@ class Dense(Step):
     scale: float
     work: Type
     exact: bool  # as in Separable
+    named: Named | None = None
 
     @property
     def operations(self) -> float:

@@ -1,4 +1,4 @@
-"""The short way for a call that is one quick library call or one launch, and so has no pieces to plan.
+"""The short way for a call that is one library call or one launch, and so has no pieces to plan.
 
 Each function returns the result; or None if the call must take the long way, which also names whatever is wrong with
 it. `prepare` gets `key`, and says what to run, if anything. It should be cached.
@@ -23,6 +23,8 @@ class HostJob(NamedTuple):
     run: Callable[[HostArray, HostArray, int | None], None]  # given the limit on threads, if there is one
     dtype: np.dtype[Any]
     scratch_bytes: int
+    quick: bool  # over before a GPU would have the pixels, or our threads were awake
+    threaded: bool  # the library shares it among threads of its own
 
 
 class GpuJob(NamedTuple):
@@ -34,13 +36,16 @@ class GpuJob(NamedTuple):
 
 
 def on_cpu(prepare: Callable[[Any], HostJob | None], key: Any, array: HostArray, out: Any) -> HostArray | None:
-    """The device "auto" keeps such a job here: it is over before a GPU would have the pixels."""
+    """The device "auto" keeps a quick job here. Any other is run only where our threads would not help."""
     if not _is_plain(array) or not (out is None or (type(out) is np.ndarray and _is_plain(out))):
         return None
     chosen = settings.current()
     if chosen.progress or chosen.memory is not None or chosen.device not in ("auto", "cpu"):
         return None
     if not (job := prepare(key)):
+        return None
+    well_spread = chosen.threads == 1 or (job.threaded and chosen.threads is None)
+    if not job.quick and not (well_spread and discovery.choose(chosen.device, set()) is discovery.CPU):
         return None
     if out is not None and (out.shape != array.shape or out.dtype != job.dtype or not out.flags.writeable):
         return None

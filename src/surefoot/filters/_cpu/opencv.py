@@ -26,7 +26,8 @@ MOST_NETWORK_SIDE = 5  # Larger medians are by histogram, and of uint8 alone.
 MOST_EXTREME_BYTES = 160  # of a rectangle's two sides. OpenCV's time grows with them, and here passes ours.
 HISTOGRAM_BYTES = 2 * (16 + 256)  # that the median keeps for a column
 TAP_BYTES = 40  # of its lists of a kernel's points
-QUICK_OPERATIONS = 4e8  # a few milliseconds
+LEAST_OPERATIONS = 30  # that reading and writing an element is worth
+QUICK_CALL, LONGEST_CALL = 4e8, 1e10  # operations: a few milliseconds, and what Ctrl-C can wait for
 
 _IMPORTER = os.getpid()  # OpenCV's threads do not survive a fork, so a child does without them.
 
@@ -37,6 +38,7 @@ class Routine(NamedTuple):
     column_bytes: int  # of its scratch, per element of a padded row
     copies: bool = False  # its whole input
     table_bytes: int = 0  # for the points of its window
+    threaded: bool = False  # OpenCV's own threads share it out as well as ours would
 
 
 def routine(step: Step, channels: int) -> Routine | None:
@@ -57,15 +59,14 @@ def routine(step: Step, channels: int) -> Routine | None:
         step.border in BORDERS and (step.border != "constant" or step.value == 0),
         _ring_rows(step) * (8 if FLOAT64 in (step.result, getattr(step, "work", FLOAT32)) else 4),
         table_bytes=TAP_BYTES * (step.area if isinstance(step, Dense) else sum(step.size)),
+        threaded=name in ("GaussianBlur", "Sobel", "Scharr", "Laplacian"),
     )
 
 
 def at_once(step: Step, rows: int, columns: int, channels: int) -> HostJob | None:
-    """One call of OpenCV for a whole image, if that is all it takes, and is over too soon to be worth sharing out."""
-    found = routine(step, channels)
-    if not found or not found.has_border or step.source.kind == "f":
-        return None
-    if rows * columns * channels * step.operations > QUICK_OPERATIONS:
+    """One call of OpenCV for a whole image, if that is all it takes."""
+    found, operations = routine(step, channels), rows * columns * channels * max(step.operations, LEAST_OPERATIONS)
+    if not found or not found.has_border or step.source.kind == "f" or operations > LONGEST_CALL:
         return None
     import cv2
 
@@ -77,7 +78,8 @@ def at_once(step: Step, rows: int, columns: int, channels: int) -> HostJob | Non
                 found.apply(cv2, image, out)
 
     row = (columns + step.size[2]) * channels
-    return HostJob(run, step.result, row * (found.column_bytes + found.copies * rows) + found.table_bytes)
+    scratch = row * (found.column_bytes + found.copies * rows) + found.table_bytes
+    return HostJob(run, step.result, scratch, operations <= QUICK_CALL, found.threaded)
 
 
 def _linear(step: Step) -> tuple[str, dict[str, Any]] | None:
@@ -86,6 +88,10 @@ def _linear(step: Step) -> tuple[str, dict[str, Any]] | None:
     if step.source not in (UINT8, step.result) and step.result.kind != "f":
         return None
     match step:
+        case Separable(named=(name, named), scale=1) | Dense(named=(name, named), scale=1) if (
+            step.result == INT16 and step.source == UINT8
+        ):
+            return name, {"ddepth": depth, **named}
         case ByteMean():
             # At area 2 its 16 bits overflow. Without a multiplier, it rounds the end of a row in another way.
             alike = step.area > 2 if step.multiplier else _rounds_alike(step.area)

@@ -48,15 +48,10 @@ class Transfers:
         values[...] = staged
 
     def _share_out(self, copy: Copy, pairs: Sequence[tuple[HostArray, Array]]) -> None:
-        if not (total := sum(device.nbytes for _, device in pairs)):
-            return
-        buffers = math.ceil(total / BUFFER_BYTES)
-        count = min(buffers, LANES, host.cores())
-        share = math.ceil(total / (math.ceil(buffers / count) * count))  # so that all threads have as many chunks
         todo = deque(
             (*chunk, device.dtype)
             for values, device in pairs
-            for chunk in _chunks(values, device.data.ptr, device.itemsize, share)
+            for chunk in _chunks(values, device.data.ptr, device.itemsize)
         )
 
         def drain(worker: int) -> None:
@@ -70,6 +65,8 @@ class Transfers:
                 todo.clear()  # After an error or Ctrl-C, the others stop at their next chunk.
                 self._lanes.put(lane)
 
+        shares = math.ceil(sum(device.nbytes for _, device in pairs) / BUFFER_BYTES)
+        count = min(shares, LANES, host.cores()) if shares > 1 else shares
         threads.each(drain, range(count), count)
 
     def _buffer(self) -> HostArray:
@@ -80,16 +77,15 @@ class Transfers:
         return np.frombuffer(pinned, np.uint8, BUFFER_BYTES)
 
 
-def _chunks(values: HostArray, address: int, itemsize: int, share: int) -> Iterator[Chunk]:
-    """Runs of whole rows, of about `share` bytes, that fit a buffer; or parts of one row, where that is too long."""
-    if values.size * itemsize <= share:
+def _chunks(values: HostArray, address: int, itemsize: int) -> Iterator[Chunk]:
+    """Runs of whole rows that fit a buffer; or parts of one row, where that is too long."""
+    if values.size * itemsize <= BUFFER_BYTES:
         if values.size:
             yield values, address
         return
     row_bytes = values.size // len(values) * itemsize
-    rows = min(math.ceil(share / row_bytes), BUFFER_BYTES // row_bytes)
+    rows = BUFFER_BYTES // row_bytes
     for first in range(0, len(values), rows or 1):
-        if rows:
-            yield values[first : first + rows], address + first * row_bytes
-        else:
-            yield from _chunks(values[first], address + first * row_bytes, itemsize, share)
+        yield from _chunks(
+            values[first : first + rows] if rows else values[first], address + first * row_bytes, itemsize
+        )

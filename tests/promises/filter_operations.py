@@ -28,5 +28,13 @@ OPERATIONS = [
     row("row_sum", np.uint16, "32KiB", 9),
     row("median", np.uint16, "32KiB", 7),
     row("top_hat", np.uint8, "48KiB", filters.cross(1), iterations=2),
+    row("scharr", np.int16, "32KiB", dy=1),
+    row("column_sum", np.uint8, "32KiB", 9),
+    row("erode", np.float32, "32KiB", 3),
+    row("dilate", np.int16, "32KiB", filters.disk(3), border="reflect"),
+    row("open", np.uint16, "32KiB", (3, 7)),
+    row("close", np.uint16, "32KiB", 3, border="wrap"),
+    row("gradient", np.uint16, "48KiB", 3),
+    row("black_hat", np.uint16, "48KiB", 5),
     row("bilateral", np.uint8, "32KiB", 40, 1.5, shape=(3, 41, 51), axes="cyx"),
 ]

@@ -12,7 +12,7 @@ import numpy as np
 from surefoot.filters import _cpu, _gpu, kinds, layouts
 from surefoot.filters.plans import Plan, Planner, plan_for
 from surefoot.filters.steps import OPERATIONS_PER_STEP
-from surefoot.filters.streaming import MAX_LENGTH, Stream
+from surefoot.filters.streaming import Stream
 from surefoot.filters.unpacking import unpacked
 from surefoot.io import outputs
 from surefoot.io.paths import as_path
@@ -73,7 +73,7 @@ def _gpu_job(plan: Plan, source_strides: Strides, target_strides: Strides | None
         layouts.of(plan, plan.ordered(shape), plan.ordered(strides), dtype.itemsize)
         for strides, dtype in ((source_strides, step.source), (target_strides, step.result))
     )
-    if not source or not target or max(math.prod(source.shape[:3]), math.prod(source.shape[3:])) > MAX_LENGTH:
+    if not source or not target or layouts.is_too_long(source.shape):
         return None
     launch = _gpu.at_once(step, source, target)
     return launch and GpuJob(launch, step.result, math.prod(source.shape[:4]) * plan.operations / OPERATIONS_PER_STEP)

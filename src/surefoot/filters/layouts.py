@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from surefoot.filters.plans import Plan
 
+MAX_LENGTH = 2**29  # of a piece's rows, and their number: kernels count both in 32 bits, and mirror them
+
 
 class Layout(NamedTuple):
     shape: tuple[int, int, int, int, int]
@@ -27,6 +29,10 @@ def of(plan: Plan, shape: Sequence[int], strides: Sequence[int], itemsize: int) 
     if math.gcd(outer, slab, pitch) % itemsize:
         return None
     return Layout((batch, depth, rows, columns, channels), (outer, slab, pitch))
+
+
+def is_too_long(shape: Sequence[int]) -> bool:
+    return max(math.prod(shape[:3]), math.prod(shape[3:])) > MAX_LENGTH
 
 
 def contiguous_strides(shape: Sequence[int], itemsize: int) -> tuple[int, ...]:

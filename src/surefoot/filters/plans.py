@@ -22,9 +22,7 @@ class Plan:
     result_kind: str
     first: Chain
     second: Chain | None = None
-    jobs: dict[Any, Any] = field(
-        default_factory=dict, init=False
-    )  # what has been worked out for the short way, by layout
+    jobs: dict[Any, Any] = field(default_factory=dict, init=False)  # for the short way, by layout
 
     @cached_property
     def chains(self) -> tuple[Chain, ...]:

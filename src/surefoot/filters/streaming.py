@@ -20,7 +20,6 @@ from surefoot.runtime.call import Call
 from surefoot.runtime.pieces import Pass, Piece
 from surefoot.runtime.sizes import MiB
 
-MAX_LENGTH = 2**29  # of a piece's rows, and their number: kernels count both in 32 bits, and mirror them
 LARGEST_PIECE = 576 * MiB  # 256 in and 256 out, with halos: each piece costs the transfer threads some milliseconds
 SHORTEST_ROW = 256  # pixels; cutting a row costs as much as a halo of this many
 
@@ -101,8 +100,7 @@ class Stream:
         return batch, sizes.get("z", 1), sizes["y"], sizes["x"], self.plan.channels
 
     def _too_large(self, box: Box) -> bool:
-        shape = self._as_planes(self._around(box)[0])
-        return max(math.prod(shape[:3]), math.prod(shape[3:])) > MAX_LENGTH
+        return layouts.is_too_long(self._as_planes(self._around(box)[0]))
 
     def _needs(self, box: Box) -> int:
         """Follows `_compute`."""
@@ -123,11 +121,8 @@ class Stream:
         if plan.converts_result:
             total += sum(written * chain[-1].result.itemsize for chain in plan.chains if chain)
         repeats = max(map(len, plan.chains))
-        scratch = [
-            self.backend.needs(step, outer, inner if repeats == 1 else outer, call.threads) for step in plan.steps
-        ]
-        if repeats > 1:
-            scratch += [self.backend.needs(step, outer, inner, call.threads) for step in plan.steps]
+        targets = (inner, outer) if repeats > 1 else (inner,)
+        scratch = [self.backend.needs(step, outer, target, call.threads) for step in plan.steps for target in targets]
         if plan.converts_source or plan.converts_result:
             scratch.append(self.backend.convert_needs(outer, call.threads))
         return total + min(repeats - 1, 2) * read * native + max(scratch)

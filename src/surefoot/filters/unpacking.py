@@ -1,5 +1,6 @@
 """A plain temporary copy of a volume whose slices can only be decoded whole."""
 
+import math
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,7 +17,7 @@ from surefoot.runtime.pieces import Pass, Piece
 @contextmanager
 def unpacked(call: Call, volume: Volume, folder: Path | None) -> Iterator[Volume]:
     """Decode each slice once, into `folder` or the system's temporary one. Any box of the copy is cheap to read."""
-    slice_bytes = boxes.volume(boxes.whole(volume.shape[1:])) * volume.dtype.itemsize
+    slice_bytes = math.prod(volume.shape[1:]) * volume.dtype.itemsize
     needs = call.if_cpu(slice_bytes + volume.scratch_bytes)
     with tempfile.TemporaryDirectory(prefix=".surefoot-", dir=folder) as name:
         path = Path(name, "unpacked.npy")

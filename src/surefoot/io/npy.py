@@ -7,8 +7,10 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from surefoot.io.paths import damaged
-from surefoot.io.raw import Box, RawArray
+from surefoot.io.raw import RawArray
+from surefoot.runtime import boxes
 from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.boxes import Box
 from surefoot.runtime.errors import InputError
 
 SIGNATURE = b"\x93NUMPY"
@@ -22,7 +24,7 @@ class Header(NamedTuple):
 
     def read(self, file: BinaryIO, box: Box, out: HostArray) -> None:
         """Fill `out` from a box. Axes that the box leaves out are taken whole."""
-        box += tuple(slice(0, size) for size in self.shape[len(box) :])
+        box += boxes.whole(self.shape[len(box) :])
         if self.fortran:
             RawArray(self.offset, self.shape[::-1], self.dtype).read(file, box[::-1], out.T)
         else:

@@ -15,6 +15,7 @@ from surefoot.io import bitmaps, npy, raw, tiff
 from surefoot.io.images import SUFFIXES
 from surefoot.io.paths import PathLike, atomic_write, destination
 from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.boxes import Box
 from surefoot.runtime.errors import Error, InputError
 from surefoot.runtime.sizes import format_bytes
 
@@ -28,7 +29,7 @@ class Target:
     scratch_bytes = raw.SCRATCH_BYTES  # the host memory that a write needs
 
     def __init__(
-        self, shape: tuple[int, ...], dtype: np.dtype, write: Callable[[raw.Box, HostArray], None], *, shades: bool
+        self, shape: tuple[int, ...], dtype: np.dtype, write: Callable[[Box, HostArray], None], *, shades: bool
     ) -> None:
         self.shape, self.dtype, self.ndim = shape, dtype, len(shape)
         self._write, self._shades, self._lock = write, shades, threading.Lock()
@@ -37,10 +38,11 @@ class Target:
         sides = box if isinstance(box, tuple | list) else [box]
         if len(sides) != self.ndim or not all(isinstance(side, slice) and side.step in (None, 1) for side in sides):
             raise InputError(f"the box is {box}: give a slice with no step for each of the {self.ndim} axes")
-        box = tuple(slice(*side.indices(size)[:2]) for side, size in zip(sides, self.shape, strict=True))
-        if values.shape != raw.extent(box) or not np.can_cast(values.dtype, self.dtype):
+        spans = [range(size)[side] for side, size in zip(sides, self.shape, strict=True)]
+        box, shape = tuple(slice(span.start, span.stop) for span in spans), tuple(map(len, spans))
+        if values.shape != shape or not np.can_cast(values.dtype, self.dtype):
             raise InputError(
-                f"the values are {values.dtype} of shape {values.shape}: give {self.dtype} of shape {raw.extent(box)}"
+                f"the values are {values.dtype} of shape {values.shape}: give {self.dtype} of shape {shape}"
             )
         with self._lock:
             self._write(box, values * np.uint8(255) if self._shades else values)

@@ -10,6 +10,7 @@ import numpy as np
 from surefoot.io import raw, tiff
 from surefoot.io.layout import Layout
 from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.boxes import Box
 
 _DECODED_COPIES = 3  # of a strip or tile: decompressed, unpacked or swapped, and with its predictor undone
 
@@ -27,7 +28,7 @@ def layout(page: Any) -> Layout:
     return Layout(shape, pixel.dtype, scratch, not page.is_final and rows >= shape[0] and columns >= shape[1])
 
 
-def read(file: BinaryIO, page: Any, window: raw.Box, out: HostArray, shift: int = 0) -> None:
+def read(file: BinaryIO, page: Any, window: Box, out: HostArray, shift: int = 0) -> None:
     """Fill `out` from a window of rows and columns. `shift` leads to raw pixels that are laid out like the page's."""
     samples = (page.samplesperpixel,) if page.samplesperpixel > 1 else ()
     stored = np.empty(out.shape[:2] + samples, page.dtype) if _is_indirect(page) else out
@@ -43,7 +44,7 @@ def read(file: BinaryIO, page: Any, window: raw.Box, out: HostArray, shift: int 
         out[...] = shown
 
 
-def _decode(file: BinaryIO, page: Any, window: raw.Box, out: HostArray) -> None:
+def _decode(file: BinaryIO, page: Any, window: Box, out: HostArray) -> None:
     """`out` is [planes, rows, columns, interleaved samples]."""
     (height, width), (ys, xs) = _segment_shape(page), window
     down, across = math.ceil(page.imagelength / height), math.ceil(page.imagewidth / width)

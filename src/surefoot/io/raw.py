@@ -3,15 +3,15 @@
 import math
 from collections.abc import Iterator
 from itertools import product
-from typing import BinaryIO, NamedTuple, TypeAlias
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
 from surefoot.io.paths import damaged
+from surefoot.runtime import boxes
 from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.boxes import Box
 from surefoot.runtime.sizes import KiB
-
-Box: TypeAlias = tuple[slice, ...]  # for each axis a start and a stop, within the array
 
 _BLOCK_BYTES = 256 * KiB  # Enough to hide the cost of a system call.
 SCRATCH_BYTES = _BLOCK_BYTES + 64 * KiB  # with the file's own buffer and its parsed header
@@ -53,7 +53,7 @@ class RawArray(NamedTuple):
             return
         strides = self._strides()
         cut = sum(size * stride > _PAGE_BYTES for size, stride in zip(self.shape, strides, strict=True))
-        whole = tuple(slice(0, size) for size in self.shape[cut:])
+        whole = boxes.whole(self.shape[cut:])
         steps, count = [0] * cut, math.prod(self.shape[cut:])
         for axis in reversed(range(cut)):
             steps[axis] = min(box[axis].stop - box[axis].start, _BLOCK_BYTES // (count * self.dtype.itemsize))
@@ -61,8 +61,8 @@ class RawArray(NamedTuple):
         room = np.empty(count, self.dtype)
         for corner in product(*(range(side.start, side.stop, step) for side, step in zip(box, steps, strict=False))):
             outer = [slice(at, min(at + step, side.stop)) for at, step, side in zip(corner, steps, box, strict=False)]
-            part = tuple(slice(o.start - b.start, o.stop - b.start) for o, b in zip(outer, box, strict=False))
-            shape = extent(block := (*outer, *whole))
+            part = boxes.within(tuple(outer), box[:cut])
+            shape = boxes.shape_of(block := (*outer, *whole))
             yield part, block, (slice(None),) * cut + box[cut:], room[: math.prod(shape)].reshape(shape)
 
     def _runs(self, file: BinaryIO, block: Box, array: HostArray) -> Iterator[memoryview]:
@@ -79,7 +79,3 @@ class RawArray(NamedTuple):
 
     def _strides(self) -> list[int]:
         return [math.prod(self.shape[axis + 1 :]) * self.dtype.itemsize for axis in range(len(self.shape))]
-
-
-def extent(box: Box) -> tuple[int, ...]:
-    return tuple(max(side.stop - side.start, 0) for side in box)

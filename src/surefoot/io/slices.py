@@ -12,6 +12,7 @@ from surefoot.io import bitmaps, folders, images, npy, pages, raw, tiff
 from surefoot.io.layout import Layout
 from surefoot.io.paths import reading
 from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.boxes import Box
 
 
 class SliceFolder:
@@ -26,11 +27,11 @@ class SliceFolder:
             with _opened(path) as (layout, _):
                 self.layout = self.layout.join(layout, "it")
 
-    def read(self, box: raw.Box, out: HostArray) -> None:
+    def read(self, box: Box, out: HostArray) -> None:
         for path, plane in zip(self.files[box[0]], out, strict=True):
             self._read_slice(path, box[1:], plane)
 
-    def _read_slice(self, path: Path, window: raw.Box, out: HostArray) -> None:
+    def _read_slice(self, path: Path, window: Box, out: HostArray) -> None:
         with _opened(path) as (layout, read):
             layout.check(self.layout, "it")
             read(window, out)
@@ -44,7 +45,7 @@ def _size(path: Path) -> int:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[Layout, Callable[[raw.Box, HostArray], None]]]:
+def _opened(path: Path) -> Iterator[tuple[Layout, Callable[[Box, HostArray], None]]]:
     """A slice's layout, and a function that fills an array from a window of it."""
     with reading(path) as file:
         start = images.signature(file)

@@ -14,6 +14,7 @@ from surefoot.io import npy, pages, raw, tiff
 from surefoot.io.layout import Layout
 from surefoot.io.paths import damaged, reading
 from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.boxes import Box
 from surefoot.runtime.errors import InputError
 
 _AXIS_NAMES = {"Z": "slices", "T": "time points", "C": "channels", "S": "channels"}  # by tifffile's letters
@@ -46,7 +47,7 @@ class NpyStack(_Stack):
         self.count = shape[0]
         self.layout = Layout(shape[1:], self._header.dtype.newbyteorder("="), raw.SCRATCH_BYTES, whole=False)
 
-    def read(self, box: raw.Box, out: HostArray) -> None:
+    def read(self, box: Box, out: HostArray) -> None:
         with self._reopened() as file:
             self._header.read(file, box, out)
 
@@ -72,7 +73,7 @@ class TiffStack(_Stack):
                 )
         self.count = len(self._slices)
 
-    def read(self, box: raw.Box, out: HostArray) -> None:
+    def read(self, box: Box, out: HostArray) -> None:
         with self._reopened() as file, tiff.opened(file) as stack:
             page = stack.pages.first
             for (offset, shift), plane in zip(self._slices[box[0]], out, strict=True):

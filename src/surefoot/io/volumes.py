@@ -8,9 +8,9 @@ import numpy as np
 
 from surefoot.io import images, npy, tiff
 from surefoot.io.paths import PathLike, as_path, reading
-from surefoot.io.raw import extent
 from surefoot.io.slices import SliceFolder
 from surefoot.io.stacks import NpyStack, TiffStack
+from surefoot.runtime import boxes
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError, OutOfMemoryError
 from surefoot.runtime.sizes import format_bytes
@@ -75,7 +75,7 @@ class Volume:
         if all(each.step == 1 for each in ranges) and out.shape[3:] == self.shape[3:]:
             self._source.read(box[:3], out)
             return
-        span = np.empty((1, *extent(box[1:3]), *self.shape[3:]), self.dtype)
+        span = np.empty((1, *boxes.shape_of(box[1:3]), *self.shape[3:]), self.dtype)
         steps = tuple(slice(None, None, each.step) for each in ranges[1:])
         for index, plane in zip(ranges[0], out, strict=True):
             self._source.read((slice(index, index + 1), *box[1:3]), span)

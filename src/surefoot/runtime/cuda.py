@@ -29,8 +29,8 @@ WARP = 32
 BLOCK = 256
 MAX_AXES = 8
 
-_WORDS = {1: "unsigned char", 2: "unsigned short", 4: "unsigned", 8: "unsigned long long"}
-COPY = Kernel(Path(__file__).with_name("copy.cu"), "copy_strided", tuple(_WORDS.values()), {"MAX_AXES": MAX_AXES})
+WORDS = {1: "unsigned char", 2: "unsigned short", 4: "unsigned", 8: "unsigned long long"}  # by size
+COPY = Kernel(Path(__file__).with_name("copy.cu"), "copy_strided", tuple(WORDS.values()), {"MAX_AXES": MAX_AXES})
 
 
 class CudaDevice(Device):
@@ -208,10 +208,10 @@ class CudaCall(Call):
             raise TypeError(f"{source.dtype} {source.shape} cannot be copied to {to.dtype} {to.shape}")
         if to.ndim >= MAX_AXES:
             raise InputError(f"an array has {to.ndim} axes: at most {MAX_AXES - 1} are supported")
-        word = math.gcd(max(_WORDS), to.itemsize, to.data.ptr, source.data.ptr, *to.strides, *source.strides)
+        word = math.gcd(max(WORDS), to.itemsize, to.data.ptr, source.data.ptr, *to.strides, *source.strides)
         table = np.zeros((3, MAX_AXES), np.int64)
         table[:, : to.ndim + 1] = (*to.shape, to.itemsize // word), (*to.strides, word), (*source.strides, word)
         layouts = packed(table, np.array(to.ndim + 1, np.int64))
         count = to.nbytes // word
         pointers = np.uint64(to.data.ptr), np.uint64(source.data.ptr)
-        self.launch(COPY, count, *pointers, layouts, np.int64(count), variant=_WORDS[word])
+        self.launch(COPY, count, *pointers, layouts, np.int64(count), variant=WORDS[word])

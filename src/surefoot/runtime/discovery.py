@@ -97,18 +97,16 @@ def open_gpu(index: int) -> CudaDevice:
         return _opened[index][1]
     if any(process != os.getpid() for process, _ in _opened.values()):
         raise DeviceError(f"cuda:{index} cannot be used. {_FORKED}")
-    if index not in _opened:
-        if 0 < (count := _gpu_count()) <= index:
-            raise DeviceError(f"there is no cuda:{index}: the last GPU is cuda:{count - 1}")
-        try:
-            import cupy
+    if 0 < (count := _gpu_count()) <= index:
+        raise DeviceError(f"there is no cuda:{index}: the last GPU is cuda:{count - 1}")
+    try:
+        import cupy
 
-            device = CudaDevice(cupy, index)
-            probe(device)
-        except Exception as error:  # A broken installation raises all kinds, from ImportError to OSError.
-            raise DeviceError(f"cuda:{index} cannot be used. {_diagnosis(error.__cause__ or error)}") from error
-        _opened.setdefault(index, (os.getpid(), device))
-    return _opened[index][1]
+        device = CudaDevice(cupy, index)
+        probe(device)
+    except Exception as error:  # A broken installation raises all kinds, from ImportError to OSError.
+        raise DeviceError(f"cuda:{index} cannot be used. {_diagnosis(error.__cause__ or error)}") from error
+    return _opened.setdefault(index, (os.getpid(), device))[1]
 
 
 def probe(device: CudaDevice) -> None:

@@ -1,6 +1,7 @@
 """CPU kernels, compiled by Numba on first use and cached."""
 
 import hashlib
+import inspect
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -8,6 +9,7 @@ from types import ModuleType
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import lower_builtin, type_callable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,6 +31,22 @@ def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It cannot allocate, and so spares them all reference counting."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(error_model="numpy", forceinline=True, **options)(function))
+
+
+def operation(emit: Function, gives: Callable[..., Any], lower: Callable[..., Any]) -> Function:
+    """Make a function that emits LLVM callable from kernels, less its first parameter.
+
+    `gives` maps Numba's types of the arguments to that of the result, and `lower` calls `emit`.
+    """
+
+    def typer(*kinds: Any) -> Any:
+        return gives(*kinds)
+
+    parameters = list(inspect.signature(emit).parameters.values())[1:]
+    typer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    type_callable(emit)(lambda context: typer)
+    lower_builtin(emit, numba.types.VarArg(numba.types.Any))(lower)
+    return emit
 
 
 @cache

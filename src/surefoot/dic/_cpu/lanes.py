@@ -4,7 +4,6 @@ Left to itself, LLVM does not vectorise interpolation, and a sum that it does ve
 own choosing. Lanes take ``+ - *`` with each other and with numbers. Arrays are contiguous float32, indexed flat.
 """
 
-import inspect
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +11,8 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
+
+from surefoot.runtime import jit
 
 WIDTH = 16
 
@@ -66,22 +67,7 @@ def _lowering(emit: Callable[..., Any], widen: bool) -> Callable[..., Any]:
 
 
 def _operation(result: Any = _LANES, *, widen: bool = True) -> Callable[[Callable[..., Any]], Any]:
-    """Make a function that emits LLVM callable from kernels, less its first parameter, the builder."""
-
-    def define(emit: Callable[..., Any]) -> Any:
-        def typing(context: Any) -> Any:
-            def typer(*kinds: Any) -> Any:
-                return result
-
-            parameters = list(inspect.signature(emit).parameters.values())[1:]
-            typer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-            return typer
-
-        type_callable(emit)(typing)
-        lower_builtin(emit, types.VarArg(types.Any))(_lowering(emit, widen))
-        return emit
-
-    return define
+    return lambda emit: jit.operation(emit, lambda *kinds: result, _lowering(emit, widen))
 
 
 def _define_operator(function: Any, instruction: str) -> None:

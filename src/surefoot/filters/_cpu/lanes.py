@@ -5,7 +5,6 @@ A pointer, unlike an array, has no negative indices to keep LLVM from vectorisin
 pixels of any type.
 """
 
-import inspect
 import math
 import operator
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from surefoot.filters._cpu.methods import VECTOR_BYTES
+from surefoot.runtime import jit
 
 Pointer = Any
 Lanes = Any
@@ -80,22 +80,7 @@ def _of_lanes(*kinds: Any) -> Any:
 
 
 def _operation(gives: Callable[..., Any] = _of_lanes) -> Callable[[Callable[..., Any]], Any]:
-    """Make a function that emits LLVM callable from kernels, less its first parameter. `gives` types its result."""
-
-    def define(emit: Callable[..., Any]) -> Any:
-        def typing(context: Any) -> Any:
-            def typer(*kinds: Any) -> Any:
-                return gives(*kinds)
-
-            parameters = list(inspect.signature(emit).parameters.values())[1:]
-            typer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-            return typer
-
-        type_callable(emit)(typing)
-        lower_builtin(emit, types.VarArg(types.Any))(_lowering(emit))
-        return emit
-
-    return define
+    return lambda emit: jit.operation(emit, gives, _lowering(emit))
 
 
 def _define_operator(function: Any, instruction: str) -> None:

@@ -42,7 +42,7 @@ def convert_needs(shape: Shape, threads: int) -> int:
 
 def run(call: CudaCall, step: Step, source: Planes, target: Planes, place: Place) -> None:
     staged = list(_shapes(step, source.shape, target.shape))
-    filtered = {axis for stage, _ in staged for axis in stage.axes if step.size[axis] > 1}
+    filtered = {axis for axis, size in enumerate(step.size) if size > 1}
     # Along any other axis, the source is cut to the target's box at once.
     sides = [slice(at, at + size) for at, size in zip(place.corner, target.shape[1:4], strict=True)]
     source = source[:, *(slice(None) if axis in filtered else side for axis, side in enumerate(sides))]

@@ -4,9 +4,10 @@ import numpy as np
 
 from surefoot.filters import kinds
 from surefoot.filters._gpu import small, wide
-from surefoot.filters._gpu.planes import KEY_TYPES, linear
+from surefoot.filters._gpu.planes import linear
 from surefoot.filters._gpu.tiles import Job
 from surefoot.filters.steps import ByteMean, Dense, Extreme, FixedGaussian, Median, Separable, Sum
+from surefoot.runtime.cuda import WORDS
 from surefoot.runtime.kernels import Launch
 
 LONGEST_RECTANGLE = 63  # for float sums and extremes, beyond which sliding along each axis is less work
@@ -40,7 +41,7 @@ def launch_for(job: Job) -> Launch | None:
         case Extreme() if is_small:
             return small.extreme(job, step.footprint)
         case Extreme(footprint=None) if max(step.size) <= LONGEST_RECTANGLE:
-            return wide.separable(job, f"Greatest<{KEY_TYPES[step.source.itemsize]}>", down, across)
+            return wide.separable(job, f"Greatest<{WORDS[step.source.itemsize]}>", down, across)
         case Median() if small.takes(job, small.MEDIAN_SIZES):
             return small.median(job)
     return None

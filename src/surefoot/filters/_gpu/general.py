@@ -9,7 +9,7 @@ import numpy as np
 
 from surefoot.filters import kinds, steps
 from surefoot.filters._gpu import tiles, wide
-from surefoot.filters._gpu.planes import C_TYPES, KEY_TYPES, Planes, bits, key_flip
+from surefoot.filters._gpu.planes import C_TYPES, Planes, bits, key_flip
 from surefoot.filters.layouts import Layout
 from surefoot.filters.steps import (
     OPERATIONS_PER_STEP,
@@ -25,7 +25,7 @@ from surefoot.filters.steps import (
     Type,
 )
 from surefoot.runtime.arrays import HostArray
-from surefoot.runtime.cuda import GRAIN, CudaCall
+from surefoot.runtime.cuda import GRAIN, WORDS, CudaCall
 from surefoot.runtime.kernels import Kernel, structure
 
 LINES = 4  # rows that a thread owns
@@ -36,7 +36,7 @@ SHORTEST_MARCH = 32  # rows, to repay clearing and filling a histogram
 _KINDS = list(kinds.HOLDERS)
 _CONSTANTS = tiles.CONSTANTS | {f"KIND_{kind.upper()}": at for at, kind in enumerate(_KINDS)}
 _CONSTANTS |= {"LINES": LINES, "HISTOGRAM_THREADS": HISTOGRAM_THREADS}
-_HERE, _WORKS, _KEYS = Path(__file__).parent, ("float", "double"), tuple(KEY_TYPES.values())
+_HERE, _WORKS, _KEYS = Path(__file__).parent, ("float", "double"), tuple(WORDS.values())
 
 CONVERT = Kernel(_HERE / "elements.cu", "convert", _WORKS, _CONSTANTS)
 MAKE_KEYS = Kernel(_HERE / "elements.cu", "make_keys", _KEYS, _CONSTANTS)
@@ -74,7 +74,7 @@ def run(call: CudaCall, step: Step, source: Planes, target: Planes, place: Place
         _slide(call, step, padded, sums, place, "double, true", 0)
         _scale_sums(call, step, sums, target, place)
     elif isinstance(step, Extreme) and step.footprint is None:
-        _slide(call, step, padded, target, place, f"{KEY_TYPES[step.source.itemsize]}, false", _flip(step))
+        _slide(call, step, padded, target, place, f"{WORDS[step.source.itemsize]}, false", key_flip(step))
     else:
         launch = _LAUNCHERS[type(step)](call, step, padded)
         rows = target.shape[2]
@@ -82,10 +82,6 @@ def run(call: CudaCall, step: Step, source: Planes, target: Planes, place: Place
         band = max(int(call.device.steps_per_piece(1) / row_steps), LINES)  # that a display's watchdog allows
         for top in range(0, rows, band):
             launch(padded[:, :, top:, :], target[:, :, top : top + band, :])
-
-
-def _flip(step: Step) -> int:
-    return key_flip(step.source, greatest=getattr(step, "greatest", True))
 
 
 def _threads(target: Planes, lines: int = LINES) -> int:
@@ -105,9 +101,9 @@ def _pad(call: CudaCall, step: Step, source: Planes, target: Planes, place: Plac
     z, y, x = (corner - anchor for corner, anchor in zip(place.corner, step.anchor, strict=True))
     shift = structure("iiiii", z, y, x * source.shape[4], source.shape[4], steps.BORDERS.index(step.border))
     if isinstance(step, Extreme | Median):
-        flip = _flip(step)
+        flip = key_flip(step)
         arguments = source.stack(), padded.stack(), shift, np.uint64(bits(step.value, step.source)), np.uint64(flip)
-        call.launch(MAKE_KEYS, _threads(padded), *arguments, variant=KEY_TYPES[step.source.itemsize])
+        call.launch(MAKE_KEYS, _threads(padded), *arguments, variant=WORDS[step.source.itemsize])
     else:
         _convert(call, source, source.dtype.name, padded, padded.dtype.name, None, shift, step.value)
     return padded
@@ -193,8 +189,8 @@ def _bilateral(call: CudaCall, step: Bilateral, padded: Planes) -> Launcher:
 
 
 def _greatest_under(call: CudaCall, step: Extreme, padded: Planes) -> Launcher:
-    offsets, key = _offsets(step.footprint, padded), KEY_TYPES[step.source.itemsize]
-    arguments = call.read(offsets), np.int32(len(offsets)), np.uint64(_flip(step))
+    offsets, key = _offsets(step.footprint, padded), WORDS[step.source.itemsize]
+    arguments = call.read(offsets), np.int32(len(offsets)), np.uint64(key_flip(step))
     return lambda source, target: call.launch(
         GREATEST_UNDER, _threads(target), source.stack(), target.stack(), *arguments, variant=key
     )
@@ -209,8 +205,8 @@ def _median(call: CudaCall, step: Median, padded: Planes) -> Launcher:
             lines = max(step.size[1], SHORTEST_MARCH)
             call.launch(HISTOGRAM_MEDIAN, _threads(target, lines), *arguments, np.int32(lines), block=HISTOGRAM_THREADS)
         else:
-            key = KEY_TYPES[step.source.itemsize]
-            call.launch(SELECT_MEDIAN, target.size, *arguments, np.uint64(_flip(step)), variant=key)
+            key = WORDS[step.source.itemsize]
+            call.launch(SELECT_MEDIAN, target.size, *arguments, np.uint64(key_flip(step)), variant=key)
 
     return launch
 

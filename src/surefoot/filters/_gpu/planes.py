@@ -8,7 +8,7 @@ import numpy as np
 
 from surefoot.filters import kinds, layouts
 from surefoot.filters.layouts import Layout
-from surefoot.filters.steps import Type
+from surefoot.filters.steps import Extreme, Step, Type
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.cuda import CudaCall
 from surefoot.runtime.kernels import structure
@@ -20,7 +20,6 @@ C_TYPES = {
     "float32": "float",
     "float64": "double",
 }
-KEY_TYPES = {1: "unsigned char", 2: "unsigned short", 4: "unsigned", 8: "unsigned long long"}  # by size
 
 
 def linear(source: Type, result: Type) -> str:
@@ -74,7 +73,8 @@ def bits(value: float, dtype: Type) -> int:
     return int(np.array(value, dtype).view(f"u{dtype.itemsize}"))
 
 
-def key_flip(dtype: Type, *, greatest: bool = True) -> int:
+def key_flip(step: Step) -> int:
     """What keys.cuh is to XOR into a key."""
-    everything = 2 ** (8 * dtype.itemsize) - 1
-    return (everything // 2 + 1 if dtype.kind == "i" else 0) ^ (0 if greatest else everything)
+    everything = 2 ** (8 * step.source.itemsize) - 1
+    seeks_least = isinstance(step, Extreme) and not step.greatest
+    return (everything // 2 + 1 if step.source.kind == "i" else 0) ^ (everything if seeks_least else 0)

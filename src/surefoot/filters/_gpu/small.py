@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from surefoot.filters._gpu import tiles
-from surefoot.filters._gpu.planes import KEY_TYPES, LINEARS
+from surefoot.filters._gpu.planes import LINEARS
 from surefoot.filters._gpu.tiles import Job, variants
 from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.cuda import WORDS
 from surefoot.runtime.kernels import Kernel, Launch, packed
 
 ROWS, BYTES = 16, 512  # of a tile: small enough to spread one video frame over a large card
@@ -17,7 +18,7 @@ SIZES, MEDIAN_SIZES, CHANNELS = (3, 5), (3, 5, 7), (1, 3, 4)
 TAPS = max(SIZES) ** 2
 
 _CONSTANTS = tiles.CONSTANTS | {"THREADS": 128, "STENCIL_ROWS": ROWS, "STENCIL_BYTES": BYTES, "SMALL_TAPS": TAPS}
-_HERE, _KEYS, _FLAGS = Path(__file__).parent, [KEY_TYPES[size] for size in (1, 2, 4)], ("true", "false")
+_HERE, _KEYS, _FLAGS = Path(__file__).parent, [WORDS[size] for size in (1, 2, 4)], ("true", "false")
 _SUMS = (*variants(LINEARS, _FLAGS), "Fixed16, true")
 
 WEIGHTED = Kernel(_HERE / "small.cu", "small_window", variants(_SUMS, SIZES, CHANNELS), _CONSTANTS)
@@ -49,12 +50,12 @@ def byte_mean(job: Job, down: HostArray, across: HostArray) -> Launch | None:
 
 def extreme(job: Job, footprint: HostArray | None) -> Launch | None:
     chosen = 0 if footprint is None else sum(2**at for at in np.flatnonzero(footprint).tolist())
-    leading = [KEY_TYPES[job.step.source.itemsize], "true" if footprint is None else "false"]
+    leading = [WORDS[job.step.source.itemsize], "true" if footprint is None else "false"]
     return _launch(job, EXTREMES, leading, np.uint32(job.flip), np.uint32(chosen))
 
 
 def median(job: Job) -> Launch | None:
-    return _launch(job, MEDIANS, [KEY_TYPES[job.step.source.itemsize]], np.uint32(job.flip))
+    return _launch(job, MEDIANS, [WORDS[job.step.source.itemsize]], np.uint32(job.flip))
 
 
 def _launch(job: Job, kernel: Kernel, leading: list[str], *arguments: Any) -> Launch | None:

@@ -31,7 +31,7 @@ class Job(NamedTuple):
 
     @property
     def flip(self) -> int:
-        return self._repeated(key_flip(self.step.source, greatest=getattr(self.step, "greatest", True)))
+        return self._repeated(key_flip(self.step))
 
     def launch(self, kernel: Kernel, variant: str, tile: tuple[int, int], *arguments: Any) -> Launch | None:
         """A block for each `tile` of rows and elements. None if the kernel lacks the variant."""

@@ -7,11 +7,11 @@ import numpy as np
 
 from surefoot.filters import kinds
 from surefoot.filters._gpu import tiles
-from surefoot.filters._gpu.planes import C_TYPES, KEY_TYPES, LINEARS, linear
+from surefoot.filters._gpu.planes import C_TYPES, LINEARS, linear
 from surefoot.filters._gpu.tiles import Job, variants
 from surefoot.filters.steps import LONGEST_FIXED_POINT, ByteMean, Place, Sum
 from surefoot.runtime.arrays import HostArray
-from surefoot.runtime.cuda import WARP
+from surefoot.runtime.cuda import WARP, WORDS
 from surefoot.runtime.kernels import Kernel, Launch, packed, structure
 
 ROWS, SPAN = 32, 256  # that a block filters downward
@@ -25,7 +25,7 @@ _HERE = Path(__file__).parent
 _CONSTANTS = tiles.CONSTANTS | {"THREADS": 256, "SEPARABLE_ROWS": ROWS, "SEPARABLE_SPAN": SPAN, "SEPARABLE_RUN": RUN}
 _CONSTANTS |= {"MOST_TAPS": MOST_TAPS, "DOWN_WORDS": DOWN_WORDS, "ACROSS_WORDS": ACROSS_WORDS}
 _INTEGERS = kinds.NATIVE[:3]
-_ARITHMETICS = [*LINEARS, "Fixed16", *(f"Greatest<{KEY_TYPES[size]}>" for size in (1, 2, 4))]
+_ARITHMETICS = [*LINEARS, "Fixed16", *(f"Greatest<{WORDS[size]}>" for size in (1, 2, 4))]
 _ARITHMETICS += [linear(kinds.FLOAT32, result) for result in _INTEGERS]  # for a volume's last pass
 _BOXES = [
     f"{C_TYPES[source.name]}, {C_TYPES[result.name]}" for source in _INTEGERS for result in (source, kinds.FLOAT32)

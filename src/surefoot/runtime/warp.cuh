@@ -15,6 +15,17 @@ __device__ inline T warp_sum(T value) {
   return value;
 }
 
+// The sum over the lanes up to this one.
+template <class T>
+__device__ inline T warp_scan(T value) {
+#pragma unroll
+  for (int distance = 1; distance < WARP; distance *= 2) {
+    const T below = __shfl_up_sync(ALL_LANES, value, distance);
+    if (lane_index() >= distance) value += below;
+  }
+  return value;
+}
+
 __device__ inline float warp_max(float value) {
 #pragma unroll
   for (int bit = WARP / 2; bit; bit /= 2) value = fmaxf(value, __shfl_xor_sync(ALL_LANES, value, bit));

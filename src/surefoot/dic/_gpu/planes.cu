@@ -1,17 +1,6 @@
 // Turns windows of the two images into what the solver reads. Each kernel has one thread per pixel that it writes.
+#include "runtime/half.cuh"
 #include "runtime/view.cuh"
-
-struct Half {
-  unsigned short bits;
-
-  // Moves the fields to their places in a float. Subnormal halves are counted in their own unit.
-  __device__ explicit operator double() const {
-    const unsigned exponent = bits >> 10 & 31, fraction = bits & 1023;
-    const float normal = __uint_as_float((exponent + 127 - 15) << 23 | fraction << 13);
-    const float size = exponent == 31 ? not_a_number() : exponent ? normal : fraction * 0x1p-24f;
-    return bits >> 15 ? -size : size;
-  }
-};
 
 // In double until the offset is gone, for float64 and wide integers on a high pedestal.
 template <class T>

@@ -12,7 +12,7 @@ from surefoot.runtime import boxes
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.cuda import CudaCall
-from surefoot.runtime.kernels import Kernel, structure, view
+from surefoot.runtime.kernels import Kernel, packed, structure, view
 
 MOST_TAPS = max(splines.HALF_LENGTH.values()) + 1
 
@@ -20,7 +20,6 @@ _INTEGERS = {1: "char", 2: "short", 4: "int", 8: "long long"}
 _TYPES = {"b1": "unsigned char", "f2": "Half", "f4": "float", "f8": "double"}
 _TYPES |= {f"i{size}": f"signed {name}" for size, name in _INTEGERS.items()}
 _TYPES |= {f"u{size}": f"unsigned {name}" for size, name in _INTEGERS.items()}
-_TAPS = np.dtype([("from_centre", "f4", MOST_TAPS), ("half_length", "i4")])
 
 _FILE = Path(__file__).with_name("planes.cu")
 _CONSTANTS = rules.FOR_CUDA | {"MOST_TAPS": MOST_TAPS, "RED": RED, "BLUE": BLUE}
@@ -54,8 +53,9 @@ def prepare(call: CudaCall, reference: Image, deformed: Image, windows: tuple[Bo
     after = _grey(call, deformed, windows[1])
     rows, columns = (size + 2 * rules.SPLINE_PAD for size in after.shape)
     across, quads = call.empty((len(after), columns), np.float32), call.empty((rows, columns, 4), np.float32)
-    taps, half_length = np.zeros(1, _TAPS), splines.HALF_LENGTH[degree]
-    taps["from_centre"][0, : half_length + 1], taps["half_length"] = splines.prefilter(degree), half_length
+    half_length = splines.HALF_LENGTH[degree]
+    from_centre = np.pad(splines.prefilter(degree), (0, MOST_TAPS - half_length - 1)).astype(np.float32)
+    taps = packed(from_centre, np.array(half_length, np.int32))
     call.launch(FILTER_ROWS, across.size, view(after), taps, view(across))
     call.launch(FILTER_COLUMNS, rows * columns, view(after), view(across), taps, view(quads))
 

@@ -83,19 +83,14 @@ __device__ inline void sum_before(unsigned (&before)[OWNED], const unsigned (&va
 #pragma unroll
   for (int i = 0; i < OWNED; i++) before[i] = totals[i % Channels], totals[i % Channels] += values[i];
 
-  const int lane = lane_index(), phase = lane * OWNED % Channels;
+  const int phase = lane_index() * OWNED % Channels;
   unsigned bases[Channels] = {};
 #pragma unroll
   for (int channel = 0; channel < Channels; channel++) {
     unsigned own = 0;
 #pragma unroll
     for (int i = 0; i < Channels; i++) own = (i + phase) % Channels == channel ? totals[i] : own;
-    unsigned sum = own;
-#pragma unroll
-    for (int distance = 1; distance < WARP; distance *= 2) {
-      const unsigned lower = __shfl_up_sync(ALL_LANES, sum, distance);
-      if (lane >= distance) sum += lower;
-    }
+    const unsigned sum = warp_scan(own);
 #pragma unroll
     for (int i = 0; i < Channels; i++) bases[i] = (i + phase) % Channels == channel ? sum - own : bases[i];
   }

@@ -1,11 +1,5 @@
 // Elements whose type is known only at run time. The KIND_ constants number kinds.HOLDERS.
-
-__device__ inline float from_half(unsigned bits) {
-  const unsigned size = bits & 0x7fff;
-  const float value =
-      size < 0x400 ? size * 0x1p-24f : __uint_as_float((size << 13) + (size < 0x7c00 ? 112 << 23 : 224 << 23));
-  return bits >> 15 ? -value : value;
-}
+#include "runtime/half.cuh"
 
 // Drops the low bits, rounding to even.
 __device__ inline unsigned shortened(unsigned bits, int count) {

@@ -1,4 +1,5 @@
 // Arrays whose type is known only at run time. One switch, outside a kernel's loop, spares a variant for each type.
+#include "runtime/half.cuh"
 #include "runtime/view.cuh"
 
 using Word = unsigned long long;
@@ -11,7 +12,6 @@ struct Numbers {
 };
 
 struct Flag { unsigned char bits; };
-struct Half { unsigned short bits; };
 struct Single { unsigned bits; };
 
 template <class T>
@@ -25,12 +25,7 @@ __device__ inline double value_of(Single single) {
   return single.bits & 0x7f800000 ? double(__uint_as_float(single.bits)) : tiny;
 }
 
-__device__ inline double value_of(Half half) {
-  const unsigned exponent = half.bits >> 10 & 31, fraction = half.bits & 1023;
-  const float normal = __uint_as_float((exponent == 31 ? 255 : exponent + 127 - 15) << 23 | fraction << 13);
-  const float magnitude = exponent ? normal : fraction * 0x1p-24f;
-  return half.bits >> 15 ? -magnitude : magnitude;
-}
+__device__ inline double value_of(Half half) { return double(half); }
 
 template <class T>
 constexpr bool IS_FLOAT = T(0.5) != T(0);

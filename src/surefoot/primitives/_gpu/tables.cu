@@ -12,12 +12,7 @@ __device__ inline Sum scan_lanes(Sum value, Sum carry) {
       if (lane <= lane_index()) carry += term;
     }
   } else {
-#pragma unroll
-    for (int distance = 1; distance < WARP; distance *= 2) {
-      const Sum below = __shfl_up_sync(ALL_LANES, value, distance);
-      if (lane_index() >= distance) value += below;
-    }
-    carry += value;
+    carry += warp_scan(value);
   }
   return carry;
 }

@@ -15,6 +15,8 @@ from surefoot.runtime.errors import InputError
 Array: TypeAlias = Any  # of NumPy or CuPy; at the public edge also of PyTorch or JAX
 HostArray: TypeAlias = NDArray[Any]
 
+LIBRARIES = ("numpy", "cupy", "torch", "jax")
+
 _DLPACK_CUDA = (2, 13)  # kDLCUDA, kDLCUDAManaged
 CUPY_TYPES: set[type] = set()  # filled in as GPUs are opened; such arrays need few questions, and DLPack's are slow
 
@@ -68,7 +70,10 @@ def aligned(array: Array) -> bool:
 
 def like(result: Array, model: Any) -> Any:
     """A NumPy or CuPy result as an array of the library that `model` is from, on the same memory where it can."""
-    library = _library(model)
+    return as_library(result, _library(model), getattr(model, "device", None))
+
+
+def as_library(result: Array, library: str, jax_device: Any = None) -> Any:
     if library == "torch":
         return sys.modules["torch"].from_dlpack(np.require(result, requirements="W") if on_host(result) else result)
     if library in ("jax", "jaxlib"):
@@ -76,7 +81,7 @@ def like(result: Array, model: Any) -> Any:
         held = jax.dtypes.canonicalize_dtype(result.dtype)
         if held != result.dtype and held.kind in "iu" and not (result.astype(held) == result).all():
             raise InputError(f"JAX would cut the result from {result.dtype} to {held}: set JAX_ENABLE_X64=1")
-        return jax.device_put(result, model.device) if on_host(result) else jax.dlpack.from_dlpack(result)
+        return jax.device_put(result, jax_device) if on_host(result) else jax.dlpack.from_dlpack(result)
     return result
 
 

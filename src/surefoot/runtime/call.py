@@ -61,6 +61,7 @@ class Call(ABC):
         self._kept: list[Kept[Any]] = []
         self._inputs: list[Array] = []
         self._model: Any = None  # the input whose kind the results take
+        self.library: str | None = None  # or the library that the user named for them
 
     # What each kind of device provides.
 
@@ -149,7 +150,8 @@ class Call(ABC):
 
     def give(self, result: Array) -> Any:
         """A finished result, as the kind of array that came in."""
-        return arrays.like(self.place(result), self._model)
+        placed = self.place(result)
+        return arrays.as_library(placed, self.library) if self.library else arrays.like(placed, self._model)
 
     # Working memory.
 
@@ -197,6 +199,17 @@ class Call(ABC):
             yield
         finally:
             self.ledger.release(arena)
+
+    def between_passes(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
+        """An array for one pass to write and the next to read: on the host, if it would crowd a GPU's pieces."""
+        if self.device.gpu is not None:
+            if 3 * self.footprint(math.prod(shape) * np.dtype(dtype).itemsize) > self.ledger.room:
+                return self.host_result(shape, dtype)
+            try:
+                return self.empty(shape, dtype)
+            except MemoryError:
+                return self.host_result(shape, dtype)
+        return self.empty(shape, dtype)
 
     def keep(self, count: int, make: Callable[[], Value]) -> Kept[Value]:
         """Make something of `count` bytes that saves time, if it leaves the pieces a third of the budget."""

@@ -180,7 +180,7 @@ class CudaCall(Call):
         return finish
 
     def place(self, result: Array) -> Array:
-        if not arrays.on_host(result) or arrays.on_host(self._model):
+        if not arrays.on_host(result) or not self._results_on_gpu():
             return result
         placed = self._new_result(result.shape, result.dtype)
         distinct = result[tuple(slice(None if stride else 1) for stride in result.strides)]
@@ -195,10 +195,13 @@ class CudaCall(Call):
     def _adopt(self, name: str, array: Any) -> Array:
         return super()._adopt(name, array) if arrays.on_host(array) else self.device.adopt(name, array)
 
+    def _results_on_gpu(self) -> bool:
+        return self.library != "numpy" if self.library else not all(map(arrays.on_host, self._inputs))
+
     def _new_result(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
-        if all(map(arrays.on_host, self._inputs)):
+        if not self._results_on_gpu():
             return self.host_result(shape, dtype)
-        cure = "pass NumPy arrays, so that the result goes to the host"
+        cure = "ask for a NumPy array" if self.library else "pass NumPy arrays, so that the result goes to the host"
         self.check_result(math.prod(shape) * np.dtype(dtype).itemsize, cure, on_gpu=True)
         with self.xp.cuda.using_allocator(self._users_allocator):
             return self.xp.empty(shape, dtype)

@@ -2,20 +2,30 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import Any
 
-from surefoot.runtime import arrays, discovery, progress, settings
-from surefoot.runtime.call import Call
-from surefoot.runtime.errors import OutOfMemoryError
+from surefoot.runtime import arrays, checks, discovery, progress, settings
+from surefoot.runtime.call import Call, Device
+from surefoot.runtime.errors import InputError, OutOfMemoryError
 
 
 @contextmanager
-def open_call(*given: Any) -> Iterator[Call]:
-    """Begin a call under the current settings. `given` are the user's arrays, whose GPU, if any, decides the device."""
+def open_call(*given: Any, to: str | None = None, quick: bool = False) -> Iterator[Call]:
+    """Begin a call under the current settings. `given` are the user's arrays, whose GPU, if any, decides the device.
+
+    Results are of the kind that came in, unless `to` names their library; any but NumPy's stay on the device. A `quick`
+    job is over before a GPU would have its input: "auto" leaves it on the CPU, unless an array is on or for a GPU.
+    """
     chosen = settings.current()
-    device = discovery.choose(chosen.device, {gpu for gpu in map(arrays.gpu_index, given) if gpu is not None})
+    gpus = {gpu for gpu in map(arrays.gpu_index, given) if gpu is not None}
+    stays = quick and chosen.device == "auto" and not gpus and to in (None, "numpy")
+    device = discovery.CPU if stays else discovery.choose(chosen.device, gpus)
+    if to is not None:
+        _check_library(to, device)
     with ExitStack() as stack:
         call = stack.enter_context(device.begin(chosen))
+        call.library = to
         if chosen.progress:
             call.progress = stack.enter_context(progress.bar()) if chosen.progress is True else chosen.progress
         try:
@@ -28,3 +38,14 @@ def open_call(*given: Any) -> Iterator[Call]:
         finally:
             for run in chosen.runs:
                 run.add(device.name, call.ledger.peak, call.pieces)
+
+
+def _check_library(name: str, device: Device) -> None:
+    if checks.choice("to", name, arrays.LIBRARIES) == "cupy":
+        if device.gpu is None:
+            raise InputError("to is 'cupy', but the device is the CPU: use a GPU, or leave it out")
+    else:
+        try:
+            import_module(name)
+        except ImportError as error:
+            raise InputError(f"to is {name!r}, which cannot be imported ({error}): install it") from error

@@ -1,0 +1,1 @@
+"""JPEG, with libjpeg-turbo's bytes and pixels on every device."""

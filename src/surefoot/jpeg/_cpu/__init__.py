@@ -1,0 +1,1 @@
+"""libjpeg-turbo, through the wheels that carry it."""

@@ -1,0 +1,1 @@
+"""Sequential Huffman-coded JPEG on the GPU."""

@@ -8,8 +8,8 @@ from importlib import import_module
 import surefoot as sf
 from benchmarks import table
 
-JOBS = ("startup", "transfers", "dic", "filters", "primitives")
-FILTER_PARTS = ("large", "frame", "host", "disk")
+JOBS = ("startup", "transfers", "dic", "filters", "primitives", "jpeg")
+PARTS = {"filters": ("large", "frame", "host", "disk"), "jpeg": ("encode", "memory", "decode")}
 
 
 def main() -> None:
@@ -17,13 +17,15 @@ def main() -> None:
     parser.add_argument("job", nargs="?", choices=JOBS, help="all, if left out")
     parser.add_argument("--only", choices=("cpu", "cuda"), help="leave out the other device")
     parser.add_argument("--pyvale", metavar="PYTHON", help="the interpreter of a venv that has pyvale, DIC's CPU peer")
-    filters, pattern = parser.add_argument_group("filters"), partial(re.compile, flags=re.IGNORECASE)
-    filters.add_argument("--part", nargs="+", choices=FILTER_PARTS, help="all, if left out")
-    filters.add_argument("--match", type=pattern, default="", metavar="REGEX", help="only the cases that it finds")
-    filters.add_argument(
+    some, pattern = parser.add_argument_group(" and ".join(PARTS)), partial(re.compile, flags=re.IGNORECASE)
+    some.add_argument("--part", nargs="+", choices=sum(PARTS.values(), ()), help="all, if left out")
+    some.add_argument("--match", type=pattern, default="", metavar="REGEX", help="only the cases that it finds")
+    parser.add_argument_group("filters").add_argument(
         "--without", type=pattern, default="^$", metavar="REGEX", help="leave out GPU peers, as in 'cupyx|NPP.*Border'"
     )
     options = parser.parse_args()
+    if options.job in PARTS and not set(options.part or ()) <= set(PARTS[options.job]):
+        parser.error(f"the parts of {options.job} are {', '.join(PARTS[options.job])}")
 
     found = sf.devices()
     for device in found:

@@ -28,11 +28,11 @@ def median_seconds(work: Callable[[], object]) -> float:
 
 
 def interleaved(
-    works: Sequence[Callable[[], object]], *, seconds: float = MOST_SECONDS, most: int = MOST
+    works: Sequence[Callable[[], object]], *, seconds: float = MOST_SECONDS, fewest: int = FEWEST, most: int = MOST
 ) -> list[float]:
     """The medians of calls that are warm already. They take turns, so that drift hits all alike."""
     times: list[list[float]] = [[] for _ in works]
-    while len(times[0]) < FEWEST or (len(times[0]) < most and sum(map(sum, times)) < seconds):
+    while len(times[0]) < fewest or (len(times[0]) < most and sum(map(sum, times)) < seconds):
         for work, taken in zip(works, times, strict=True):
             begin = time.perf_counter()
             result = work()
@@ -90,7 +90,9 @@ def _watch(setup: Callable[[], Callable[[], int]], device: str) -> Watched:
     growth = dict.fromkeys(before, 0)
 
     def poll() -> None:
-        while not done.wait(0.0005):
+        ended = False
+        while not ended:  # The last reading follows the call, however short that was.
+            ended = done.wait(0.0005)
             for name, count in used().items():
                 growth[name] = max(growth[name], count - before[name])
 

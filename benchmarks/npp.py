@@ -6,17 +6,16 @@ its alignment intact, every array that NPP is given must come from `guarded`, or
 
 import ctypes
 import math
-import os
 from collections.abc import Callable
 from ctypes import c_int, c_size_t, c_uint, c_void_p
 from functools import cache
-from pathlib import Path
 
 import cupy
 import cv2
 import numpy as np
 from numpy.typing import DTypeLike
 
+from benchmarks import toolkit
 from benchmarks.table import PeerError
 from surefoot.runtime.sizes import MiB
 
@@ -127,7 +126,7 @@ def _scratch_bytes(name: str, suffix: str, region: Pair, window: Pair, channels:
 
 
 def _call(name: str, *arguments: object) -> None:
-    function = getattr(_library("nppim" if name.startswith("Dilate") else "nppif"), f"nppi{name}", None)
+    function = getattr(toolkit.library("nppim" if name.startswith("Dilate") else "nppif"), f"nppi{name}", None)
     if function is None:
         raise PeerError("missing")
     status = function(*(c_void_p(one.data.ptr) if isinstance(one, cupy.ndarray) else one for one in arguments))
@@ -141,16 +140,3 @@ def _context() -> StreamContext:
     card = cupy.cuda.runtime.getDeviceProperties(gpu)
     limits = "multiProcessorCount", "maxThreadsPerMultiProcessor", "maxThreadsPerBlock", "sharedMemPerBlock"
     return StreamContext(None, gpu, *(card[limit] for limit in limits), card["major"], card["minor"])
-
-
-@cache
-def _library(name: str) -> ctypes.CDLL | None:
-    """The toolkit's, or else wherever cuda.pathfinder finds one, as in the nvidia-npp wheel."""
-    try:
-        for path in Path(os.environ.get("CUDA_PATH", "/usr/local/cuda")).glob(f"lib64/lib{name}.so.*"):
-            return ctypes.CDLL(str(path))
-        from cuda.pathfinder import load_nvidia_dynamic_lib
-
-        return ctypes.CDLL(load_nvidia_dynamic_lib(name).abs_path)
-    except (ImportError, OSError, RuntimeError):
-        return None

@@ -1,5 +1,6 @@
 """A benchmark's rows, as a Markdown table."""
 
+import math
 import sys
 import time
 from collections.abc import Iterable
@@ -51,6 +52,12 @@ def speed_verdict(times: float, name: str, peer: Peer | None, seconds: float) ->
     if peer is None or isinstance(peer[1], str):
         return f"{target}: not measured"
     return verdict(target, peer[1] >= times * seconds)
+
+
+def fastest(peers: list[Peer]) -> tuple[Peer, list[Peer]]:
+    """The fastest, or the first if all failed, and the rest."""
+    best, *rest = sorted(peers, key=lambda peer: math.inf if isinstance(peer[1], str) else peer[1])
+    return best, rest
 
 
 def show(title: str, rows: Iterable[Row]) -> None:

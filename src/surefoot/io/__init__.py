@@ -1,8 +1,9 @@
 """Images, volumes and tables on disk."""
 
-from surefoot.io.images import read_image, write_image
+from surefoot.io.images import read_image
 from surefoot.io.kernels import read_footprint, read_kernel
 from surefoot.io.masks import read_mask
+from surefoot.io.outputs import write_image
 from surefoot.io.paths import atomic_write
 from surefoot.io.points import read_points
 from surefoot.io.volumes import Volume, open_volume

@@ -1,12 +1,12 @@
-"""Reading and writing single images, with every bit that they hold."""
+"""Reading single images, with every bit that they hold."""
 
 from typing import BinaryIO
 
 import numpy as np
 
 from surefoot.io import bitmaps, npy, tiff
-from surefoot.io.paths import PathLike, atomic_write, destination, reading
-from surefoot.runtime.arrays import Array, HostArray, check_usable, to_numpy
+from surefoot.io.paths import PathLike, reading
+from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError
 
 SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".npy")
@@ -40,47 +40,6 @@ def read_image(path: PathLike) -> HostArray:
     """
     with reading(path) as file:
         return decode(file)
-
-
-def write_image(path: PathLike, image: Array) -> None:
-    """Write one image, in the format that the end of the name says. Values are never scaled or cut.
-
-    Parameters
-    ----------
-    path : str or Path
-        ``.tif``, ``.tiff`` and ``.npy`` hold any integer or float type, ``.png`` holds uint8 and uint16, and
-        ``.bmp``, ``.jpg`` and ``.jpeg`` hold uint8. Only JPEG is lossy.
-    image : array
-        ``(rows, columns)`` or ``(rows, columns, 1 to 4 channels)``, with colour as RGB. Booleans become 0 and 255,
-        except in ``.npy``.
-
-    Raises
-    ------
-    InputError
-        If the format cannot hold the image.
-
-    Examples
-    --------
-    >>> sf.io.write_image("frame.png", np.zeros((480, 640), np.uint16))  # doctest: +SKIP
-    """
-    target = destination(path, suffixes=SUFFIXES)
-    suffix = target.suffix.lower()
-    check_usable("image", image)
-    pixels = to_numpy(image)
-    try:
-        check_image(pixels.shape, pixels.dtype)
-        pixels = _native(pixels)
-        if pixels.dtype == bool and suffix != ".npy":
-            pixels = pixels * np.uint8(255)
-        with atomic_write(target) as file:
-            if suffix == ".npy":
-                np.save(file, pixels)
-            elif suffix in (".tif", ".tiff"):
-                tiff.write(file, pixels)
-            else:
-                file.write(bitmaps.encode(suffix, pixels))
-    except InputError as error:
-        raise InputError(f"cannot write {target}: {error}") from None
 
 
 def signature(file: BinaryIO) -> bytes:

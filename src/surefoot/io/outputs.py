@@ -1,4 +1,4 @@
-"""Results that go to disk a box at a time."""
+"""Results that go to disk, whole or a box at a time."""
 
 import math
 import shutil
@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from surefoot.io import bitmaps, npy, raw, tiff
-from surefoot.io.images import SUFFIXES
-from surefoot.io.paths import PathLike, atomic_write, destination
-from surefoot.runtime.arrays import HostArray
+from surefoot.io.images import SUFFIXES, check_image
+from surefoot.io.paths import PathLike, as_path, atomic_write, destination
+from surefoot.runtime import boxes
+from surefoot.runtime.arrays import Array, HostArray, check_usable, to_numpy
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.errors import Error, InputError
 from surefoot.runtime.sizes import format_bytes
@@ -92,10 +93,43 @@ def create(path: PathLike, shape: Sequence[int], dtype: Any, axes: str) -> Itera
             yield Target(shape, dtype, partial(raw.RawArray(offset, shape, stored).write, file), shades=shades)
 
 
+def write_image(path: PathLike, image: Array) -> None:
+    """Write one image, in the format that the end of the name says. Values are never scaled or cut.
+
+    Parameters
+    ----------
+    path : str or Path
+        ``.tif``, ``.tiff`` and ``.npy`` hold any integer or float type, ``.png`` holds uint8 and uint16, and
+        ``.bmp``, ``.jpg`` and ``.jpeg`` hold uint8. Only JPEG is lossy.
+    image : array
+        ``(rows, columns)`` or ``(rows, columns, 1 to 4 channels)``, with colour as RGB. Booleans become 0 and 255,
+        except in ``.npy``.
+
+    Raises
+    ------
+    InputError
+        If the format cannot hold the image.
+
+    Examples
+    --------
+    >>> sf.io.write_image("frame.png", np.zeros((480, 640), np.uint16))  # doctest: +SKIP
+    """
+    check_usable("image", image)
+    pixels = to_numpy(image)
+    try:
+        check_image(pixels.shape, pixels.dtype)
+    except InputError as error:
+        raise InputError(f"cannot write {as_path(path)}: {error}") from None
+    if pixels.shape[2:] == (1,):
+        pixels = pixels[..., 0]
+    with create(path, pixels.shape, pixels.dtype, "yxc"[: pixels.ndim]) as target:
+        target[boxes.whole(pixels.shape)] = pixels
+
+
 def _check_format(suffix: str, shape: tuple[int, ...], dtype: np.dtype, axes: str) -> None:
     if not shape or len(axes) != len(shape) or not set(axes) <= set("nzyxc") or min(shape) < 0:
         raise InputError(f"axes is {axes!r} for the shape {shape}; give one of the letters n, z, y, x, c for each axis")
-    if dtype.kind not in "buif" or dtype.itemsize > 8:
+    if dtype.kind not in "buif" or (dtype.itemsize > 8 and suffix != ".npy"):
         raise InputError(f"the array is of type {dtype}; convert it to integers or floats of up to 64 bits")
     if suffix == ".npy":
         return

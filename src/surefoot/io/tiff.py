@@ -32,12 +32,6 @@ def read(file: BinaryIO) -> HostArray:
         return as_displayed(np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels, page)
 
 
-def write(file: BinaryIO, pixels: HostArray) -> None:
-    import tifffile
-
-    tifffile.imwrite(file, pixels, **_tags(np.atleast_3d(pixels).shape[2]))
-
-
 def reserve(file: BinaryIO, shape: tuple[int, ...], dtype: np.dtype) -> int:
     """Write an image or a stack of zeros, whose last axis is channels. Returns where its pixels start, in C order."""
     import tifffile

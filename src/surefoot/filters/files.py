@@ -27,9 +27,7 @@ class Plan(NamedTuple):
 
 def plan(source: Path, output: Path, *, volume: bool, each: bool, ending: str | None) -> Plan:
     """The files to read and to write. Nothing is changed on disk."""
-    source, output = as_path(source), as_path(output)
-    if not source.exists():
-        raise InputError(f"cannot read {source}: there is no such file or folder; check the name")
+    source, output = folders.existing(source), as_path(output)
     if volume and each:
         raise InputError("--volume and --each exclude each other: pass one")
     if not (volume or each) and (source.is_dir() or is_stack(source)):
@@ -66,10 +64,7 @@ def filter_folder(apply: Filter, planned: Plan) -> Iterator[Error]:
     """Filter every input, and yield what is wrong with each that fails. A fault of the disk or the device ends it."""
     assert planned.folder is not None
     _check_formats(apply, planned.outputs)
-    try:
-        planned.folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot create the folder {planned.folder}: {error.strerror}; choose another") from error
+    folders.create(planned.folder)
     with progress.bar() as report:
         for done, (source, output) in enumerate(zip(planned.inputs, planned.outputs, strict=True)):
             report("filtering images", done, len(planned.inputs))
@@ -84,10 +79,7 @@ def _plan_folder(source: Path, folder: Path, ending: str | None) -> Plan:
     suffix = ending and f".{ending.lower().lstrip('.')}"
     if suffix and suffix not in SUFFIXES:
         raise InputError(f"--format is {ending!r}: choose from {', '.join(FORMATS)}")
-    if not folder.is_dir() and (folder.exists() or folder.suffix.lower() in SUFFIXES):
-        raise InputError(f"{folder} names a file, but with --each a folder's images go to a folder: name one")
-    if folder.is_dir() and folder.samefile(source):
-        raise InputError(f"{folder} is the folder of the inputs: choose another for the output")
+    folders.check_output(folder, [source])
     inputs = folders.list_images(source)
     if not suffix and (lossy := next((path for path in inputs if path.suffix.lower() in _LOSSY), None)):
         raise InputError(

@@ -1,26 +1,32 @@
-"""The images in a folder, and their order as slices."""
+"""The images in a folder, their order as slices, and a folder for what is made of them."""
 
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from pathlib import Path
 
 from surefoot.io.images import SUFFIXES
+from surefoot.io.paths import PathLike, as_path
 from surefoot.runtime.errors import InputError
 
 _KEEP_ONE = "keep one series in the folder, and move the other images out"
 
 
-def list_images(folder: Path) -> list[Path]:
-    """In natural order, 2 before 10. Hidden files, subfolders and files with other endings are passed over."""
+def entries(folder: Path) -> list[os.DirEntry[str]]:
+    """In natural order, without the hidden ones."""
     try:
-        with os.scandir(folder) as entries:
-            names = [entry.name for entry in entries if entry.name.lower().endswith(SUFFIXES) and not entry.is_dir()]
+        with os.scandir(folder) as found:
+            shown = [entry for entry in found if not entry.name.startswith(".")]
     except OSError as error:
         raise InputError(f"cannot read {folder}: {error.strerror}; check the name, and who may read it") from error
-    names = sorted((name for name in names if not name.startswith(".")), key=lambda name: (_parts(name), name))
+    return sorted(shown, key=lambda entry: (_parts(entry.name), entry.name))
+
+
+def list_images(folder: Path) -> list[Path]:
+    """In natural order, 2 before 10. Hidden files, subfolders and files with other endings are passed over."""
+    names = [entry.name for entry in entries(folder) if entry.name.lower().endswith(SUFFIXES) and not entry.is_dir()]
     if not names:
         raise InputError(f"{folder} holds no images: name a folder with files that end in {', '.join(SUFFIXES)}")
     return [folder / name for name in names]
@@ -34,6 +40,40 @@ def list_slices(folder: Path) -> list[Path]:
     except InputError as error:
         raise InputError(f"cannot read {folder} as a volume: {error}") from None
     return files
+
+
+def existing(path: PathLike) -> Path:
+    """A file or folder to read."""
+    source = as_path(path)
+    if not os.path.exists(source):  # noqa: PTH110, as in is_folder
+        raise InputError(f"cannot read {source}: there is no such file or folder; check the name")
+    return source
+
+
+def check_output(folder: Path, sources: Iterable[Path]) -> None:
+    """Refuse, as the place for the images that are made from `sources`, a file or one of those folders."""
+    if not is_folder(folder):
+        if os.path.lexists(folder) or folder.suffix.lower() in SUFFIXES:
+            raise InputError(f"{folder} names a file, but several images go to a folder: name one")
+    elif any(folder.samefile(source) for source in sources):
+        raise InputError(f"{folder} is the folder of the inputs: choose another for the output")
+
+
+def create(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot create the folder {folder}: {error.strerror}; choose another") from error
+
+
+def is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112, since Path.is_dir raises on a name that is too long, or out of reach
+
+
+def is_within(path: Path, folder: Path) -> bool:
+    """Whether `path` is `folder` or lies below it, through any links, and however the disk lets either be spelled."""
+    real = Path(os.path.realpath(path))
+    return is_folder(folder) and any(is_folder(up) and up.samefile(folder) for up in (real, *real.parents))
 
 
 def folded(name: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.fft import idctn
 
 from surefoot.jpeg._cpu import encoder
 from surefoot.jpeg.recipes import Recipe
@@ -41,15 +42,11 @@ def test_our_own_encoder_takes_what_is_too_large_for_the_libraries(subsampling, 
         assert_same_file(encoder.encode(pixels, recipe), expected(pixels, recipe), recipe)
 
 
-@pytest.mark.parametrize("shape", [(1500, 1500, 3), (64, 400, 3)], ids=["32767 blocks", "1000 corrections"])
-def test_longest_runs_of_a_progressive_scan(shape):
-    """No block has a new coefficient in the last scans. In the second picture all have many old ones."""
-    block = noise(8, 8, 1) if shape[0] == 64 else np.zeros((8, 8, 1), np.uint8)
-    if block.any():
-        waves = np.cos((2 * np.arange(8)[:, None] + 1) * np.arange(8) * np.pi / 16) / np.where(range(8), 2, 8**0.5)
-        block = np.rint(128 + waves @ np.where(block[..., 0] & 1, 24, -24) @ waves.T).astype(np.uint8)[..., None]
-    pixels = np.pad(block, [(0, want - have) for want, have in zip(shape, block.shape, strict=True)], "wrap")
-    recipe = Recipe("rgb", 98, "400", False, True, 0)
+@pytest.mark.parametrize(("size", "blocks"), [(0, 182), (24, 12)], ids=["32767 blocks", "1000 corrections"])
+def test_longest_runs_of_a_progressive_scan(size, blocks):
+    """With all coefficients 0, or all large, no block has a new one in the last scans."""
+    block = np.rint(128 + idctn(np.where(noise(8, 8) & 1, size, -size), norm="ortho")).astype(np.uint8)
+    pixels, recipe = np.tile(block[..., None], (blocks, blocks, 3)), Recipe("rgb", 98, "400", False, True, 0)
     assert_same_file(encoder.encode(pixels, recipe), expected(pixels, recipe))
 
 

@@ -33,8 +33,8 @@ def needs(shape: tuple[int, ...], recipe: Recipe) -> int:
     """The bytes that `encode` takes besides the file that it returns."""
     frame = recipe.frame(*shape[:2])
     chosen = _choose(frame, recipe)
-    # A row of MCUs, before and after downsampling, and three rows of blocks.
-    count = _TABLE_BYTES + 3 * BLOCK * frame.finest.down * BLOCK * frame.finest.across * frame.mcus[1]
+    count = _TABLE_BYTES + 3 * BLOCK**2 * math.prod(frame.finest) * frame.mcus[1]  # a row of MCUs
+    count += 3 * frame.finest.down * frame.width  # the rows that are about to be downsampled
     if recipe.optimize or recipe.progressive or chosen is _by_numba:
         count += 2 * _samples(frame)  # every coefficient
     if chosen is not _by_imagecodecs:

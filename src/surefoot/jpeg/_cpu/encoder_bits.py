@@ -14,7 +14,7 @@ _LONGEST_RUN = 0x7FFF  # of blocks that end early
 _MOST_CORRECTIONS = 1000  # bits that libjpeg holds back during such a run
 _SIXTEEN_ZEROS = 0xF0
 _RST0 = 0xD0
-_CATEGORIES = np.array([size.bit_length() for size in range(1 << 12)], np.uint8)
+_CATEGORIES = np.array([size.bit_length() for size in range(1 << 12)], np.int64)
 _WORD, _FILLED, _LENGTH, _RUN, _HELD, _DC = range(6)  # places in the state; one DC for each component
 
 
@@ -182,7 +182,7 @@ def _end_run(writer: _Writer, table: int) -> None:
 
 @jit.helper
 def _put_number(writer: _Writer, is_ac: int, table: int, zeros: int, value: int) -> None:
-    size = np.int64(_CATEGORIES[abs(value)])
+    size = _CATEGORIES[abs(value)]
     _put_symbol(writer, is_ac, table, zeros << 4 | size, (value - (value < 0)) & ((1 << size) - 1), size)
 
 

@@ -10,7 +10,8 @@ from typing import Annotated
 import typer
 
 import surefoot
-from surefoot.cli import demo, dic, doctor, filter
+from surefoot.cli import demo, dic, doctor, filter, jpeg
+from surefoot.cli.options import as_typed
 from surefoot.runtime.errors import Error
 
 app = typer.Typer(
@@ -23,6 +24,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command()(doctor.doctor)
+app.command()(jpeg.jpeg)
 app.add_typer(dic.app, name="dic")
 app.add_typer(filter.app, name="filter")
 
@@ -51,4 +53,4 @@ def main() -> None:
     try:
         app(prog_name="surefoot")
     except Error as error:
-        sys.exit(f"error: {error}")
+        sys.exit(as_typed(f"error: {error}"))

@@ -13,6 +13,20 @@ Memory = Annotated[str | None, typer.Option(help="Bound on working memory, such 
 Threads = Annotated[int | None, typer.Option(help="CPU threads. By default, every core.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")]
 
+_AS_TYPED = {
+    "memory= (--memory, SUREFOOT_MEMORY)": "--memory (or SUREFOOT_MEMORY)",
+    "device='cpu'": "--device cpu",
+    "mode='ycbcr'": "-fmt yuv",
+    ", or ask for mode='grey'": "",
+}
+
+
+def as_typed(message: str) -> str:
+    """A message of the library, with its cure in the command line's words."""
+    for python, typed in _AS_TYPED.items():
+        message = message.replace(python, typed)
+    return message
+
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path | None], *, overwrite: bool) -> None:
     """Refuse, before any work is done, to replace an input ever, or another file unasked."""

@@ -5,6 +5,8 @@ import struct
 from collections.abc import Collection
 from typing import BinaryIO, NamedTuple
 
+PREFIX = b"Exif\0\0"  # before a block in a JPEG, and in some PNGs
+SIGNATURES = (b"II*\0", b"MM\0*")
 ORIENTATION = 274
 DESCRIPTION = 270
 RESOLUTION = frozenset({282, 283, 296})  # across, down, unit

@@ -15,7 +15,7 @@ _TIFF_UNITS_PER_INCH = {2: 1.0, 3: 2.54}  # by ResolutionUnit
 _TIFF_ICC, _TIFF_XMP = 34675, 700
 _MOST_INFLATED_BYTES = 2**25  # twice the largest profile that a JPEG holds
 _PNG_CHANNELS = {0: 1, 2: 3}  # by colour type; OpenCV decodes the others to as many as 4
-_PNG_CHUNKS = {b"eXIf": "EXIF", b"iCCP": "ICC profile", b"pHYs": "resolution"}
+_PNG_CHUNKS = {b"eXIf": "EXIF", b"iCCP": "ICC profile", b"pHYs": "resolution", b"tRNS": "transparency"}
 # GIMP and ImageMagick write "raw profiles", in hexadecimal, where the standard has eXIf and an XMP keyword.
 _PNG_KEYWORDS = {
     b"XML:com.adobe.xmp": "XMP",
@@ -33,6 +33,7 @@ class Metadata:
     icc: bytes | None = None
     xmp: bytes | None = None
     dpi: tuple[float, float] | None = None  # across, down
+    transparent: int | None = None  # the one shade of a grey PNG that is, as it is decoded
     damaged: list[str] = field(default_factory=list)  # the names of what is there, but cannot be read
 
 
@@ -99,13 +100,16 @@ def _of_png(file: BinaryIO, start: bytes) -> Metadata:
             if kind == b"pHYs":
                 across, down, in_metres = struct.unpack(">II?", data)
                 found.dpi = _dpi(across, down, in_metres * _METRES_PER_INCH)
+            elif kind == b"tRNS":
+                if colour_type == 0 and bits:  # OpenCV makes an alpha channel of the other types' transparency.
+                    found.transparent = struct.unpack(">H", data)[0] * max(255 // (2**bits - 1), 1)
             elif kind == b"iCCP":
                 found.icc = _inflated(rest[1:])
             elif name == "XMP":
                 found.xmp = _png_text(kind, keyword, rest)
             else:
-                block = (data if kind == b"eXIf" else _png_text(kind, keyword, rest)).removeprefix(b"Exif\0\0")
-                if not block.startswith((b"II*\0", b"MM\0*")):
+                block = (data if kind == b"eXIf" else _png_text(kind, keyword, rest)).removeprefix(exif.PREFIX)
+                if not block.startswith(exif.SIGNATURES):
                     raise ValueError
                 found.exif = block
         except (ValueError, struct.error, zlib.error):

@@ -57,12 +57,19 @@ class Header:
     def last(self) -> Segment:
         return self.segments[-1]
 
+    def table(self, is_ac: int, slot: int) -> Huffman:
+        if (table := self.huffman.get(16 * is_ac + slot)) is not None:
+            return table
+        if slot > 1:
+            raise damaged(f"Huffman table {slot} is missing")
+        return tables.STANDARD[is_ac][slot]  # Motion JPEG leaves them out.
+
 
 class Jpeg:
     """A file, read up to its first scan."""
 
     def __init__(self, view: memoryview) -> None:
-        if view[:2] != b"\xff\xd8":
+        if bytes(view[:2]) != b"\xff\xd8":
             raise InputError(
                 f"the data is not a JPEG file (it begins with {bytes(view[:8])!r}, not with FF D8): "
                 "sf.io.read_image reads other formats"
@@ -118,6 +125,9 @@ class Jpeg:
     def scan_after(self, end: int, previous: Scan) -> Scan | None:
         """The next scan of a sequential file, or None at its end. A marker, or its fill, ended `previous` at `end`."""
         header = self._header_after(end, self._headers[previous.start])
+        marker, start, _ = header.segments[0]
+        if (marker in BARE and marker != EOI) or (self.data[end : start - (1 if marker == EOI else 3)] != 0xFF).any():
+            raise damaged(f"the scan at byte {previous.start:,} goes on after its last block")
         if header.last.marker == EOI:
             return None
         self._headers[header.last.end] = header
@@ -170,16 +180,19 @@ class Jpeg:
         for index, slots in zip(self.components_in(header), self.body(header.last)[2:-3:2], strict=True):
             if (quantisation := header.quantisation.get(self._quantisation_slots[index])) is None:
                 raise damaged(f"quantisation table {self._quantisation_slots[index]} is missing")
-            members.append(Member(index, _table(header, 0, slots >> 4), _table(header, 1, slots & 15), quantisation))
+            dc, ac = header.table(0, slots >> 4), header.table(1, slots & 15)
+            if not _is_valid(dc, ac):
+                raise damaged(f"a Huffman table of component {index + 1} is invalid")
+            members.append(Member(index, dc, ac, quantisation))
         return Scan(tuple(members), header.restart_interval, header.last.end)
 
     def _color_hints(self) -> tuple[bool, int | None]:
         """Whether there is a JFIF segment, and the transform of the last Adobe segment."""
         jfif, transform = False, None
         for marker, start, end in self.header.segments:
-            if marker == APP0 and end - start >= 14 and self.view[start : start + 5] == b"JFIF\0":
+            if marker == APP0 and end - start >= 14 and bytes(self.view[start : start + 5]) == b"JFIF\0":
                 jfif = True
-            elif marker == APP14 and end - start >= 12 and self.view[start : start + 5] == b"Adobe":
+            elif marker == APP14 and end - start >= 12 and bytes(self.view[start : start + 5]) == b"Adobe":
                 transform = self.view[start + 11]
         return jfif, transform
 
@@ -252,21 +265,11 @@ def _check_conditioning(body: bytes) -> None:
         raise damaged("a table for arithmetic coding is invalid")
 
 
-def _table(header: Header, is_ac: int, slot: int) -> Huffman:
-    if (table := header.huffman.get(16 * is_ac + slot)) is None:
-        if slot > 1:
-            raise damaged(f"Huffman table {slot} is missing")
-        return tables.STANDARD[is_ac][slot]  # Motion JPEG leaves them out.
-    if not _is_valid(table, is_ac):
-        raise damaged(f"Huffman table {slot} is invalid")
-    return table
-
-
 @lru_cache(maxsize=256)
-def _is_valid(table: Huffman, is_ac: int) -> bool:
+def _is_valid(dc: Huffman, ac: Huffman) -> bool:
     """Whether the codes fit, with none all ones, and DC differences have at most 15 bits."""
-    taken = sum(count << (16 - bits) for bits, count in enumerate(table.counts, 1))
-    return taken < 1 << 16 and (bool(is_ac) or max(table.symbols, default=0) <= 15)
+    taken = (sum(count << (16 - bits) for bits, count in enumerate(table.counts, 1)) for table in (dc, ac))
+    return max(taken) < 1 << 16 and max(dc.symbols, default=0) <= 15
 
 
 @lru_cache(maxsize=64)

@@ -38,6 +38,7 @@ cuda = SimpleNamespace(
         getDeviceProperties=card.properties,
         memGetInfo=memory.memory_info,
         memcpyAsync=streams.memcpy_async,
+        memcpyDeviceToDevice=streams.DEVICE_TO_DEVICE,
         memcpyDeviceToHost=streams.DEVICE_TO_HOST,
         memcpyHostToDevice=streams.HOST_TO_DEVICE,
     ),

@@ -5,7 +5,7 @@ import threading
 import weakref
 from collections import deque
 
-HOST_TO_DEVICE, DEVICE_TO_HOST = 1, 2
+HOST_TO_DEVICE, DEVICE_TO_HOST, DEVICE_TO_DEVICE = 1, 2, 3
 
 _streams = weakref.WeakValueDictionary()
 
@@ -48,15 +48,17 @@ class Event:
     def __init__(self, block=False, disable_timing=False):
         self.done = True
 
-    def record(self):
+    def record(self, stream=default):
         self.done = False
-        default.enqueue(lambda: setattr(self, "done", True))
+        stream.enqueue(lambda: setattr(self, "done", True))
 
     def synchronize(self):
         default.run_until(lambda: self.done)
 
 
 def memcpy_async(to, source, count, kind, stream):
-    if kind not in (HOST_TO_DEVICE, DEVICE_TO_HOST):
+    if kind not in (HOST_TO_DEVICE, DEVICE_TO_HOST, DEVICE_TO_DEVICE):
         raise ValueError(f"the emulator has no copies of kind {kind}")
+    if kind == HOST_TO_DEVICE and stream == default.ptr:
+        source = ctypes.string_at(source, count)  # The driver takes its own copy of pageable memory at once.
     _streams[stream].enqueue(lambda: ctypes.memmove(to, source, count))

@@ -46,7 +46,7 @@ def test_pinned_memory_does_not_grow_with_the_input(gpu, monkeypatch):
     monkeypatch.setattr(transfers, "BUFFER_BYTES", 64 * KiB)
     monkeypatch.setattr(gpu.cuda, "PinnedMemory", pin := mock.Mock(wraps=gpu.cuda.PinnedMemory))
     with sf.using(device=CudaDevice(gpu, 0)):
-        round_trip(np.zeros(4 * MiB, np.uint8))
+        round_trip(np.zeros(transfers.DRIVER_BYTES + 1, np.uint8))
     assert 0 < sum(call.args[0] for call in pin.call_args_list) <= transfers.LANES * 64 * KiB
 
 
@@ -54,7 +54,7 @@ def test_pinned_allocation_fails(gpu, monkeypatch):
     refusal = gpu.cuda.runtime.CUDARuntimeError(2)  # cudaErrorMemoryAllocation
     monkeypatch.setattr(gpu.cuda, "PinnedMemory", pin := mock.Mock(side_effect=refusal))
     with sf.using(device=CudaDevice(gpu, 0)):
-        np.testing.assert_array_equal(round_trip(IMAGE), IMAGE)
+        np.testing.assert_array_equal(round_trip(IMAGE.T), IMAGE.T)
     assert pin.called
 
 

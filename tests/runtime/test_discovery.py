@@ -110,7 +110,7 @@ class TestWithCupy:
         assert "wrong answer" in warning
 
     def test_a_full_gpu_is_not_used(self, monkeypatch):
-        monkeypatch.setattr(discovery.CudaDevice, "free_bytes", lambda device: 0)
+        monkeypatch.setattr(discovery.CudaDevice, "free_bytes", lambda device, enough: 0)
         (warning,) = warnings_of_two_calls()
         assert "memory is full" in warning
 

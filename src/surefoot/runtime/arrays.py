@@ -1,10 +1,12 @@
 """Users' arrays, of any library: what comes in, and giving results back as the same kind."""
 
+import ctypes
 import math
 import sys
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,6 +21,11 @@ LIBRARIES = ("numpy", "cupy", "torch", "jax")
 
 _DLPACK_CUDA = (2, 13)  # kDLCUDA, kDLCUDAManaged
 CUPY_TYPES: set[type] = set()  # filled in as GPUs are opened; such arrays need few questions, and DLPack's are slow
+
+_BLANK_BYTES = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_char_p, ctypes.c_ssize_t)(
+    ("PyBytes_FromStringAndSize", ctypes.pythonapi)
+)
+_BYTES_ADDRESS = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)(("PyBytes_AsString", ctypes.pythonapi))
 
 
 def gpu_index(array: Any) -> int | None:
@@ -83,6 +90,16 @@ def as_library(result: Array, library: str, jax_device: Any = None) -> Any:
             raise InputError(f"JAX would cut the result from {result.dtype} to {held}: set JAX_ENABLE_X64=1")
         return jax.device_put(result, jax_device) if on_host(result) else jax.dlpack.from_dlpack(result)
     return result
+
+
+def new_bytes(count: int) -> tuple[bytes, HostArray]:
+    """Bytes that are yet to be written, and the array to write them through: filling a buffer first would cost a copy.
+
+    Python's C interface allows this until the object is shared. `count` is at least 2, as shorter ones always are.
+    """
+    blank = _BLANK_BYTES(None, count)
+    interface = {"shape": (count,), "typestr": "|u1", "data": (_BYTES_ADDRESS(blank), False), "version": 3}
+    return blank, np.asarray(SimpleNamespace(__array_interface__=interface, owner=blank))
 
 
 def writable(array: Any) -> bool:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -15,12 +16,13 @@ from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.errors import InputError, OutOfMemoryError
 from surefoot.runtime.ledger import Arena, Ledger
 from surefoot.runtime.settings import Progress, Settings
-from surefoot.runtime.sizes import format_bytes
+from surefoot.runtime.sizes import GiB, format_bytes
 
 Value = TypeVar("Value")
 Write = tuple[Array, Array]  # a part of a result, on the host or the device; and its values, on the device
 
 SHARE_OF_FREE = 0.8  # the default budget
+PLENTY = 2 * GiB  # More free memory than this makes no piece larger.
 TASKS_PER_THREAD = 4  # evens out items of unequal cost
 
 
@@ -33,7 +35,8 @@ class Device(ABC):
         """How many steps of an inner loop, of some 50 operations each, end well within a second."""
 
     @abstractmethod
-    def free_bytes(self) -> int: ...
+    def free_bytes(self, enough: float = math.inf) -> int:
+        """A reading that is a moment old will do, if it was `enough`."""
 
     @abstractmethod
     def begin(self, settings: Settings) -> AbstractContextManager["Call"]: ...
@@ -52,9 +55,9 @@ class Call(ABC):
 
     def __init__(self, device: Device, settings: Settings) -> None:
         self.device = device
-        free = int(SHARE_OF_FREE * device.free_bytes())
+        free = int(SHARE_OF_FREE * device.free_bytes(PLENTY))
         self.ledger = Ledger(min(settings.memory or free, free), device.name)
-        self.threads = settings.threads or host.cores()
+        self._threads = settings.threads
         self.progress: Progress | None = None
         self.pieces = 0
         self._arenas = [Arena()]
@@ -62,6 +65,10 @@ class Call(ABC):
         self._inputs: list[Array] = []
         self._model: Any = None  # the input whose kind the results take
         self.library: str | None = None  # or the library that the user named for them
+
+    @cached_property
+    def threads(self) -> int:
+        return self._threads or host.cores()
 
     # What each kind of device provides.
 
@@ -95,7 +102,8 @@ class Call(ABC):
     def _adopt(self, name: str, array: Any) -> Array:
         return arrays.host_array(name, array)
 
-    def _new_result(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
+    def new_result(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
+        """An array that outlasts the call, where the results are to be."""
         return self.host_result(shape, dtype)
 
     # Inputs and results.
@@ -110,7 +118,7 @@ class Call(ABC):
 
     def check_result(self, count: int, cure: str, *, on_gpu: bool = False) -> None:
         """Refuse beforehand a result of `count` bytes that cannot fit."""
-        free = self.device.free_bytes() if on_gpu else host.free_bytes()
+        free = self.device.free_bytes(count) if on_gpu else host.free_bytes()
         if count > free:
             where = f"on {self.device.name}" if on_gpu else "in host memory"
             raise OutOfMemoryError(
@@ -129,7 +137,7 @@ class Call(ABC):
         wrote, and a failure leaves the input whole.
         """
         if out is None:
-            yield self._new_result(shape, dtype)
+            yield self.new_result(shape, dtype)
             return
         arrays.check_usable("out", out)
         target = self._adopt("out", out)
@@ -138,7 +146,7 @@ class Call(ABC):
         if not arrays.writable(out):
             raise InputError("out is read-only, or not an array: pass a writable array, or leave it out")
         if any(arrays.overlap(target, source) for source in self._inputs):
-            staged = (self.host_result if arrays.on_host(target) else self._new_result)(shape, dtype)
+            staged = (self.host_result if arrays.on_host(target) else self.new_result)(shape, dtype)
             yield staged
             self.commit([(target, staged)])()
         else:

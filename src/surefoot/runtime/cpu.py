@@ -22,7 +22,7 @@ class CpuDevice(Device):
     def steps_per_piece(self, threads: int) -> float:
         return STEPS_PER_THREAD * threads
 
-    def free_bytes(self) -> int:
+    def free_bytes(self, enough: float = math.inf) -> int:
         return host.free_bytes()
 
     @contextmanager

@@ -11,20 +11,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from surefoot.runtime import arrays
+from surefoot.runtime import arrays, host
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call, Device, Write
 from surefoot.runtime.errors import DeviceError, InputError
 from surefoot.runtime.kernels import OPTIONS, Kernel, Launch, packed
 from surefoot.runtime.settings import Settings
-from surefoot.runtime.sizes import GiB, MiB
-from surefoot.runtime.transfers import Transfers
+from surefoot.runtime.sizes import GiB, KiB, MiB
+from surefoot.runtime.transfers import Transfers, suits_the_driver
 
 STEPS_PER_MULTIPROCESSOR = 1e8  # about 50 ms on Hopper; a display's watchdog allows a card 40 times slower
 MOST_KEPT = GiB  # between calls, and at most a tenth of the card
 GRAIN = 512  # bytes, to which CuPy's pool rounds
 ROUNDING = 32 * GRAIN  # allowed for in each piece
 PAGE = 2 * MiB  # to which the driver rounds an allocation of more than half of it
+QUEUED_UPLOAD = 64 * KiB  # The driver sends this much along with the commands, and waits for nothing.
 WARP = 32
 BLOCK = 256
 MAX_AXES = 8
@@ -43,6 +44,7 @@ class CudaDevice(Device):
         self._functions: dict[tuple[Kernel, str], Any] = {}
         self._idle_pools: list[Any] = []  # Each call under way has a pool to itself. The user's is left alone.
         self._lock = threading.Lock()
+        self._reading = 0, 0  # of free memory, after its moment
         arrays.CUPY_TYPES.add(cupy.ndarray)
         cuda = cupy.cuda
         self.errors = cuda.runtime.CUDARuntimeError, cuda.driver.CUDADriverError, cuda.compiler.CompileException
@@ -50,10 +52,14 @@ class CudaDevice(Device):
     def steps_per_piece(self, threads: int) -> float:
         return STEPS_PER_MULTIPROCESSOR * self.properties["multiProcessorCount"]
 
-    def free_bytes(self) -> int:
-        with self.cupy.cuda.Device(self.gpu):
-            ours = sum(pool.total_bytes() for pool in list(self._idle_pools))
-            return self.cupy.cuda.runtime.memGetInfo()[0] + ours + self.cupy.get_default_memory_pool().free_bytes()
+    def free_bytes(self, enough: float = math.inf) -> int:
+        moment, (then, free) = host.moment(), self._reading
+        if moment != then or free < enough:
+            with self.cupy.cuda.Device(self.gpu):
+                ours = sum(pool.total_bytes() for pool in list(self._idle_pools))
+                free = self.cupy.cuda.runtime.memGetInfo()[0] + ours + self.cupy.get_default_memory_pool().free_bytes()
+            self._reading = moment, free
+        return free
 
     def function(self, kernel: Kernel, variant: str) -> Any:
         if (kernel, variant) not in self._functions:
@@ -121,6 +127,7 @@ class CudaCall(Call):
         super().__init__(device, settings)
         self.xp = device.cupy
         self._users_allocator = self.xp.cuda.get_allocator()
+        self._stream = self.xp.cuda.get_current_stream()
 
     def allocate(self, count: int) -> Any:
         """CuPy's allocator for the length of the call, so that its own temporaries are counted too."""
@@ -150,7 +157,7 @@ class CudaCall(Call):
         if not arrays.on_host(window) and window.flags.c_contiguous and arrays.aligned(window):
             return window
         copy = self.empty(window.shape, window.dtype.newbyteorder("="))
-        if arrays.on_host(window):
+        if arrays.on_host(window) and not self._can_queue(copy, window):
             self.device.transfers.upload(window, copy)
         else:
             self._copy(copy, window)
@@ -160,29 +167,40 @@ class CudaCall(Call):
         if arrays.on_host(array):
             return array
         copy = np.empty(array.shape, array.dtype)
-        self.commit([(copy, array)])()
+        if suits_the_driver([(copy, source := self.read(array))]):
+            self._queue_copy(copy, source, self.xp.cuda.runtime.memcpyDeviceToHost)
+            self.wait()
+        else:
+            self.commit([(copy, source)])()
         return copy
 
     def commit(self, writes: Sequence[Write]) -> Callable[[], None]:
-        downloads = [(to, self.read(values)) for to, values in writes if arrays.on_host(to) > arrays.on_host(values)]
+        downloads = []
         for target, values in writes:
             if not arrays.on_host(target):
-                self._copy(target, self.read(values) if arrays.on_host(values) else values)
+                staged = arrays.on_host(values) and not self._can_queue(target, values)
+                self._copy(target, self.read(values) if staged else values)
             elif arrays.on_host(values):
                 target[...] = values
+            else:
+                downloads.append((target, self.read(values)))
         computed = self.xp.cuda.Event(disable_timing=True)
-        computed.record()
+        computed.record(self._stream)
 
         def finish() -> None:
             computed.synchronize()
-            self.device.transfers.download(downloads)
+            if downloads:
+                self.device.transfers.download(downloads)
 
         return finish
+
+    def wait(self) -> None:
+        self._stream.synchronize()
 
     def place(self, result: Array) -> Array:
         if not arrays.on_host(result) or not self._results_on_gpu():
             return result
-        placed = self._new_result(result.shape, result.dtype)
+        placed = self.new_result(result.shape, result.dtype)
         distinct = result[tuple(slice(None if stride else 1) for stride in result.strides)]
         if distinct.size < result.size:  # What is broadcast crosses the bus once.
             self._copy(placed, self.xp.broadcast_to(self.place(distinct.copy()), result.shape))
@@ -198,7 +216,7 @@ class CudaCall(Call):
     def _results_on_gpu(self) -> bool:
         return self.library != "numpy" if self.library else not all(map(arrays.on_host, self._inputs))
 
-    def _new_result(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
+    def new_result(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
         if not self._results_on_gpu():
             return self.host_result(shape, dtype)
         cure = "ask for a NumPy array" if self.library else "pass NumPy arrays, so that the result goes to the host"
@@ -206,9 +224,21 @@ class CudaCall(Call):
         with self.xp.cuda.using_allocator(self._users_allocator):
             return self.xp.empty(shape, dtype)
 
+    def _can_queue(self, to: Array, values: HostArray) -> bool:
+        return values.nbytes <= QUEUED_UPLOAD and to.flags.c_contiguous and suits_the_driver([(values, to)])
+
+    def _queue_copy(self, to: Array, source: Array, kind: int) -> None:
+        if to.nbytes:
+            addresses = arrays.address(to), arrays.address(source)
+            self.xp.cuda.runtime.memcpyAsync(*addresses, to.nbytes, kind, self._stream.ptr)
+
     def _copy(self, to: Array, source: Array) -> None:
         if (to.dtype, to.shape) != (source.dtype, source.shape):
             raise TypeError(f"{source.dtype} {source.shape} cannot be copied to {to.dtype} {to.shape}")
+        runtime = self.xp.cuda.runtime
+        if to.flags.c_contiguous and source.flags.c_contiguous:
+            kind = runtime.memcpyHostToDevice if arrays.on_host(source) else runtime.memcpyDeviceToDevice
+            return self._queue_copy(to, source, kind)
         if to.ndim >= MAX_AXES:
             raise InputError(f"an array has {to.ndim} axes: at most {MAX_AXES - 1} are supported")
         word = math.gcd(max(WORDS), to.itemsize, to.data.ptr, source.data.ptr, *to.strides, *source.strides)

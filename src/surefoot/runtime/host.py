@@ -16,7 +16,12 @@ READINGS_PER_SECOND = 10  # of free memory: one takes as long as filtering a vid
 
 
 def free_bytes() -> int:
-    return _free_bytes(int(time.monotonic() * READINGS_PER_SECOND))
+    return _free_bytes(moment())
+
+
+def moment() -> int:
+    """Changes when a reading of free memory is out of date."""
+    return int(time.monotonic() * READINGS_PER_SECOND)
 
 
 @lru_cache(maxsize=1)

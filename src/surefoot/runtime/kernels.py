@@ -73,9 +73,9 @@ def structure(codes: str, *members: float) -> HostArray:
     return packed(np.array([members], _layout(codes)))
 
 
-def packed(*parts: HostArray) -> HostArray:
+def packed(*parts: HostArray | bytes) -> HostArray:
     """A kernel's ``struct`` argument that is these arrays' bytes. It has no fields, which would slow every launch."""
-    data = b"".join(part.tobytes() for part in parts)
+    data = b"".join([part if isinstance(part, bytes) else part.tobytes() for part in parts])
     return np.frombuffer(data, f"V{len(data)}")
 
 

@@ -15,9 +15,15 @@ from surefoot.runtime.sizes import MiB
 
 LANES = 16  # One thread's memcpy, into pages that it is the first to touch, fills a twentieth of a PCIe 5 link.
 BUFFER_BYTES = 4 * MiB  # Less does not repay waking a thread, and contending with it for the GIL.
+DRIVER_BYTES = 12 * MiB  # Up to here, the driver's own staging on one thread is over sooner than ours on many.
 
 Chunk = tuple[HostArray, int]  # the same elements: anyhow on the host, and contiguous at an address on the GPU
 Copy = Callable[[HostArray, int, HostArray, Any], None]  # of a chunk, through a buffer of its shape, on a stream
+
+
+def suits_the_driver(pairs: Sequence[tuple[HostArray, Array]]) -> bool:
+    alike = all(values.flags.c_contiguous and values.dtype == device.dtype for values, device in pairs)
+    return alike and sum(values.nbytes for values, _ in pairs) <= DRIVER_BYTES
 
 
 class Transfers:
@@ -28,12 +34,30 @@ class Transfers:
         self._lanes: queue.LifoQueue[tuple[Any, HostArray] | None] = queue.LifoQueue()
         for _ in range(LANES):
             self._lanes.put(None)
+        self._plain_streams: list[Any] = []
 
     def upload(self, values: HostArray, device: Array) -> None:
-        self._share_out(self._send, [(values, device)])
+        if suits_the_driver([(values, device)]):
+            self._plainly([(device.data.ptr, values.ctypes.data, values.nbytes)], self._cuda.runtime.memcpyHostToDevice)
+        else:
+            self._share_out(self._send, [(values, device)])
 
     def download(self, pairs: Sequence[tuple[HostArray, Array]]) -> None:
-        self._share_out(self._receive, pairs)
+        if suits_the_driver(pairs):
+            copies = [(values.ctypes.data, device.data.ptr, values.nbytes) for values, device in pairs]
+            self._plainly(copies, self._cuda.runtime.memcpyDeviceToHost)
+        else:
+            self._share_out(self._receive, pairs)
+
+    def _plainly(self, copies: Sequence[tuple[int, int, int]], kind: int) -> None:
+        try:
+            stream = self._plain_streams.pop()
+        except IndexError:
+            stream = self._cuda.Stream(non_blocking=True)
+        for to, source, count in copies:
+            self._cuda.runtime.memcpyAsync(to, source, count, kind, stream.ptr)
+        stream.synchronize()
+        self._plain_streams.append(stream)
 
     def _send(self, values: HostArray, address: int, staged: HostArray, stream: Any) -> None:
         runtime = self._cuda.runtime

@@ -15,13 +15,18 @@ __device__ inline T warp_sum(T value) {
   return value;
 }
 
-// The sum over the lanes up to this one.
-template <class T>
+struct Adding {
+  template <class T>
+  __device__ static T join(T earlier, T later) { return earlier + later; }
+};
+
+// Joins the values of the lanes up to this one.
+template <class Rule = Adding, class T>
 __device__ inline T warp_scan(T value) {
 #pragma unroll
   for (int distance = 1; distance < WARP; distance *= 2) {
     const T below = __shfl_up_sync(ALL_LANES, value, distance);
-    if (lane_index() >= distance) value += below;
+    if (lane_index() >= distance) value = Rule::join(below, value);
   }
   return value;
 }

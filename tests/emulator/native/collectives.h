@@ -10,6 +10,16 @@ namespace {
 constexpr int warpSize = emulator::LANES;
 
 inline void __syncthreads(CALLERS_LINE) { emulator::barrier(line); }
+inline int __syncthreads_or(int yes, CALLERS_LINE) {
+  static int any = 1;  // Not zero, or it would be taken for shared memory.
+  any = 0;
+  emulator::barrier(line);
+  any |= yes != 0;
+  emulator::barrier(line);
+  const int result = any;
+  emulator::barrier(line);
+  return result;
+}
 inline void __syncwarp(unsigned mask = ~0u, CALLERS_LINE) { emulator::vote(mask, false, line); }
 inline void __threadfence() {}
 inline void __threadfence_block() {}

@@ -11,9 +11,9 @@ import surefoot as sf
 from benchmarks import measure
 from benchmarks.jpeg import pictures
 from benchmarks.jpeg.pictures import BATCH, HD, LARGE, UHD, Case
-from benchmarks.table import Peer, Row, fastest, verdict
+from benchmarks.table import Row, fastest, verdict
 
-SECONDS = 0.2  # on one figure, once it has its fewest repeats
+SECONDS = 0.4  # on calls that take turns, once they have their fewest repeats
 MOST_ENCODE_SECONDS = 0.012  # for LARGE, on a GPU
 CASES = [("cuda", LARGE), ("cpu", UHD), ("cpu", HD.but(count=BATCH))]
 
@@ -60,22 +60,23 @@ def _decode_row(name: str, device: str, case: Case) -> Row:
 
 
 def _row(name: str, device: str, case: Case, ours: Callable[[], list], check: Callable, routes: Routes) -> Row:
-    with sf.using(device=device) as run:
+    with ThreadPoolExecutor(sf.devices()[0].processors) as pool, sf.using(device=device) as run:
         checked = check(name, case, ours())
-        seconds = measure.interleaved([ours], seconds=SECONDS)[0] / case.count
-    peer, others = fastest([_peer(route, *call) for route, call in routes.items()])
+        each, how = (pool.map, " on threads") if case.count > 1 else (map, "")
+        peers = {f"libjpeg-turbo by {route}{how}": partial(_all, each, *call) for route, call in routes.items()}
+        failures = {peer: failure for peer, work in peers.items() if (failure := measure.failure(work))}
+        works = {peer: work for peer, work in peers.items() if peer not in failures}
+        # On the CPU all take turns. A GPU would fall idle during the peers' long calls, and get few repeats.
+        groups = [[ours, *works.values()]] if device == "cpu" else [[ours], list(works.values())]
+        seconds, *theirs = (
+            time / case.count for group in groups if group for time in measure.interleaved(group, seconds=SECONDS)
+        )
+    peer, others = fastest([*zip(works, theirs, strict=True), *failures.items()])
     return Row(name, seconds, checked, peer=peer, other_peers=others, peak_bytes=run.peak_bytes)
 
 
-def _peer(route: str, function: Callable, inputs: list) -> Peer:
-    with ThreadPoolExecutor(sf.devices()[0].processors) as pool:
-        each, how = (pool.map, " on threads") if len(inputs) > 1 else (map, "")
-
-        def work() -> list:
-            return list(each(function, inputs))
-
-        outcome = measure.failure(work) or measure.interleaved([work], seconds=SECONDS)[0] / len(inputs)
-    return f"libjpeg-turbo by {route}{how}", outcome
+def _all(each: Callable, function: Callable, inputs: list) -> list:
+    return list(each(function, inputs))
 
 
 def _imagecodecs():

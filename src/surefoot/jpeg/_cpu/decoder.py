@@ -15,9 +15,10 @@ from surefoot.jpeg.frames import BLOCK
 from surefoot.jpeg.orders import Order
 from surefoot.jpeg.segments import damaged
 from surefoot.runtime.arrays import HostArray
-from surefoot.runtime.sizes import KiB
+from surefoot.runtime.sizes import GiB, KiB
 
 _TABLE_BYTES = 64 * KiB  # libjpeg's tables and pools
+_LARGEST_BUFFER = 2 * GiB - 1  # simplejpeg counts its bytes in an int
 _CHANNELS = {"GRAY": (), "RGB": (3,), "CMYK": (4,)}
 # Parts of libjpeg-turbo's messages.
 _ODD_SAMPLING, _LEFT_OVER, _NO_MEMORY = "determine subsampling", "extraneous bytes", "Insufficient memory"
@@ -31,8 +32,7 @@ class Job(NamedTuple):
 
 def needs_rewriting(order: Order) -> bool:
     """Whether the headers alone show that the user's bytes will not do. Several scans must be counted beforehand."""
-    jpeg = order.jpeg
-    return order.mode == "ycbcr" or jpeg.frame.precision != 8 or jpeg.process.order == "lossless" or _in_scans(order)
+    return order.mode == "ycbcr" or not _for_simplejpeg(order) or _in_scans(order)
 
 
 def needs(job: Job) -> int:
@@ -44,9 +44,11 @@ def needs(job: Job) -> int:
     count += 8 * frame.height
     blocks = math.prod(frame.mcus) * sum(map(math.prod, frame.components))
     if _in_scans(order):
-        count += 2 * BLOCK**2 * blocks  # every coefficient
+        count += (2 * BLOCK**2 + 8) * blocks  # every coefficient; and for our check, which of them are 0
     if job.rewrite:
-        count += 2 * len(order.jpeg.view) + 8 * blocks  # the copy; and for a check, a scan and a word a block
+        count += 2 * len(order.jpeg.view)  # the copy; and for our check, a scan
+    if not _for_simplejpeg(order):
+        count += math.prod(shape) // BLOCK**2  # the small picture that it makes as a judge
     if not finishing.in_place(order, shape):
         count += math.prod(shape) * dtype.itemsize + finishing.needs(order, shape)
     return count
@@ -63,6 +65,12 @@ def decode(job: Job) -> bool:
         return False
     finishing.finish(order, pixels, result)
     return True
+
+
+def _for_simplejpeg(order: Order) -> bool:
+    """Whether it can write the pixels, if it knows the sampling."""
+    lossy = order.jpeg.process.order != "lossless"
+    return lossy and order.jpeg.frame.precision == 8 and math.prod(_decoded(order)[0]) <= _LARGEST_BUFFER
 
 
 def _in_scans(order: Order) -> bool:
@@ -95,7 +103,7 @@ def _decode_rewritten(order: Order, pixels: HostArray) -> None:
     if jpeg.process.order == "lossless":
         complaint, judged = None, False
     else:
-        if jpeg.frame.precision == 8:
+        if _for_simplejpeg(order):
             if not (complaint := _complaint(copy, colorspace, buffer=pixels)):
                 return
         else:

@@ -1,9 +1,9 @@
 """The CPU's three encoders: that together they take every recipe, and that each keeps to what it says it needs."""
 
 import itertools
+import os
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -80,7 +80,7 @@ for recipe in map(Recipe._make, ast.literal_eval(sys.argv[1])):
 """
 
 
-@pytest.mark.skipif(not Path("/proc/self/clear_refs").exists(), reason="only Linux lets a process reset its peak")
+@pytest.mark.skipif(not os.access("/proc/self/clear_refs", os.W_OK), reason="only Linux lets a process reset its peak")
 def test_needs_bounds_the_real_peak():
     recipes = [
         ("rgb", 100, "444", False, False, 0),

@@ -17,6 +17,7 @@ class Operation:
     cpu_budget: str | None = None  # where no one budget is that on both kinds of device
     refuses_empty: bool = False  # arrays with no rows are an InputError, instead of giving empty results
     host_only: bool = False  # takes no memory on a GPU, so there its budget has nothing to bound
+    whole_on_cpu: bool = False  # a library takes each item whole there, so a small budget may add no pieces
     results_stay_on_gpu: bool = True  # when the arguments are there
 
 

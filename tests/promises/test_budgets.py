@@ -16,7 +16,7 @@ def test_small_budget_takes_more_pieces(device, operation, arguments, expected):
     with sf.using(memory=operation.budget) as cut:
         assert_same_bits(operation.run(*arguments), expected)
     assert 0 < cut.peak_bytes <= parse_bytes(operation.budget)
-    assert cut.pieces > whole.pieces
+    assert cut.pieces > whole.pieces or (operation.whole_on_cpu and device == "cpu")
 
 
 @pytest.mark.parametrize("factor", [1, 1.37, 2.9])

@@ -179,7 +179,7 @@ def test_damage_in_rarer_codings(kind, coding):
 
 @pytest.mark.parametrize("kind", SEQUENTIAL)
 def test_fuzzed_files_fare_as_on_the_cpu(gpu, kind, request):
-    data, count = FILES[kind], 1000 if request.config.getoption("--exhaustive") else 12
+    data, count = FILES[kind], 1000 if request.config.getoption("--exhaustive") else 50
     for number, mutant in enumerate(
         [*samples.mutations(data, count, 1), *samples.mutations(data, count, 2, start=first_scan(data))]
     ):

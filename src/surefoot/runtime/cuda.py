@@ -42,6 +42,7 @@ class CudaDevice(Device):
         self.properties = cupy.cuda.runtime.getDeviceProperties(gpu)
         self.transfers = Transfers(cupy, gpu)
         self._functions: dict[tuple[Kernel, str], Any] = {}
+        self._compiling: dict[tuple[Kernel, str], threading.Lock] = {}
         self._idle_pools: list[Any] = []  # Each call under way has a pool to itself. The user's is left alone.
         self._lock = threading.Lock()
         self._reading = 0, 0  # of free memory, after its moment
@@ -63,9 +64,11 @@ class CudaDevice(Device):
 
     def function(self, kernel: Kernel, variant: str) -> Any:
         if (kernel, variant) not in self._functions:
-            expression = kernel.expression(variant)
-            module = self.cupy.RawModule(code=kernel.source, options=OPTIONS, name_expressions=[expression])
-            self._functions[kernel, variant] = module.get_function(expression)
+            with self._compiling.setdefault((kernel, variant), threading.Lock()):
+                if (kernel, variant) not in self._functions:
+                    expression = kernel.expression(variant)
+                    module = self.cupy.RawModule(code=kernel.source, options=OPTIONS, name_expressions=[expression])
+                    self._functions[kernel, variant] = module.get_function(expression)
         return self._functions[kernel, variant]
 
     @contextmanager

@@ -16,7 +16,7 @@ from surefoot.runtime.errors import InputError
 
 
 def decode(call: CudaCall, jpeg: Jpeg, picture: Array, mode: str | None) -> bool:
-    """Write `picture`, a view of the result in the stored orientation; or say that libjpeg-turbo must judge the file."""
+    """Write `picture`, a view of the result as it is stored; or say that libjpeg-turbo must judge the file."""
     try:
         with call.scratch():
             data, room = _stores(call, jpeg)

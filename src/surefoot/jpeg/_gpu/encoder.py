@@ -65,7 +65,10 @@ def encode(call: CudaCall, pictures: Sequence[Picture], opening: bytes) -> list[
     files = []
     parts = [(picture, strips.plan(picture.recipe, picture.height, picture.width)) for picture in pictures]
     for whole, group in itertools.groupby(parts, fits_whole):
-        files += _together(call, list(group), opening) if whole else [_in_strips(call, p, opening) for p, _ in group]
+        if whole:
+            files += _together(call, list(group), opening)
+        else:
+            files += [_in_strips(call, picture, opening) for picture, _ in group]
     return files
 
 

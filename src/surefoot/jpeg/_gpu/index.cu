@@ -41,6 +41,7 @@ struct Report {
   Carry carry;
   Link counter;
   unsigned end;  // the first marker that is no restart, or the window's size
+  unsigned latest;  // the last round that changed anything << 8, and how often its slowest thread block decoded
   unsigned restarts, unsettled, irregular, finished;
 };
 
@@ -97,41 +98,65 @@ struct Counter {
   __device__ bool finishes(Reader&) { return false; }
 };
 
+// Whether a span's bytes repeat every `bits` bits, as far as whole bytes show it.
+__device__ inline bool repeats(const Window& window, unsigned at, unsigned bits) {
+  const unsigned shift = bits / min(bits & -bits, 8u), start = at * SPAN;
+  if (!bits || start < shift || start + SPAN > window.size) return false;
+  for (unsigned i = start; i < start + SPAN; i++)
+    if (window.data[i] != window.data[i - shift] || window.data[i] == 0xff) return false;
+  return true;
+}
+
 // A round of settling. Within a thread block it runs to its end; what crosses into the next block takes another.
-// It also clears what `index` is to fill in.
+// It also clears what `index_blocks` is to fill in.
+//
+// In a flat area, a decoder may stay out of step for ever. But the bits repeat there, and so do the states. So each
+// span of such a run takes its guess from the run's first, moved on by whole MCUs.
 __global__ void __launch_bounds__(THREADS)
-    settle(Window window, Scan scan, const Lookup* all_lookups, Carry carry, int count, int is_first,
-           Span* spans,  // [count]
-           Link* links,  // [2, thread blocks + 1]
+    settle(Window window, Scan scan, const Lookup* all_lookups, Carry carry, int count, int round,
+           unsigned flat_bits,  // of a period of flat blocks, or 0
+           Span* spans,         // [count]
+           Link* links,         // [2, thread blocks + 1]
            Report* report) {
   __shared__ Lookup lookups[8];
   __shared__ State exits[THREADS];
-  const unsigned at = unsigned(thread_index()), end = report->end;
+  __shared__ bool flat[THREADS];
+  const unsigned at = unsigned(thread_index()), start = 8 * SPAN * at, end = report->end;
   const bool active = at < unsigned(count) && at * SPAN < end;
   if (threadIdx.x == 0) links[blockIdx.x + 1] = links[gridDim.x + blockIdx.x + 2] = 0;
   if (at == 0) {
     links[0] = LINK_TOTAL | carry.blocks, links[gridDim.x + 1] = LINK_TOTAL | carry.predictors;
     report->counter = report->restarts = report->unsettled = report->irregular = report->finished = 0;
   }
+  flat[threadIdx.x] = active && repeats(window, at, flat_bits);
+  __syncthreads();
+  int leader = max(int(threadIdx.x) - 1, 0);
+  while (leader && flat[leader] && flat[leader - 1]) leader--;
+  const bool follows_neighbour = leader + 1 >= int(threadIdx.x);
 
-  Span span = {{8 * SPAN * at, 0, 0}, {PAST_THE_END, 0, 0}, 0};
-  if (active && !is_first) span = spans[at];
+  Span span = {{start, 0, 0}, {PAST_THE_END, 0, 0}, 0};
+  if (active && round) span = spans[at];
   State entry = at ? span.entry : carry.state;
-  if (active && !is_first && at && threadIdx.x == 0) entry = spans[at - 1].exit;  // Old or new, it is only a guess.
-  bool stale = active && (is_first || entry != span.entry);
+  // Another thread block may be writing this. Old or new, it is only a guess.
+  if (active && round && at && follows_neighbour) entry = spans[at - 1].exit;
+  bool stale = active && (!round || entry != span.entry);
   if (!__syncthreads_or(stale)) return;
   copy_lookups<THREADS>(lookups, all_lookups, scan.lookups);
-  while (__syncthreads_or(stale)) {
-    if (stale) {
-      Counter counter;
-      span = {entry, walk(window, scan, lookups, entry, 8 * SPAN * (at + 1), end, counter), counter.blocks};
-    }
+  unsigned passes = 0;
+  for (; __syncthreads_or(stale); passes++) {
+    Counter counter;
+    if (stale) span = {entry, walk(window, scan, lookups, entry, start + 8 * SPAN, end, counter), counter.blocks};
     exits[threadIdx.x] = span.exit;
     __syncthreads();
-    if (threadIdx.x) entry = exits[threadIdx.x - 1];
+    if (threadIdx.x) entry = exits[leader];
+    if (active && !follows_neighbour && entry.position < start) {
+      entry.position += (start - entry.position) / flat_bits * flat_bits;
+      entry = walk(window, scan, lookups, entry, start, end, counter);
+    }
     stale = active && entry != span.entry;
   }
   if (active) spans[at] = span;
+  if (threadIdx.x == 0) atomicMax(&report->latest, round << 8 | passes);
 }
 
 // Writes each block's entry, with the DC difference for now.

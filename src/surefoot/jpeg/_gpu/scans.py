@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -44,11 +44,21 @@ class Layout:
         """In blocks."""
         return self.scan.restart_interval * len(self.slots) or self.blocks
 
-    def argument(self) -> HostArray:
+    @cached_property
+    def period(self) -> list[tuple[Huffman, Huffman]]:
+        """The tables of an MCU's blocks, as far as they do not repeat."""
         used = [(self.scan.members[member].dc, self.scan.members[member].ac) for member in self.slots]
-        period = next(shift for shift in range(1, len(used) + 1) if used == used[shift:] + used[:shift])
+        return next(used[:shift] for shift in range(1, len(used) + 1) if used == used[shift:] + used[:shift])
+
+    def flat_bits(self) -> int:
+        """What a period takes where each block is a difference of 0 and an end; or 0, if the tables have neither."""
+        lengths = [_length_of_zero(table) for pair in self.period for table in pair]
+        return sum(lengths) * all(lengths)
+
+    def argument(self) -> HostArray:
         members = sum(member << 2 * slot for slot, member in enumerate(self.slots))
-        return structure("IIiiIi", self.blocks, self.interval, len(used), period, members, 2 * len(self.factors))
+        sizes = self.blocks, self.interval, len(self.slots), len(self.period)
+        return structure("IIiiIi", *sizes, members, 2 * len(self.factors))
 
     def lookups(self) -> HostArray:
         """[2 × members, LOOKUP_BYTES]"""
@@ -66,6 +76,11 @@ def lookup(table: Huffman) -> bytes:
     entries = np.repeat(short << 8 | symbols[: len(short)], 1 << LOOKUP_BITS - short).astype(np.uint16)
     numbers = np.concatenate([ends, offsets]).astype(np.int32)
     return entries.tobytes().ljust(2 * 2**LOOKUP_BITS, b"\0") + numbers.tobytes() + table.symbols.ljust(256, b"\0")
+
+
+@lru_cache(maxsize=64)
+def _length_of_zero(table: Huffman) -> int:
+    return next((length for symbol, _, length in tables.codes(table) if symbol == 0), 0)
 
 
 def window(data: Array, origin: int) -> HostArray:

@@ -36,12 +36,8 @@ TO_BYTES = Kernel(Path(__file__).with_name("levels.cu"), "to_bytes")
 _CENTRE = 128 * 65536 + 32767
 _FROM_RGB = np.array([[19595, 38470, 7471, 32768], [-11059, -21709, 32768, _CENTRE], [32768, -27439, -5329, _CENTRE]])
 _UNCHANGED = 65536 * np.eye(3, 4)
-_WEIGHTS = {
-    colors: weights.astype(np.int32).tobytes()
-    for colors, weights in dict(
-        rgb=_FROM_RGB, bgr=_FROM_RGB[:, [2, 1, 0, 3]], ycbcr=_UNCHANGED, grey=_UNCHANGED
-    ).items()
-}
+_MATRICES = {"rgb": _FROM_RGB, "bgr": _FROM_RGB[:, [2, 1, 0, 3]], "ycbcr": _UNCHANGED, "grey": _UNCHANGED}
+_WEIGHTS = {colors: matrix.astype(np.int32).tobytes() for colors, matrix in _MATRICES.items()}
 
 Span = tuple[int, int]
 

@@ -100,8 +100,9 @@ struct Counter {
 
 // Whether a span's bytes repeat every `bits` bits, as far as whole bytes show it.
 __device__ inline bool repeats(const Window& window, unsigned at, unsigned bits) {
+  if (!bits) return false;
   const unsigned shift = bits / min(bits & -bits, 8u), start = at * SPAN;
-  if (!bits || start < shift || start + SPAN > window.size) return false;
+  if (start < shift || start + SPAN > window.size) return false;
   for (unsigned i = start; i < start + SPAN; i++)
     if (window.data[i] != window.data[i - shift] || window.data[i] == 0xff) return false;
   return true;

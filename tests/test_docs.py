@@ -10,6 +10,7 @@ import pytest
 
 import surefoot as sf
 from surefoot.dic import correlation, strains
+from surefoot.jpeg import decoding, encoding
 from surefoot.primitives import histograms, integrals, reduction, scans, selection, sorting
 from tests.dic.scenes import SHAPE, gentle_pair
 
@@ -30,7 +31,9 @@ def test_page(page, tmp_path, monkeypatch):
     plt.close("all")
 
 
-@pytest.mark.parametrize("module", [correlation, strains, histograms, integrals, reduction, scans, selection, sorting])
+@pytest.mark.parametrize(
+    "module", [correlation, strains, decoding, encoding, histograms, integrals, reduction, scans, selection, sorting]
+)
 def test_docstrings(module):
     outcome = doctest.testmod(module)
     assert outcome.attempted

@@ -27,7 +27,9 @@ def segment(marker: int, body: bytes) -> bytes:
 
 def opening(exif: Any = None, icc: Any = None, xmp: Any = None, dpi: Any = None) -> bytes:
     """The start of a file, and the user's metadata."""
-    parts = [SOI, segment(APP0, b"JFIF\0\1\1" + struct.pack(">BHH", *_density(dpi)) + b"\0\0")]
+    if exif is icc is xmp is dpi is None:
+        return PLAIN_OPENING
+    parts = [SOI, _jfif(dpi)]
     if exif is not None and (tiff := _bytes("exif", exif, LONGEST_SEGMENT - len(EXIF), EXIF)):
         if not tiff.startswith((b"II*\0", b"MM\0*")):
             raise InputError(f"exif begins with {tiff[:8]!r}, which is no TIFF header: give an EXIF block")
@@ -59,6 +61,10 @@ def baseline(recipe: Recipe, height: int, width: int, huffman: HuffmanTables) ->
     return b"".join([*parts, segment(SOS, scan + bytes([0, 63, 0]))])
 
 
+def _jfif(dpi: Any) -> bytes:
+    return segment(APP0, b"JFIF\0\1\1" + struct.pack(">BHH", *_density(dpi)) + b"\0\0")
+
+
 def _density(dpi: Any) -> tuple[int, ...]:
     """JFIF's unit, and the pixels in one each way."""
     if dpi is None:
@@ -76,3 +82,6 @@ def _bytes(name: str, value: Any, most: int, prefix: bytes = b"") -> bytes:
     if len(data) > most:
         raise InputError(f"{name} takes {len(data):,} bytes, but a JPEG file holds {most:,}: shorten or omit it")
     return data
+
+
+PLAIN_OPENING = SOI + _jfif(None)

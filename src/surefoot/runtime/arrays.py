@@ -25,7 +25,7 @@ CUPY_TYPES: set[type] = set()  # filled in as GPUs are opened; such arrays need 
 _BLANK_BYTES = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_char_p, ctypes.c_ssize_t)(
     ("PyBytes_FromStringAndSize", ctypes.pythonapi)
 )
-_BYTES_ADDRESS = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)(("PyBytes_AsString", ctypes.pythonapi))
+bytes_address = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)(("PyBytes_AsString", ctypes.pythonapi))
 
 
 def gpu_index(array: Any) -> int | None:
@@ -92,13 +92,15 @@ def as_library(result: Array, library: str, jax_device: Any = None) -> Any:
     return result
 
 
-def new_bytes(count: int) -> tuple[bytes, HostArray]:
-    """Bytes that are yet to be written, and the array to write them through: filling a buffer first would cost a copy.
+def new_bytes(prefix: bytes, count: int) -> tuple[bytes, HostArray]:
+    """`prefix` and `count` bytes that are yet to be written, and the array to write them through.
 
-    Python's C interface allows this until the object is shared. `count` is at least 2, as shorter ones always are.
+    Filling a buffer first would cost a copy. Python's C interface allows this until the object is shared.
     """
-    blank = _BLANK_BYTES(None, count)
-    interface = {"shape": (count,), "typestr": "|u1", "data": (_BYTES_ADDRESS(blank), False), "version": 3}
+    blank = _BLANK_BYTES(None, len(prefix) + count)
+    start = bytes_address(blank)
+    ctypes.memmove(start, prefix, len(prefix))
+    interface = {"shape": (count,), "typestr": "|u1", "data": (start + len(prefix), False), "version": 3}
     return blank, np.asarray(SimpleNamespace(__array_interface__=interface, owner=blank))
 
 
@@ -109,7 +111,7 @@ def writable(array: Any) -> bool:
 
 
 def on_host(array: Array) -> bool:
-    return gpu_index(array) is None
+    return type(array) not in CUPY_TYPES and gpu_index(array) is None
 
 
 def address(array: Array) -> int:

@@ -7,7 +7,7 @@ Box = tuple[slice, ...]
 
 
 def whole(shape: Sequence[int]) -> Box:
-    return tuple(slice(0, size) for size in shape)
+    return tuple([slice(0, size) for size in shape])
 
 
 def shape_of(box: Box) -> tuple[int, ...]:
@@ -15,7 +15,7 @@ def shape_of(box: Box) -> tuple[int, ...]:
 
 
 def volume(box: Box) -> int:
-    return math.prod(shape_of(box))
+    return math.prod([side.stop - side.start for side in box])
 
 
 def widen(box: Box, halo: int, shape: Sequence[int]) -> Box:

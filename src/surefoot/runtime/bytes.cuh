@@ -13,3 +13,12 @@ __device__ inline void load_run(const unsigned char* start, unsigned (&words)[Wo
 }
 
 __device__ inline int byte_of(const unsigned* words, int at) { return __byte_perm(words[at / 4], 0, 0x4440 + at % 4); }
+
+// All threads of a block copy `count` structures, of whole aligned 16-byte words.
+template <int Threads, class T>
+__device__ inline void copy_together(T* to, const T* from, int count) {
+  static_assert(alignof(T) >= sizeof(uint4));
+#pragma unroll 4
+  for (int i = threadIdx.x; i < count * int(sizeof(T) / sizeof(uint4)); i += Threads)
+    reinterpret_cast<uint4*>(to)[i] = reinterpret_cast<const uint4*>(from)[i];
+}

@@ -3,10 +3,10 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -39,7 +39,8 @@ class Device(ABC):
         """A reading that is a moment old will do, if it was `enough`."""
 
     @abstractmethod
-    def begin(self, settings: Settings) -> AbstractContextManager["Call"]: ...
+    def begin(self, settings: Settings) -> "Call":
+        """A call, for a ``with`` statement."""
 
 
 @dataclass(eq=False)
@@ -65,6 +66,13 @@ class Call(ABC):
         self._inputs: list[Array] = []
         self._model: Any = None  # the input whose kind the results take
         self.library: str | None = None  # or the library that the user named for them
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.drop_kept()
+        self.release(self._arenas[0])
 
     @cached_property
     def threads(self) -> int:
@@ -171,12 +179,11 @@ class Call(ABC):
         """How much of `count` bytes of host memory falls under the budget."""
         return count if self.device.gpu is None else 0
 
-    @contextmanager
-    def inside(self, arena: Arena) -> Iterator[None]:
-        """Allocate in `arena`, which is released only if the block fails."""
+    def inside(self, arena: Arena, work: Callable[[], Value]) -> Value:
+        """Do work that allocates in `arena`, which is released only if it fails."""
         self._arenas.append(arena)
         try:
-            yield
+            return work()
         except BaseException:
             self.release(arena)
             raise
@@ -191,10 +198,11 @@ class Call(ABC):
     @contextmanager
     def scratch(self) -> Iterator[None]:
         """What the block allocates goes when it ends, and not only with the piece."""
-        arena = Arena()
-        with self.inside(arena):
+        self._arenas.append(Arena())
+        try:
             yield
-        self.release(arena)
+        finally:
+            self.release(self._arenas.pop())
 
     @contextmanager
     def host_scratch(self, count: int) -> Iterator[None]:
@@ -210,22 +218,19 @@ class Call(ABC):
 
     def between_passes(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
         """An array for one pass to write and the next to read: on the host, if it would crowd a GPU's pieces."""
-        if self.device.gpu is not None:
-            if 3 * self.footprint(math.prod(shape) * np.dtype(dtype).itemsize) > self.ledger.room:
-                return self.host_result(shape, dtype)
-            try:
+        if self.device.gpu is None:
+            return self.empty(shape, dtype)
+        if 3 * self.footprint(math.prod(shape) * np.dtype(dtype).itemsize) <= self.ledger.room:
+            with suppress(MemoryError):
                 return self.empty(shape, dtype)
-            except MemoryError:
-                return self.host_result(shape, dtype)
-        return self.empty(shape, dtype)
+        return self.host_result(shape, dtype)
 
     def keep(self, count: int, make: Callable[[], Value]) -> Kept[Value]:
         """Make something of `count` bytes that saves time, if it leaves the pieces a third of the budget."""
         kept: Kept[Value] = Kept(Arena())
         if 3 * count <= 2 * self.ledger.room:
             try:
-                with self.inside(kept.arena):
-                    kept.value = make()
+                kept.value = self.inside(kept.arena, make)
                 self._kept.append(kept)
             except MemoryError:
                 pass  # The job does without.
@@ -238,10 +243,6 @@ class Call(ABC):
             kept.value = None
             self.release(kept.arena)
         return bool(dropped)
-
-    def close(self) -> None:
-        self.drop_kept()
-        self.release(self._arenas[0])
 
     def spread(self, work: Callable[[int, int], object], count: int, *, least: int = 1) -> None:
         """Call ``work(start, stop)`` on the CPU's cores, over ranges of at least `least` that cover `count` items."""

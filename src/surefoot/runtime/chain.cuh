@@ -1,6 +1,6 @@
 // A scan across the thread blocks of one launch (Merrill and Garland, "Single-pass parallel prefix scan with decoupled
 // look-back", 2016). Each block works on a tile and has a link: one word that holds a state and 62 bits of value.
-// Link 0 holds the total before the first tile, and the others start as zero.
+// Links start as zero, and link 0 is given the total before the first tile.
 #include "runtime/warp.cuh"
 
 using Link = unsigned long long;

@@ -8,6 +8,8 @@ from surefoot.runtime.errors import InputError
 
 
 def integer(name: str, value: Any, low: int, high: int) -> int:
+    if type(value) is int and low <= value <= high:
+        return value
     if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high or float(value) % 1:
         raise InputError(f"{name} is {value!r}: give a whole number from {low} to {high}")
     return int(float(value))

@@ -1,8 +1,7 @@
 """The CPU as a device."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -25,10 +24,8 @@ class CpuDevice(Device):
     def free_bytes(self, enough: float = math.inf) -> int:
         return host.free_bytes()
 
-    @contextmanager
-    def begin(self, settings: Settings) -> Iterator[Call]:
-        with closing(CpuCall(self, settings)) as call:
-            yield call
+    def begin(self, settings: Settings) -> Call:
+        return CpuCall(self, settings)
 
 
 class CpuCall(Call):

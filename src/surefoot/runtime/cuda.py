@@ -2,11 +2,10 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -18,7 +17,7 @@ from surefoot.runtime.errors import DeviceError, InputError
 from surefoot.runtime.kernels import OPTIONS, Kernel, Launch, packed
 from surefoot.runtime.settings import Settings
 from surefoot.runtime.sizes import GiB, KiB, MiB
-from surefoot.runtime.transfers import Transfers, suits_the_driver
+from surefoot.runtime.transfers import DRIVER_BYTES, Transfers, suits_the_driver
 
 STEPS_PER_MULTIPROCESSOR = 1e8  # about 50 ms on Hopper; a display's watchdog allows a card 40 times slower
 MOST_KEPT = GiB  # between calls, and at most a tenth of the card
@@ -71,14 +70,9 @@ class CudaDevice(Device):
                     self._functions[kernel, variant] = module.get_function(expression)
         return self._functions[kernel, variant]
 
-    @contextmanager
-    def begin(self, settings: Settings) -> Iterator[Call]:
-        cuda = self.cupy.cuda
+    def begin(self, settings: Settings) -> Call:
         try:
-            with cuda.Device(self.gpu):
-                call = CudaCall(self, settings)
-                with self._pool(call.ledger.budget) as call.pool, cuda.using_allocator(call.allocate), closing(call):
-                    yield call
+            return CudaCall(self, settings)
         except self.errors as error:
             raise self.failure(error) from error
 
@@ -102,35 +96,54 @@ class CudaDevice(Device):
         kernel, variant, blocks, block, arguments = launch
         self.function(kernel, variant)((blocks,), (block,), (source, target, *arguments))
 
-    @contextmanager
-    def _pool(self, budget: int) -> Iterator[Any]:
+    def take_pool(self, budget: int) -> Any:
         with self._lock:
             pool = self._idle_pools.pop() if self._idle_pools else self.cupy.cuda.MemoryPool()
         if pool.total_bytes() > budget:
             pool.free_all_blocks()
         # Cached blocks count too; blocks that an old traceback still holds do not. A limit of 0 would mean none.
         pool.set_limit(size=max(budget, 1) + pool.used_bytes())
-        try:
-            yield pool
-        finally:
-            with self._lock:
-                self._idle_pools.append(pool)
-                held = sum(idle.total_bytes() for idle in self._idle_pools)
-                if held > min(self.properties["totalGlobalMem"] // 10, MOST_KEPT):
-                    pool.free_all_blocks()
+        return pool
+
+    def return_pool(self, pool: Any) -> None:
+        with self._lock:
+            self._idle_pools.append(pool)
+            held = sum([idle.total_bytes() for idle in self._idle_pools])
+            if held > min(self.properties["totalGlobalMem"] // 10, MOST_KEPT):
+                pool.free_all_blocks()
 
 
 class CudaCall(Call):
     """Kernels run on the caller's current CuPy stream, and so after whatever the caller has queued there."""
 
     device: CudaDevice
-    pool: Any
 
-    def __init__(self, device: CudaDevice, settings: Settings) -> None:
-        super().__init__(device, settings)
-        self.xp = device.cupy
-        self._users_allocator = self.xp.cuda.get_allocator()
-        self._stream = self.xp.cuda.get_current_stream()
+    def __enter__(self) -> Self:
+        self.xp = self.device.cupy
+        cuda = self.xp.cuda
+        self._users_gpu, self._users_allocator = cuda.runtime.getDevice(), cuda.get_allocator()
+        if self._users_gpu != self.device.gpu:
+            cuda.runtime.setDevice(self.device.gpu)
+        self._stream = cuda.get_current_stream()
+        self.pool = self.device.take_pool(self.ledger.budget)
+        self._allocating = cuda.using_allocator(self.allocate)
+        self._allocating.__enter__()
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        try:
+            try:
+                super().__exit__(kind, error, traceback)
+            finally:
+                self._allocating.__exit__(None, None, None)
+                del self._allocating  # It refers back to us, and would keep the user's arrays until a collection.
+                self.device.return_pool(self.pool)
+                if self._users_gpu != self.device.gpu:
+                    self.xp.cuda.runtime.setDevice(self._users_gpu)
+        except self.device.errors as another:
+            error = another
+        if isinstance(error, self.device.errors):
+            raise self.device.failure(error) from error
 
     def allocate(self, count: int) -> Any:
         """CuPy's allocator for the length of the call, so that its own temporaries are counted too."""
@@ -170,12 +183,18 @@ class CudaCall(Call):
         if arrays.on_host(array):
             return array
         copy = np.empty(array.shape, array.dtype)
-        if suits_the_driver([(copy, source := self.read(array))]):
-            self._queue_copy(copy, source, self.xp.cuda.runtime.memcpyDeviceToHost)
+        if array.flags.c_contiguous and copy.nbytes <= DRIVER_BYTES:
+            self._queue_copy(copy, array, self.xp.cuda.runtime.memcpyDeviceToHost)
             self.wait()
         else:
-            self.commit([(copy, source)])()
+            self.commit([(copy, array)])()
         return copy
+
+    def fill(self, target: Array, prefix: bytes, address: int) -> None:
+        """Queue the writing of bytes on the GPU: `prefix`, and then those at `address`."""
+        runtime, to, stream = self.xp.cuda.runtime, target.data.ptr, self._stream.ptr
+        runtime.memcpyAsync(to, arrays.bytes_address(prefix), len(prefix), runtime.memcpyHostToDevice, stream)
+        runtime.memcpyAsync(to + len(prefix), address, target.size - len(prefix), runtime.memcpyDeviceToDevice, stream)
 
     def commit(self, writes: Sequence[Write]) -> Callable[[], None]:
         downloads = []
@@ -223,9 +242,9 @@ class CudaCall(Call):
         if not self._results_on_gpu():
             return self.host_result(shape, dtype)
         cure = "ask for a NumPy array" if self.library else "pass NumPy arrays, so that the result goes to the host"
-        self.check_result(math.prod(shape) * np.dtype(dtype).itemsize, cure, on_gpu=True)
-        with self.xp.cuda.using_allocator(self._users_allocator):
-            return self.xp.empty(shape, dtype)
+        count = math.prod(shape) * np.dtype(dtype).itemsize
+        self.check_result(count, cure, on_gpu=True)
+        return self.xp.ndarray(shape, dtype, self._users_allocator(count))
 
     def _can_queue(self, to: Array, values: HostArray) -> bool:
         return values.nbytes <= QUEUED_UPLOAD and to.flags.c_contiguous and suits_the_driver([(values, to)])

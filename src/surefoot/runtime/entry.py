@@ -1,7 +1,8 @@
 """The way in for every public function."""
 
+import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -23,13 +24,15 @@ def open_call(*given: Any, to: str | None = None, quick: bool = False) -> Iterat
     device = discovery.CPU if stays else discovery.choose(chosen.device, gpus)
     if to is not None:
         _check_library(to, device)
-    with ExitStack() as stack:
-        call = stack.enter_context(device.begin(chosen))
+    with device.begin(chosen) as call:
         call.library = to
-        if chosen.progress:
-            call.progress = stack.enter_context(progress.bar()) if chosen.progress is True else chosen.progress
         try:
-            yield call
+            if chosen.progress is True:
+                with progress.bar() as call.progress:
+                    yield call
+            else:
+                call.progress = chosen.progress or None
+                yield call
         except OutOfMemoryError:
             raise
         except MemoryError as error:
@@ -44,7 +47,7 @@ def _check_library(name: str, device: Device) -> None:
     if checks.choice("to", name, arrays.LIBRARIES) == "cupy":
         if device.gpu is None:
             raise InputError("to is 'cupy', but the device is the CPU: use a GPU, or leave it out")
-    else:
+    elif name not in sys.modules:
         try:
             import_module(name)
         except ImportError as error:

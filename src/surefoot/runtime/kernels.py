@@ -76,7 +76,12 @@ def structure(codes: str, *members: float) -> HostArray:
 def packed(*parts: HostArray | bytes) -> HostArray:
     """A kernel's ``struct`` argument that is these arrays' bytes. It has no fields, which would slow every launch."""
     data = b"".join([part if isinstance(part, bytes) else part.tobytes() for part in parts])
-    return np.frombuffer(data, f"V{len(data)}")
+    return np.frombuffer(data, _blob(len(data)))
+
+
+@cache
+def _blob(count: int) -> np.dtype[np.void]:
+    return np.dtype((np.void, count))
 
 
 @cache

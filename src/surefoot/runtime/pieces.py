@@ -1,8 +1,8 @@
 """The one loop that cuts a pass into pieces that fit, and runs them."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from surefoot.runtime import boxes
 from surefoot.runtime.boxes import Box
@@ -13,8 +13,7 @@ from surefoot.runtime.sizes import MiB
 LARGEST_PIECE = 256 * MiB  # A larger one is no faster, and the device is shared.
 
 
-@dataclass(frozen=True)
-class Piece:
+class Piece(NamedTuple):
     """What computing a piece gave."""
 
     writes: Sequence[Write] = ()
@@ -22,8 +21,7 @@ class Piece:
     then: Callable[[], None] | None = None  # once the writes have landed: saves to a file
 
 
-@dataclass(frozen=True)
-class Pass:
+class Pass(NamedTuple):
     """Work over an array of items, any box of which can be computed alone, to the same bits."""
 
     stage: str  # what the user is told is happening
@@ -43,26 +41,17 @@ def run(call: Call, work: Pass) -> Any:
     return _Loop(call, work).run()
 
 
-def _in_turn(first: Callable[[], None], second: Callable[[], None] | None) -> Callable[[], None]:
-    def both() -> None:
-        first()
-        if second:
-            second()
-
-    return both
-
-
 class _Loop:
     """Halves boxes until they fit. On a GPU, one piece is written while the next computes."""
 
     def __init__(self, call: Call, work: Pass) -> None:
         self.call, self.work = call, work
         self.on_gpu = call.device.gpu is not None
-        self.total = boxes.volume(boxes.whole(work.shape))
-        self.most_items = call.device.steps_per_piece(call.threads) / work.steps
+        self.total = math.prod(work.shape)
+        self.most_items = call.device.steps_per_piece(1 if self.on_gpu else call.threads) / work.steps
         self.done = 0
         self.last_chance = False  # the smallest piece has failed with nothing left to give up
-        self.pending: tuple[Box, Arena, Callable[[], None]] | None = None
+        self.pending: tuple[int, Arena, Callable[[], None], Callable[[], None] | None] | None = None
 
     def run(self) -> Any:
         state = self.work.state
@@ -70,9 +59,10 @@ class _Loop:
         try:
             while todo:
                 box = todo.pop()
-                if boxes.volume(box) > 1 and not self._fits(box):
+                items = boxes.volume(box)
+                if items > 1 and not self._fits(box, items):
                     todo += reversed(self._halves(box))
-                elif piece := self._attempt(box, state):
+                elif piece := self._attempt(box, items, state):
                     state = piece.state
                 else:
                     self.call.trim()
@@ -91,33 +81,36 @@ class _Loop:
     def _needs(self, box: Box) -> int:
         return self.call.footprint(self.work.needs(box))
 
-    def _fits(self, box: Box) -> bool:
-        if boxes.volume(box) > self.most_items or self.work.too_large(box):
+    def _fits(self, box: Box, items: int) -> bool:
+        if items > self.most_items or self.work.too_large(box):
             return False
         room = self.call.ledger.room + (self.pending[1].bytes if self.pending else 0)
-        shared = self.on_gpu and boxes.volume(box) < self.total
         needs = self._needs(box)
         if needs > min(room, self.work.largest):
             return False
+        if not self.on_gpu or items == self.total or needs <= room // 2:
+            return True
         # Two pieces share the room, which is pointless where a halo makes even one item fill a quarter of it.
-        first = tuple(slice(side.start, side.start + 1) for side in box)
-        return not shared or needs <= room // 2 or self._needs(first) > room // 4
+        return self._needs(tuple(slice(side.start, side.start + 1) for side in box)) > room // 4
 
-    def _attempt(self, box: Box, state: Any) -> Piece | None:
+    def _attempt(self, box: Box, items: int, state: Any) -> Piece | None:
         """Run a piece; or, out of memory, change something so that another attempt can succeed."""
-        call, arena = self.call, Arena()
-        needs = self._needs(box)
+        call, arena, asked = self.call, Arena(), self.work.needs(box)
+        needs = call.footprint(asked)
         if needs > call.ledger.room:
             self._settle()
+
+        def start() -> tuple[Piece, Callable[[], None]]:
+            piece = self.work.compute(box, state)
+            return piece, call.commit(piece.writes)
+
         try:
-            if self.work.needs(box) > call.ledger.room:  # Short of that, rounding may yet be kind.
+            if asked > call.ledger.room:  # Short of that, rounding may yet be kind.
                 raise MemoryError
-            with call.inside(arena):
-                piece = self.work.compute(box, state)
-                finish = _in_turn(call.commit(piece.writes), piece.then)
+            piece, finish = call.inside(arena, start)
         except MemoryError as error:
-            if boxes.volume(box) > 1:
-                self.most_items = max(boxes.volume(box) // 2, 1)
+            if items > 1:
+                self.most_items = items // 2
                 self._settle()
             elif not self._settle() and not call.drop_kept():
                 if self.last_chance:
@@ -128,21 +121,22 @@ class _Loop:
         try:
             self._settle()
         finally:
-            self.pending = box, arena, finish
+            self.pending = items, arena, finish, piece.then
         if not self.on_gpu:
             self._settle()
-        return Piece(state=piece.state)  # Without the writes, whose memory must go when the ledger releases it.
+        return Piece((), piece.state)  # Without the writes, whose memory must go when the ledger releases it.
 
     def _settle(self) -> bool:
         """Finish the piece that is under way, and say whether there was one."""
         if not self.pending:
             return False
-        (box, arena, finish), self.pending = self.pending, None
-        with self.call.inside(arena):
-            finish()
+        (items, arena, finish, then), self.pending = self.pending, None
+        self.call.inside(arena, finish)
+        if then:
+            self.call.inside(arena, then)
         self.call.ledger.release(arena)
         self.call.pieces += 1
-        self.done += boxes.volume(box)
+        self.done += items
         if self.call.progress:
             self.call.progress(self.work.stage, self.done, self.total)
         return True

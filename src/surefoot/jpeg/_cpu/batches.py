@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from surefoot.jpeg import headers
 from surefoot.jpeg._cpu import encoder
+from surefoot.jpeg.headers import PLAIN_OPENING
 from surefoot.jpeg.pictures import Picture
 from surefoot.runtime import boxes, pieces, threads
 from surefoot.runtime.arrays import HostArray
@@ -15,7 +15,6 @@ from surefoot.runtime.call import TASKS_PER_THREAD, Call
 from surefoot.runtime.pieces import Pass, Piece
 
 MAPPED_AT_ONCE = 1 << 14  # values, in float64
-PLAIN_OPENING = headers.opening()
 
 
 def encode(call: Call, pictures: Sequence[Picture], opening: bytes) -> list[bytes]:

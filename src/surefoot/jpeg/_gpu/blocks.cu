@@ -46,7 +46,7 @@ __global__ void __launch_bounds__(THREADS)
   constexpr int EXTRA_BITS = WIDE ? 1 : 2, CENTRE = WIDE ? 2048 : 128;
   __shared__ Lookup lookup;
   __shared__ short coefficients[64][THREADS];
-  copy_lookups<THREADS>(&lookup, ac, 1);
+  copy_together<THREADS>(&lookup, ac, 1);
   for (int i = threadIdx.x; i < 32 * THREADS; i += THREADS) reinterpret_cast<unsigned*>(coefficients)[i] = 0;
   __syncthreads();
   const unsigned at = unsigned(thread_index());

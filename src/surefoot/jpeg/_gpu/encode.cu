@@ -1,22 +1,13 @@
 #include "jpeg/_gpu/symbols.cuh"
 
-// What one strip hands to the next. Each is the value of a chain's link.
-struct Carry {
-  Link values[CHAINS];
+struct Tables {
+  Link words[(2 * sizeof(Divisors) + 2 * sizeof(Codes)) / sizeof(Link)];
 };
 
-struct BothTables {
-  unsigned words[2 * sizeof(Tables) / sizeof(unsigned)];
-};
-
-// Sets a workspace up. The tables come as an argument, which spares them a transfer.
-__global__ void prepare(Workspace* workspace, Strip strip, Carry carry, BothTables tables) {
-  const Offset at = thread_index(), links = strip.tiles + 1;
-  if (at < Offset(sizeof tables / sizeof(unsigned))) reinterpret_cast<unsigned*>(workspace)[at] = tables.words[at];
-  if (at == 0) workspace->counter = 0;
-  if (at >= links) return;
-#pragma unroll
-  for (int which = 0; which < CHAINS; which++) workspace->chain(strip, which)[at] = at ? 0 : LINK_TOTAL | carry.values[which];
+// Writes the tables and then zeros, `count` words in all. The tables come as an argument, which spares a transfer.
+__global__ void prepare(Link* words, Offset count, Tables tables) {
+  const Offset at = thread_index();
+  if (at < count) words[at] = at < Offset(sizeof tables / sizeof(Link)) ? tables.words[at] : 0;
 }
 
 struct Tallier {
@@ -25,23 +16,22 @@ struct Tallier {
   __device__ void put(int symbol, unsigned) { atomicAdd(counts + symbol, 1u); }
 };
 
-// Counts the symbols of a strip, for optimal tables.
+// Adds a strip's symbols to the [2, SYMBOLS] counts at `job.out`, for optimal tables.
 template <int H, int V, int Components>
 __global__ void __launch_bounds__((Mcu<H, V, Components>::THREADS), RESIDENT_THREADS / (Mcu<H, V, Components>::THREADS))
-    tally(Pixels pixels, Strip strip, Workspace* workspace, Carry* carry,
-          Link* totals) {  // [2, SYMBOLS], added to
+    tally(Job job) {
   using M = Mcu<H, V, Components>;
   __shared__ TileMemory<M> memory;
   __shared__ unsigned counts[(1 + M::COLOUR) * SYMBOLS];
   for (int i = threadIdx.x; i < (1 + M::COLOUR) * SYMBOLS; i += M::THREADS) counts[i] = 0;
-  const Tile tile(strip, take_tile(&workspace->counter));
+  const Tile tile(job);
   Tallier tallier{counts + (threadIdx.x >= M::LUMAS * WARP) * SYMBOLS};
-  emit_block(pixels, strip, tile, workspace, memory, tallier);
+  emit_block(job, tile, memory, tallier);
   __syncthreads();
   for (int i = threadIdx.x; i < (1 + M::COLOUR) * SYMBOLS; i += M::THREADS)
-    if (counts[i]) atomicAdd(totals + i, Link(counts[i]));
-  if (threadIdx.x == 0 && tile.number == strip.tiles - 1)
-    *carry = {{workspace->chain(strip, PREDICTORS)[strip.tiles] & LINK_VALUE}};
+    if (counts[i]) atomicAdd(static_cast<Link*>(job.out) + i, Link(counts[i]));
+  if (threadIdx.x == 0 && tile.number == job.strip.tiles - 1)
+    *job.carry_out = {{job.chain(PREDICTORS)[job.strip.tiles] & LINK_VALUE}};
 }
 
 // Strings of bits, of which only the length and the last 7 matter: length << 7 | bits.
@@ -135,31 +125,30 @@ __device__ inline unsigned scan_tile(unsigned (&values)[Slots][WARP], unsigned o
 
 // Pixels to finished scan data, in one pass over memory. Each thread codes its block by itself. A chain then tells the
 // tile where in a byte it begins, which settles the bytes to be stuffed; and another where in the file. The length is
-// always counted, but nothing is written past `room`.
+// always counted, but nothing is written past the room.
 template <int H, int V, int Components>
 __global__ void __launch_bounds__((Mcu<H, V, Components>::THREADS), RESIDENT_THREADS / (Mcu<H, V, Components>::THREADS))
-    encode(Pixels pixels, Strip strip, Workspace* workspace, Carry* carry,
-           unsigned char* scan,  // [room]
-           Offset room) {
+    encode(Job job) {
   using M = Mcu<H, V, Components>;
   constexpr int FIRST_RESTART = 0xd0, END_OF_IMAGE = 0xd9;
   __shared__ TileMemory<M> memory;
   __shared__ unsigned lengths[2][M::SLOTS][WARP];
   __shared__ Link bits_before, bytes_before;
-  const Tile tile(strip, take_tile(&workspace->counter));
+  const Tile tile(job);
   const bool last_slot = threadIdx.x >= M::THREADS - WARP;  // The warp with the least to do follows the chains.
   const bool closes = last_slot && tile.closes && lane_index() == tile.count - 1;
 
   unsigned words[MOST_WORDS];
-  Writer writer{memory.tables[threadIdx.x >= M::LUMAS * WARP].codes, words};
-  emit_block(pixels, strip, tile, workspace, memory, writer);
+  copy_together<M::THREADS>(memory.codes, job.codes, 1 + M::COLOUR);
+  Writer writer{memory.codes[threadIdx.x >= M::LUMAS * WARP].entries, words};
+  emit_block(job, tile, memory, writer);
   if (closes) writer.append(127, 7);  // These fill the last byte, and the rest of them start none.
   writer.finish();
 
   unsigned tile_bits, tile_bytes;
   const unsigned in_tile = scan_tile<Appending>(lengths[0], writer.length << 7 | (writer.recent & 127), tile_bits);
   if (last_slot) {
-    Link* links = workspace->chain(strip, BITS);
+    Link* links = job.chain(BITS);
     const Link before = tile.opens ? 0 : look_back<Appending>(links, tile.number, tile_bits);
     if (lane_index() == 0) {
       if (tile.opens) publish_total(links, tile.number, tile_bits);
@@ -173,7 +162,7 @@ __global__ void __launch_bounds__((Mcu<H, V, Components>::THREADS), RESIDENT_THR
   const Bytes bytes{words, lead, skew, (skew + writer.length) / 8};
   const unsigned start = scan_tile<Adding>(lengths[1], bytes.count + bytes.stuffed() + 2 * closes, tile_bytes);
   if (last_slot) {
-    const Link before = look_back<Adding>(workspace->chain(strip, BYTES), tile.number, tile_bytes);
+    const Link before = look_back<Adding>(job.chain(BYTES), tile.number, tile_bytes);
     if (lane_index() == 0) bytes_before = before;
   }
   // Scattered bytes are slow to store, so they gather where the samples were. Only noise overflows that.
@@ -183,12 +172,12 @@ __global__ void __launch_bounds__((Mcu<H, V, Components>::THREADS), RESIDENT_THR
   __syncthreads();
 
   const Offset end = bytes_before + tile_bytes;
-  if (threadIdx.x == 0 && tile.number == strip.tiles - 1) {
-    const Link predictors = workspace->chain(strip, PREDICTORS)[strip.tiles] & LINK_VALUE;
-    *carry = {{predictors, Appending::join(bits_before, Link(tile_bits)) & 1023, Link(end)}};
+  if (threadIdx.x == 0 && tile.number == job.strip.tiles - 1) {
+    const Link predictors = job.chain(PREDICTORS)[job.strip.tiles] & LINK_VALUE;
+    *job.carry_out = {{predictors, Appending::join(bits_before, Link(tile_bits)) & 1023, Link(end)}};
   }
-  if (end > room) return;
-  unsigned char* to = scan + bytes_before;
+  if (end > job.room) return;
+  unsigned char* to = static_cast<unsigned char*>(job.out) + bytes_before;
   if (!gathers) return bytes.write(to + start, marker);
   for (unsigned i = threadIdx.x; i < tile_bytes; i += M::THREADS) to[i] = gathered[i];
 }

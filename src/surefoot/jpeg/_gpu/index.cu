@@ -142,7 +142,7 @@ __global__ void __launch_bounds__(THREADS)
   if (active && round && at && follows_neighbour) entry = spans[at - 1].exit;
   bool stale = active && (!round || entry != span.entry);
   if (!__syncthreads_or(stale)) return;
-  copy_lookups<THREADS>(lookups, all_lookups, scan.lookups);
+  copy_together<THREADS>(lookups, all_lookups, scan.lookups);
   unsigned passes = 0;
   for (; __syncthreads_or(stale); passes++) {
     Counter counter;
@@ -229,7 +229,7 @@ __global__ void __launch_bounds__(THREADS)
                  Report* report,
                  Word* entries) {  // from the block `carry.blocks` on
   __shared__ Lookup lookups[8];
-  copy_lookups<THREADS>(lookups, all_lookups, scan.lookups);
+  copy_together<THREADS>(lookups, all_lookups, scan.lookups);
   const int tile = take_tile(&report->counter);
   const unsigned at = tile * THREADS + threadIdx.x, end = report->end;
   const bool active = at < unsigned(count) && at * SPAN < end;

@@ -21,12 +21,6 @@ __device__ inline unsigned look_up(const Lookup& table, unsigned next_16) {
   return length > 16 ? NO_CODE : length << 8 | table.symbols[table.offsets[length - 1] + int(next_16 >> (16 - length))];
 }
 
-template <int Threads>
-__device__ inline void copy_lookups(Lookup* to, const Lookup* from, int count) {
-  for (int i = threadIdx.x; i < count * int(sizeof(Lookup) / sizeof(uint4)); i += Threads)
-    reinterpret_cast<uint4*>(to)[i] = reinterpret_cast<const uint4*>(from)[i];
-}
-
 // A part of the file, short enough for 32 bits to count its bits. The aligned word that holds its first byte may be read.
 struct Window {
   const unsigned char* data;

@@ -2,7 +2,7 @@
 #include "runtime/bytes.cuh"
 #include "runtime/warp.cuh"
 
-// A window of the picture that begins on an MCU. Made in Python by strips.read.
+// A window of the picture that begins on an MCU. Made in Python by launches.
 struct Pixels {
   const unsigned char* data;
   Offset pitch, step, channel_step;  // in bytes, of any sign

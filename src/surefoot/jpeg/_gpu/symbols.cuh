@@ -4,30 +4,42 @@
 #include "jpeg/_gpu/sampling.cuh"
 #include "runtime/chain.cuh"
 
-// For the luma, or for the chroma. Made in Python by strips.
-struct __align__(16) Tables {
-  unsigned halves[64], reciprocals[64];  // of the divisors, in zigzag order; the reciprocals times 2^32
-  unsigned codes[SYMBOLS];               // (code << size) << 5 | length + size; those of DC begin at DC_SYMBOLS
+// For the luma, or for the chroma. Both are made in Python by launches.
+struct __align__(16) Divisors {
+  unsigned halves[64], reciprocals[64];  // in zigzag order; the reciprocals times 2^32
+};
+
+struct __align__(16) Codes {
+  unsigned entries[SYMBOLS];  // (code << size) << 5 | length + size; those of DC begin at DC_SYMBOLS
 };
 
 // A strip is a run of MCUs in the order of the scan. No tile spans two restart intervals.
 struct Strip {
-  int first, stop;     // MCUs, counted from the picture's first
-  int total, interval; // MCUs in the picture; and in an interval, which may be all
+  int first, stop;      // MCUs, counted from the picture's first
+  int total, interval;  // MCUs in the picture; and in an interval, which may be all
   int first_tile, tiles;
 };
 
-// The memory that the tiles of a strip share. Three chains of `tiles + 1` links follow it.
-struct Workspace {
-  Tables tables[2];
-  Link counter, padding;
+enum Chains { PREDICTORS, BITS, BYTES, CHAINS };
 
-  __device__ Link* chain(const Strip& strip, int which) {
-    return reinterpret_cast<Link*>(this + 1) + Offset(which) * (strip.tiles + 1);
-  }
+// What one strip hands to the next: the last link of each chain.
+struct Carry {
+  Link values[CHAINS];
 };
 
-enum Chains { PREDICTORS, BITS, BYTES, CHAINS };
+struct Job {
+  Pixels pixels;
+  Strip strip;
+  Carry carry;
+  const Divisors* divisors;  // [2]
+  const Codes* codes;        // [2]
+  Link* links;               // zeros: the counter of tiles, and then the chains
+  Carry* carry_out;
+  void* out;    // the counts, or the scan
+  Offset room;  // for the scan
+
+  __device__ Link* chain(int which) const { return links + 1 + Offset(which) * (strip.tiles + 1); }
+};
 
 struct Tile {
   int number;        // within the strip
@@ -35,7 +47,13 @@ struct Tile {
   int interval;      // the number of its restart interval
   bool opens, closes, is_last;  // the interval; the picture
 
-  __device__ Tile(const Strip& strip, int number) : number(number) {
+  // Called by all threads.
+  __device__ explicit Tile(const Job& job) : number(take_tile(job.links)) {
+    const Strip& strip = job.strip;
+    if (number == 0 && threadIdx.x == 0) {
+#pragma unroll
+      for (int which = 0; which < CHAINS; which++) publish_total(job.chain(which), -1, job.carry.values[which]);
+    }
     const int per_interval = (strip.interval + WARP - 1) / WARP, overall = strip.first_tile + number;
     interval = overall / per_interval;
     const int opening = interval * strip.interval, closing = min(opening + strip.interval, strip.total);
@@ -49,7 +67,8 @@ struct Tile {
 template <class M>
 struct __align__(16) TileMemory {
   uint2 samples[M::SLOTS][8][WARP];
-  Tables tables[1 + M::COLOUR];
+  Divisors divisors[1 + M::COLOUR];
+  Codes codes[1 + M::COLOUR];
   int dc[M::SLOTS][WARP];
 };
 
@@ -62,13 +81,13 @@ __device__ inline unsigned amplitude(unsigned magnitude, int sign, int size) {
 
 // Unrolled by recursion, so that each position is a constant.
 template <int K, class Sink>
-__device__ inline void emit_ac(const int (&x)[64], const Tables& tables, int& next, Sink& sink) {
+__device__ inline void emit_ac(const int (&x)[64], const Divisors& divisors, int& next, Sink& sink) {
   constexpr int END_OF_BLOCK = 0x00, SIXTEEN_ZEROS = 0xf0;
   if constexpr (K < 64) {
     constexpr int POSITION = natural_position(K);
-    const unsigned size_of = abs(x[POSITION]), half = tables.halves[K];
+    const unsigned size_of = abs(x[POSITION]), half = divisors.halves[K];
     if (size_of >= half) {
-      const unsigned magnitude = __umulhi(size_of + half, tables.reciprocals[K]);
+      const unsigned magnitude = __umulhi(size_of + half, divisors.reciprocals[K]);
       int run = 16 * K - next;  // times 16, as in a symbol
       if constexpr (K > 16) {
 #pragma unroll 1
@@ -78,7 +97,7 @@ __device__ inline void emit_ac(const int (&x)[64], const Tables& tables, int& ne
       sink.put(run + size, amplitude(magnitude, x[POSITION], size));
       next = 16 * (K + 1);
     }
-    emit_ac<K + 1>(x, tables, next, sink);
+    emit_ac<K + 1>(x, divisors, next, sink);
   } else if (next < 16 * 64) {
     sink.put(END_OF_BLOCK, 0);
   }
@@ -97,15 +116,14 @@ __device__ inline int last_real(const Pixels& pixels, int mcu, int slot) {
 
 // Gives `sink.put(symbol, amplitude)` each symbol of this thread's block. All threads must call it.
 template <class M, class Sink>
-__device__ inline void emit_block(const Pixels& pixels, const Strip& strip, const Tile& tile, Workspace* workspace,
-                                  TileMemory<M>& memory, Sink& sink) {
+__device__ inline void emit_block(const Job& job, const Tile& tile, TileMemory<M>& memory, Sink& sink) {
+  const Pixels& pixels = job.pixels;
   const int slot = threadIdx.x / WARP, lane = lane_index(), component = max(slot - M::LUMAS + 1, 0);
-  for (int i = threadIdx.x; i < int(sizeof memory.tables / sizeof(uint4)); i += M::THREADS)
-    reinterpret_cast<uint4*>(memory.tables)[i] = reinterpret_cast<const uint4*>(workspace->tables)[i];
+  copy_together<M::THREADS>(memory.divisors, job.divisors, 1 + M::COLOUR);
   sample_tile<M>(pixels, tile.first, tile.count, memory.samples);
   __syncthreads();
 
-  const Tables& tables = memory.tables[component > 0];
+  const Divisors& divisors = memory.divisors[component > 0];
   const bool active = lane < tile.count;
   int x[64];
 #pragma unroll
@@ -118,12 +136,12 @@ __device__ inline void emit_block(const Pixels& pixels, const Strip& strip, cons
   }
   forward_dct<8, -2>(x);
   const int sum = x[0] - 64 * 128;  // Centring the samples would change nothing else.
-  const int rounded = __umulhi(abs(sum) + tables.halves[0], tables.reciprocals[0]), dc = sum < 0 ? -rounded : rounded;
+  const int rounded = __umulhi(abs(sum) + divisors.halves[0], divisors.reciprocals[0]), dc = sum < 0 ? -rounded : rounded;
   memory.dc[slot][lane] = dc;
   __syncthreads();
 
   // The next tile gets its predictors before the rest of the transform, which then hides the wait for ours.
-  Link* predictors = workspace->chain(strip, PREDICTORS);
+  Link* predictors = job.chain(PREDICTORS);
   if (threadIdx.x == 0) {
     const int last = tile.count - 1;
     Link packed = memory.dc[last_real<M>(pixels, tile.first + last, M::LUMAS - 1)][last] & 0xffff;
@@ -148,6 +166,6 @@ __device__ inline void emit_block(const Pixels& pixels, const Strip& strip, cons
   const int difference = fills ? 0 : dc - predictor, size = bits_in(abs(difference));
   sink.put(DC_SYMBOLS + size, amplitude(abs(difference), difference, size));
   int next = 16;
-  if (fills) emit_ac<64>(x, tables, next, sink);
-  else emit_ac<1>(x, tables, next, sink);
+  if (fills) emit_ac<64>(x, divisors, next, sink);
+  else emit_ac<1>(x, divisors, next, sink);
 }

@@ -33,7 +33,7 @@ def scan(request, tmp_path):
 
 @pytest.fixture
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(pieces._Loop, "_fits", lambda loop, box: np.prod([s.stop - s.start for s in box]) < 20_000)
+    monkeypatch.setattr(pieces._Loop, "_fits", lambda loop, box, items: items < 20_000)
 
 
 @pytest.mark.usefixtures("small_pieces")

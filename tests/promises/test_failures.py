@@ -32,6 +32,7 @@ def failing(fails):
 
 
 def count_allocations(operation, arguments):
+    operation.run(*arguments)  # Blocks that another test left in the pool can cost this run a second try.
     with failing(lambda number: False) as seen:
         operation.run(*arguments)
     return seen.count

@@ -192,6 +192,7 @@ class CudaCall(Call):
 
     def fill(self, target: Array, prefix: bytes, address: int) -> None:
         """Queue the writing of bytes on the GPU: `prefix`, and then those at `address`."""
+        self._arenas[-1].held.append(prefix)
         runtime, to, stream = self.xp.cuda.runtime, target.data.ptr, self._stream.ptr
         runtime.memcpyAsync(to, arrays.bytes_address(prefix), len(prefix), runtime.memcpyHostToDevice, stream)
         runtime.memcpyAsync(to + len(prefix), address, target.size - len(prefix), runtime.memcpyDeviceToDevice, stream)
@@ -251,6 +252,8 @@ class CudaCall(Call):
 
     def _queue_copy(self, to: Array, source: Array, kind: int) -> None:
         if to.nbytes:
+            if arrays.on_host(source):
+                self._arenas[-1].held.append(source)  # The driver need not have read it when this returns.
             addresses = arrays.address(to), arrays.address(source)
             self.xp.cuda.runtime.memcpyAsync(*addresses, to.nbytes, kind, self._stream.ptr)
 

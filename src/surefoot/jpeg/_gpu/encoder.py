@@ -15,9 +15,9 @@ from surefoot.runtime import arrays, pieces
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.cuda import CudaCall
+from surefoot.runtime.errors import OutOfMemoryError
 from surefoot.runtime.pieces import LARGEST_PIECE, Pass, Piece
 
-LONGEST_SCAN = 9  # times its first room: the longest codes, with every byte stuffed
 STEPS_PER_MCU = 640
 
 
@@ -27,7 +27,7 @@ def encode(call: CudaCall, pictures: Sequence[Picture], opening: bytes) -> list[
     for picture in pictures:
         strip = strips.plan(picture.recipe, picture.height, picture.width)
         count = launches.needs(picture, strip)
-        if count <= LARGEST_PIECE and call.footprint(2 * count + LONGEST_SCAN * strip.room) <= call.ledger.room:
+        if count <= LARGEST_PIECE and call.footprint(count) <= call.ledger.room:
             parts.append((picture, strip))
             needs.append(count)
         else:
@@ -52,7 +52,12 @@ def _together(call: CudaCall, parts: Sequence[Part], needs: Sequence[int], openi
                 call.fill(files[at], header, coded.memory.data.ptr + coded.start)
         return Piece(writes)
 
-    pieces.run(call, Pass("encoding", (len(parts),), lambda box: before[box[0].stop] - before[box[0].start], compute))
+    try:
+        pieces.run(
+            call, Pass("encoding", (len(parts),), lambda box: before[box[0].stop] - before[box[0].start], compute)
+        )
+    except OutOfMemoryError:  # A picture outgrew its first room, and the second does not fit.
+        return [_in_strips(call, picture, opening) for picture, _ in parts]
     return files
 
 

@@ -27,7 +27,8 @@ struct __align__(8) State {
 
 struct Span {
   State entry, exit;
-  Link blocks;  // that begin in it
+  unsigned blocks;  // that begin in it
+  unsigned leader;  // the span before; or if that is flat, the first of its run
 };
 
 // What one window hands to the next.
@@ -47,8 +48,9 @@ struct Report {
 
 constexpr unsigned FIRST_RESTART = 0xd0, PAST_THE_END = ~0u;
 
-// One thread for 16 bytes.
-__global__ void find_end(Window window, Report* report) {
+// One thread for 16 bytes. It also clears the chain of `find_leaders`.
+__global__ void find_end(Window window, int tiles, Link* links, Report* report) {
+  if (thread_index() <= tiles) links[thread_index()] = thread_index() ? 0 : LINK_TOTAL;
   const Offset first = 16 * thread_index();
   for (Offset at = first; at < min(first + 16, Offset(window.size) - 1); at++) {
     if (window.data[at] != 0xff) continue;
@@ -73,6 +75,7 @@ __device__ inline State walk(const Window& window, const Scan& scan, const Looku
       if (reader.next >= end || reader.next + 1 >= window.size) return {PAST_THE_END, 0, 0};
       visitor.restart(window.data[reader.next + 1], k == 0 && reader.count < 8);
       reader = Reader(window, 8 * (reader.next + 2));
+      visitor.check(reader.count > 0);
       k = phase = 0;
       continue;
     }
@@ -108,20 +111,30 @@ __device__ inline bool repeats(const Window& window, unsigned at, unsigned bits)
   return true;
 }
 
+struct Greatest {
+  __device__ static Link join(Link earlier, Link later) { return max(earlier, later); }
+};
+
+// In a flat area, a decoder may stay out of step for ever. But the bits repeat there, and so do the states. So the
+// spans of such a run take their guesses from its first, moved on by whole MCUs.
+__global__ void __launch_bounds__(THREADS)
+    find_leaders(Window window, int count, unsigned flat_bits, Span* spans, Link* links, Report* report) {
+  const int tile = take_tile(&report->counter);
+  const unsigned at = tile * THREADS + threadIdx.x;
+  const Link run = scan_launch<Greatest, THREADS>(links, tile, repeats(window, at, flat_bits) ? 0 : at + 1);
+  if (at < unsigned(count)) spans[at] = {{8 * SPAN * at, 0, 0}, {PAST_THE_END, 0, 0}, 0, min(unsigned(run), at - 1)};
+}
+
 // A round of settling. Within a thread block it runs to its end; what crosses into the next block takes another.
 // It also clears what `index_blocks` is to fill in.
-//
-// In a flat area, a decoder may stay out of step for ever. But the bits repeat there, and so do the states. So each
-// span of such a run takes its guess from the run's first, moved on by whole MCUs.
 __global__ void __launch_bounds__(THREADS)
     settle(Window window, Scan scan, const Lookup* all_lookups, Carry carry, int count, int round,
-           unsigned flat_bits,  // of a period of flat blocks, or 0
+           unsigned flat_bits,  // of a period of flat blocks; or 0, to follow the neighbours alone
            Span* spans,         // [count]
            Link* links,         // [2, thread blocks + 1]
            Report* report) {
   __shared__ Lookup lookups[8];
   __shared__ State exits[THREADS];
-  __shared__ bool flat[THREADS];
   const unsigned at = unsigned(thread_index()), start = 8 * SPAN * at, end = report->end;
   const bool active = at < unsigned(count) && at * SPAN < end;
   if (threadIdx.x == 0) links[blockIdx.x + 1] = links[gridDim.x + blockIdx.x + 2] = 0;
@@ -129,35 +142,31 @@ __global__ void __launch_bounds__(THREADS)
     links[0] = LINK_TOTAL | carry.blocks, links[gridDim.x + 1] = LINK_TOTAL | carry.predictors;
     report->counter = report->restarts = report->unsettled = report->irregular = report->finished = 0;
   }
-  flat[threadIdx.x] = active && repeats(window, at, flat_bits);
-  __syncthreads();
-  int leader = max(int(threadIdx.x) - 1, 0);
-  while (leader && flat[leader] && flat[leader - 1]) leader--;
-  const bool follows_neighbour = leader + 1 >= int(threadIdx.x);
-
-  Span span = {{start, 0, 0}, {PAST_THE_END, 0, 0}, 0};
-  if (active && round) span = spans[at];
-  State entry = at ? span.entry : carry.state;
-  // Another thread block may be writing this. Old or new, it is only a guess.
-  if (active && round && at && follows_neighbour) entry = spans[at - 1].exit;
-  bool stale = active && (!round || entry != span.entry);
-  if (!__syncthreads_or(stale)) return;
   copy_together<THREADS>(lookups, all_lookups, scan.lookups);
+  Span span = active ? spans[at] : Span{};
+  const unsigned leader = flat_bits ? span.leader : at - 1, within = leader - (at - threadIdx.x);
+  // Another thread block may be writing this. Old or new, it is only a guess.
+  const State outside = at == 0 ? carry.state : active && round ? spans[leader].exit : span.entry;
+
   unsigned passes = 0;
-  for (; __syncthreads_or(stale); passes++) {
-    Counter counter;
-    if (stale) span = {entry, walk(window, scan, lookups, entry, start + 8 * SPAN, end, counter), counter.blocks};
+  for (Counter counter;; passes++) {
     exits[threadIdx.x] = span.exit;
     __syncthreads();
-    if (threadIdx.x) entry = exits[leader];
-    if (active && !follows_neighbour && entry.position < start) {
-      entry.position += (start - entry.position) / flat_bits * flat_bits;
+    const bool is_first = !round && !passes;
+    State entry = !at || within >= THREADS ? outside : is_first ? span.entry : exits[within];
+    if (active && entry.position < start) {
+      if (flat_bits) entry.position += (start - entry.position) / flat_bits * flat_bits;
       entry = walk(window, scan, lookups, entry, start, end, counter);
     }
-    stale = active && entry != span.entry;
+    const bool stale = active && (is_first || entry != span.entry);
+    if (!__syncthreads_or(stale)) break;
+    if (!stale) continue;
+    counter.blocks = 0;
+    span.exit = walk(window, scan, lookups, entry, start + 8 * SPAN, end, counter);
+    span.entry = entry, span.blocks = counter.blocks;
   }
-  if (active) spans[at] = span;
-  if (threadIdx.x == 0) atomicMax(&report->latest, round << 8 | passes);
+  if (active && passes) spans[at] = span;
+  if (threadIdx.x == 0 && passes) atomicMax(&report->latest, round << 8 | passes);
 }
 
 // Writes each block's entry, with the DC difference for now.
@@ -170,13 +179,14 @@ struct Indexer {
   bool regular = true;
 
   __device__ void begin(const Reader& reader, int difference) {
+    if (block == scan.blocks) return check(false);  // A marker cut the last block short.
     *entries++ = Word(origin + reader.position()) << 16 | (difference & 0xffff);
     block++;
   }
 
   __device__ void check(bool is_so) { regular &= is_so; }
 
-  // No interval can have two markers, as they are numbered. So if the count is right too, each has one.
+  // Data follows each marker, so no two are at one block. If their count is right too, each interval has its own.
   __device__ void restart(unsigned code, bool after_a_block) {
     check(after_a_block && block && block % scan.interval == 0 && code == FIRST_RESTART + (block / scan.interval - 1) % 8);
     atomicAdd(&report->restarts, 1u);
@@ -233,7 +243,7 @@ __global__ void __launch_bounds__(THREADS)
   const int tile = take_tile(&report->counter);
   const unsigned at = tile * THREADS + threadIdx.x, end = report->end;
   const bool active = at < unsigned(count) && at * SPAN < end;
-  const Span span = active ? spans[at] : Span{{PAST_THE_END, 0, 0}, {PAST_THE_END, 0, 0}, 0};
+  const Span span = active ? spans[at] : Span{{PAST_THE_END, 0, 0}, {PAST_THE_END, 0, 0}, 0, 0};
   if (active && at && span.entry != spans[at - 1].exit) report->unsettled = 1;
 
   const Link before = scan_launch<Adding, THREADS>(links, tile, span.blocks);

@@ -19,14 +19,14 @@ SPAN = 128  # bytes to a thread
 SPAN_BYTES = 24  # of what is noted about each
 MARGIN = 32  # bytes that a reader may look past its span: a symbol and what it buffers, all stuffed, and a marker
 BLOCKS_PER_BYTE = 4  # at most: a block has a DC and an AC code
-ROUNDS_AT_ONCE = 16  # at most, between two waits
+ROUNDS_AT_ONCE = 4  # at most, between two waits
 # Where decoders never fall into step, the truth creeps on by one span a pass. After this many the CPU is quicker.
-MOST_PASSES, PASSES_PER_TILE = 2048, 8
+MOST_PASSES, PASSES_PER_TILE = 2048, 4
 STEPS_PER_SPAN = 8 * SPAN * 16  # a symbol a bit, decoded over and over
 
 _FILE, _CONSTANTS = Path(__file__).with_name("index.cu"), scans.CONSTANTS | {"SPAN": SPAN}
-FIND_END, SETTLE, INDEX_BLOCKS = (
-    Kernel(_FILE, name, constants=_CONSTANTS) for name in ("find_end", "settle", "index_blocks")
+FIND_END, FIND_LEADERS, SETTLE, INDEX_BLOCKS = (
+    Kernel(_FILE, name, constants=_CONSTANTS) for name in ("find_end", "find_leaders", "settle", "index_blocks")
 )
 
 
@@ -94,8 +94,9 @@ def _index_window(
     shared = window, layout.argument(), call.read(layout.lookups()), packed(_CARRY.pack(*before[:4])), np.int32(count)
     report = call.read(np.frombuffer(_REPORT.pack(*Report(end=len(part))), np.uint8))
     notes = call.empty((count * SPAN_BYTES,), np.uint8), call.empty((2, tiles + 1), np.uint64), report
-    call.launch(FIND_END, -(-len(part) // 16), window, report)
     flat_bits, rounds, passes = layout.flat_bits(), range(min(tiles, 2)), 0
+    call.launch(FIND_END, -(-len(part) // 16), window, np.int32(tiles), *notes[1:])
+    call.launch(FIND_LEADERS, count, window, np.int32(count), np.uint32(flat_bits), *notes, block=THREADS)
     while passes < MOST_PASSES + PASSES_PER_TILE * tiles:
         for number in rounds:
             call.launch(SETTLE, count, *shared, np.int32(number), np.uint32(flat_bits), *notes, block=THREADS)

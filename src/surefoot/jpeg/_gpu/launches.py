@@ -89,7 +89,8 @@ def encode(
         if fits:
             codes, warps = own + at * fitting, 2 if part[0].recipe.subsampling == "400" else 4
             _launch(call, TALLY, part, job, base, 0, links, carry_out, codes + CODES, 0)
-            call.launch(BUILD_TABLES, warps * WARP, *np.uint64([codes + CODES, codes, carry_out + CARRY]), block=WARP)
+            addresses = map(np.uint64, (codes + CODES, codes, carry_out + CARRY))
+            call.launch(BUILD_TABLES, warps * WARP, *addresses, block=WARP)
             links += part[1].links
         _launch(call, ENCODE, part, job, base, codes, links, carry_out, scan, rooms[at])
         starts.append(scan - base)

@@ -3,7 +3,7 @@
 
 using Word = unsigned long long;
 
-// Made in Python by lookups.lookup. An entry is length << 8 | symbol.
+// Made in Python by scans.lookup. An entry is length << 8 | symbol.
 struct __align__(16) Lookup {
   unsigned short entries[1 << LOOKUP_BITS];  // by the next bits; 0 where the code is longer
   unsigned ends[16];                         // by length - 1: the first 16 bits that begin a longer code

@@ -1,5 +1,7 @@
 """How a JPEG picture is laid out in components, blocks and MCUs (ITU-T T.81, annex A)."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -37,6 +39,11 @@ class Frame:
         """Rows and columns of MCUs in an interleaved scan."""
         return _parts(self.height, BLOCK * self.finest.down), _parts(self.width, BLOCK * self.finest.across)
 
+    @cached_property
+    def block_count(self) -> int:
+        """Of all components, with the blocks that only fill an MCU."""
+        return math.prod(self.mcus) * sum(map(math.prod, self.components))
+
     def samples(self, component: int) -> tuple[int, int]:
         """Rows and columns of a component, without padding."""
         across, down = self.components[component]
@@ -46,6 +53,17 @@ class Frame:
         """Rows and columns of blocks in a scan of this component alone."""
         rows, columns = self.samples(component)
         return _parts(rows, BLOCK), _parts(columns, BLOCK)
+
+    def layout(self, members: Sequence[int], side: int = BLOCK) -> tuple[tuple[int, int], list[Component]]:
+        """Rows and columns of MCUs in a scan of these components, and the blocks that each has in one.
+
+        A lossless scan has samples for blocks: its `side` is 1.
+        """
+        if len(members) == 1:
+            rows, columns = self.samples(members[0])
+            return (_parts(rows, side), _parts(columns, side)), [Component(1, 1)]
+        mcus = _parts(self.height, side * self.finest.down), _parts(self.width, side * self.finest.across)
+        return mcus, [self.components[index] for index in members]
 
 
 class Member(NamedTuple):

@@ -102,6 +102,17 @@ def test_a_lost_scan_is_not_taken_for_stray_bytes(device):
     assert_same(decode(data[:at] + EOI), expected(data[:at] + EOI))
 
 
+def test_a_progression_must_bring_every_coefficient(device):
+    data = FILES["progressive"]
+    cuts = [data[:at] + EOI for at in range(len(data)) if data.startswith(bytes([0xFF, SOS]), at)][1:]
+    assert len(cuts) == 9
+    for cut in cuts[:4]:
+        with pytest.raises(sf.InputError, match=r"has no scan|none has coefficient"):
+            decode(cut)
+    for cut in cuts[4:]:  # libjpeg's last five scans only refine.
+        assert_same(decode(cut), expected(cut))
+
+
 FAULTS = {
     "no scan": (PLAIN[: find(PLAIN, SOS)] + EOI, "before its first scan"),
     "no frame": (samples.without(PLAIN, SOF0), "0 frame headers"),

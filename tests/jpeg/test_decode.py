@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 
 import surefoot as sf
 from surefoot.jpeg import decoding
+from surefoot.jpeg._cpu import batches
 from surefoot.jpeg._cpu import decoder as cpu
 from surefoot.jpeg.decoding import decode, decode_batch
 from surefoot.runtime import discovery
@@ -192,16 +193,22 @@ def test_results_stay_on_the_gpu(gpu):
         (None, {}, "NoneType"),
         (np.zeros((4, 4), np.uint8), {}, r"uint8 \(4, 4\)"),
         (np.zeros(4), {}, "float64"),
-        (b"", {}, "not a JPEG file"),
+        (b"", {}, "is empty"),
+        ([write(1, 1)] * 2, {}, "list.*decode_batch"),
+        (write(1, 1), {"orient": "no"}, "orient is 'no': give True or False"),
         (b"\x89PNG\r\n\x1a\n", {}, "not a JPEG file.*PNG"),
-        (write(1, 1), {"mode": "gray"}, "choose from 'rgb', 'grey'"),
+        (write(1, 1), {"mode": "L"}, "choose from 'rgb', 'grey'"),
         (write(1, 1), {"to": "pandas"}, "choose from 'numpy'"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_wrong_arguments(data, options, message):
     with pytest.raises(sf.InputError, match=message):
         decode(data, **options)
+
+
+def test_gray_means_grey():
+    assert_same(decode(write(9, 20), mode="gray"), expected(write(9, 20), "grey"))
 
 
 def test_mixed_batch(device, on_cpu):
@@ -228,7 +235,7 @@ def test_a_batch_names_its_bad_file(device, size):
 
 
 def test_a_batch_reports_progress(device, monkeypatch):
-    monkeypatch.setattr(decoding, "PIXELS_PER_THREAD", 1)
+    monkeypatch.setattr(batches, "PIXELS_PER_THREAD", 1)
     reports = []
     with sf.using(threads=1, progress=lambda stage, *counts: reports.append(counts)):
         decode_batch([write(9, 9)] * 4)

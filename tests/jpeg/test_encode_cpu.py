@@ -4,11 +4,13 @@ import itertools
 import os
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pytest
 from scipy.fft import idctn
 
+import surefoot as sf
 from surefoot.jpeg._cpu import encoder
 from surefoot.jpeg.recipes import Recipe
 from surefoot.runtime.sizes import MiB
@@ -54,6 +56,20 @@ def test_file_that_is_larger_than_was_thought(monkeypatch):
     monkeypatch.setattr(encoder, "_file_bytes", lambda frame, recipe: 1000)
     pixels, recipe = noise(64, 64, 3), Recipe("rgb", 100, "444", False, False, 0)
     assert_same_file(encoder.encode(pixels, recipe), expected(pixels, recipe))
+
+
+@pytest.mark.parametrize("options", [{}, {"icc": b"profile"}, {"to": "numpy"}], ids=str)
+def test_the_file_is_held_once(options):
+    pixels = noise(500, 500, 3)
+    with sf.using(device="cpu"):
+        sf.jpeg.encode(pixels[:8], **options)
+        tracemalloc.start()
+        file = sf.jpeg.encode(pixels, quality=100, subsampling="444", **options)
+        held, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert held < 1.1 * len(file)
+    assert peak < 1.7 * len(file)  # The room for it, of which the rest is never touched, is half as large again.
+    assert isinstance(file, bytes) or file.flags.writeable
 
 
 PEAKS = """

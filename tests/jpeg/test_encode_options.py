@@ -1,6 +1,7 @@
 """What `encode` and `encode_batch` accept, give and refuse."""
 
 import io
+import re
 
 import numpy as np
 import pytest
@@ -198,6 +199,9 @@ def test_batch_in_one_array_needs_axes():
         "quality": [0, 101, 0.9, "90", None],
         "subsampling": ["421", "4:2", 0, None],
         "restart_interval": [-1, 65536, 1.5],
+        "optimize": ["no", 1, None],
+        "progressive": ["no", 0],
+        "drop_alpha": ["no", np.ones(2)],
         "colors": ["cmyk", None],
         "axes": ["yx", "nyx", "zyx", "yyc"],
         "value_range": [(0, 0), (0, np.inf), (np.nan, 1), (0, 1, 2), 255],
@@ -222,7 +226,7 @@ def test_bad_option_is_named(name, values):
         ((1, 65501), "65,500"),
         ((65501, 1, 3), "65,500"),
         ((3, 8, 9), "axes"),
-        ((2, 8, 9, 3), "axes|encode_batch"),
+        ((2, 8, 9, 3), "encode_batch"),
         ((8,), "shape"),
     ],
 )
@@ -245,9 +249,77 @@ def test_bad_planes(planes, colors, message):
         sf.jpeg.encode(planes, colors=colors)
 
 
+def test_numpy_bools_are_flags():
+    assert_same_file(sf.jpeg.encode(IMAGE, optimize=np.True_, progressive=np.False_), libjpeg(IMAGE, optimize=True))
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "message"),
+    [
+        (IMAGE[None], {}, "encode_batch"),
+        ([IMAGE, IMAGE], {}, "list of 2.*encode_batch"),
+        ([IMAGE, GREY], {}, "list of 2.*encode_batch"),
+        ([Image.fromarray(IMAGE)] * 2, {}, "list of 2.*encode_batch"),
+        ((IMAGE, IMAGE), {}, "tuple of 2.*encode_batch"),
+        ([GREY, GREY, GREY], {"colors": "ycbcr"}, "a tuple of three planes"),
+        (None, {}, "type NoneType"),
+        (b"\xff\xd8", {}, "type bytes.*decode"),
+        (IMAGE, {"axes": "cyx"}, "21 channels.*leave it out"),
+    ],
+    ids=range(9),
+)
+def test_what_is_not_one_image_is_told_the_way(device, image, options, message):
+    with pytest.raises(sf.InputError, match=message):
+        sf.jpeg.encode(image, **options)
+
+
+@pytest.mark.parametrize(("dtype", "white"), {"?": 1, "f4": 1, "u2": 65535, "i2": 32767, "u4": 255, "i8": 255}.items())
+def test_the_range_that_is_advised_suits_the_type(dtype, white):
+    with pytest.raises(sf.InputError, match=re.escape(f"value_range=(0, {white})")):
+        sf.jpeg.encode(IMAGE.astype(dtype))
+
+
+@pytest.mark.parametrize("mode", ["P", "PA", "YCbCr", "HSV", "LAB", "CMYK", "RGBa", "La"])
+def test_pillow_modes_that_are_not_grey_or_rgb(device, mode, tmp_path):
+    image = Image.new(mode, (64, 64))
+    for use in (
+        lambda: sf.jpeg.encode(image, drop_alpha=True),
+        lambda: sf.filters.median(image, 3),
+        lambda: sf.dic.correlate(image, image),
+        lambda: sf.io.write_image(tmp_path / "image.png", image),
+    ):
+        with pytest.raises(sf.InputError, match=rf'{mode}.*\.convert\("RGB"\)'):
+            use()
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "I", "I;16", "F", "RGB", "RGBA"])
+def test_pillow_modes_that_are(mode):
+    image = Image.fromarray(IMAGE if "RGB" in mode else GREY).convert(mode)
+    options = {"drop_alpha": True, "value_range": (0, 1 if mode == "1" else 255)}
+    pixels = np.asarray(image.convert("RGB" if "RGB" in mode else "L"))
+    assert_same_file(sf.jpeg.encode(image, **options), libjpeg(pixels))
+
+
+def test_truncated_pillow_image():
+    with pytest.raises(sf.InputError, match="truncated"):
+        sf.jpeg.encode(Image.open(io.BytesIO(libjpeg(IMAGE)[:-100])))
+
+
+def test_views_leave_a_gpu_in_pieces_for_a_progressive_file(gpu):
+    image = scene(300, 400, 3)
+    for given, axes, pixels in (
+        (gpu.asarray(image), None, image),
+        (gpu.asarray(image)[:, 1:], None, image[:, 1:]),
+        (gpu.asarray(image.transpose(2, 0, 1).copy()), "cyx", image),
+    ):
+        with sf.using(memory="128KiB"):
+            file = sf.jpeg.encode(given, axes=axes, progressive=True)
+        assert_same_file(file, libjpeg(pixels, progressive=True))
+
+
 def test_on_the_cpu_only_a_view_is_copied():
     image = np.zeros((1024, 1025, 3), np.uint8)
     with sf.using(device="cpu", memory="1MiB"):
         assert_same_file(sf.jpeg.encode(image), libjpeg(image))
-        with pytest.raises(sf.OutOfMemoryError, match=r"needs 3\.\d+ MiB"):
+        with pytest.raises(sf.OutOfMemoryError, match=r"needs 3\.\d+ MiB.*Of that, 3(\.0+)? MiB is for a copy"):
             sf.jpeg.encode(image[:, 1:])

@@ -1,9 +1,6 @@
 """JPEG files to pixels."""
 
-import heapq
-import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from os import PathLike
 from typing import Any, cast
 
@@ -12,19 +9,15 @@ import numpy as np
 from surefoot.jpeg import metadata, parsing
 from surefoot.jpeg._cpu import decoder as cpu
 from surefoot.jpeg.metadata import Info
-from surefoot.jpeg.orders import Order
-from surefoot.runtime import arrays, boxes, checks, host, pieces, settings, threads
-from surefoot.runtime.arrays import Array, HostArray
-from surefoot.runtime.boxes import Box
-from surefoot.runtime.call import Call
+from surefoot.jpeg.orders import STAGE, Order, blaming
+from surefoot.runtime import arrays, checks, settings
+from surefoot.runtime.arrays import Array
 from surefoot.runtime.cuda import CudaCall
 from surefoot.runtime.entry import open_call
 from surefoot.runtime.errors import InputError
 
 MODES = ("rgb", "grey", "ycbcr")
 SMALL = 1 << 19  # pixels; one core is done with fewer before a GPU would be
-PIXELS_PER_THREAD = 1 << 26  # in one piece: about half a second
-STAGE = "decoding JPEG"
 
 
 def decode(data: Any, *, mode: str | None = None, orient: bool = True, to: str = "numpy") -> Array:
@@ -37,6 +30,7 @@ def decode(data: Any, *, mode: str | None = None, orient: bool = True, to: str =
     mode : None, "rgb", "grey" or "ycbcr"
         None gives grey for a grey file and RGB for any other, in uint16 if it has more than 8 bits. "rgb" and "grey"
         give those channels in uint8, whatever the file. "ycbcr" skips the colour conversion of an 8-bit YCbCr file.
+        "gray" means "grey".
     orient : bool
         Turn the picture upright, as its EXIF orientation says.
     to : "numpy", "cupy", "torch" or "jax"
@@ -50,7 +44,8 @@ def decode(data: Any, *, mode: str | None = None, orient: bool = True, to: str =
     Raises
     ------
     InputError
-        If the file is truncated or damaged. No part of such a picture is returned.
+        If the file is found to be truncated or damaged. No part of the picture is then returned. JPEG has no checksum,
+        so some damage goes unseen; in the rare arithmetic-coded files, most does.
 
     Examples
     --------
@@ -83,7 +78,7 @@ def decode_batch(
     Raises
     ------
     InputError
-        If any file is truncated or damaged. The message begins with its index.
+        If any file is found to be truncated or damaged. The message begins with its index.
 
     Examples
     --------
@@ -124,10 +119,11 @@ def info(data: Any) -> Info:
 
 def _decode_all(datas: Sequence[Any], mode: str | None, orient: bool, to: str, *, numbered: bool) -> list[Array]:
     if mode is not None:
-        checks.choice("mode", mode, MODES)
+        mode = checks.choice("mode", mode, (*MODES, "gray")).replace("gray", "grey")
+    orient = checks.flag("orient", orient)
     orders = []
     for index, data in enumerate(datas):
-        with _blaming(index, numbered):
+        with blaming(index, numbered):
             orders.append(_order(data, mode, orient))
     least = SMALL if to == "numpy" and settings.current().device == "auto" else 0
     for_gpu = {index: order for index, order in enumerate(orders) if order.pixels >= least and order.jpeg.for_gpu}
@@ -137,18 +133,8 @@ def _decode_all(datas: Sequence[Any], mode: str | None, orient: bool, to: str, *
             call.check_result(sum(order.nbytes for order in orders), "decode fewer files at a time", on_gpu=on_gpu)
         results = _on_gpu(cast(CudaCall, call), for_gpu) if for_gpu and call.device.gpu is not None else {}
         if rest := {index: order for index, order in enumerate(orders) if index not in results}:
-            results |= _on_cpu(call, rest, numbered)
+            results |= cpu.decode_all(call, rest, numbered)
         return [call.give(results.pop(index)) for index in range(len(orders))]
-
-
-@contextmanager
-def _blaming(index: int, numbered: bool) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        if numbered:
-            raise InputError(f"datas[{index}]: {error}") from error
-        raise
 
 
 def _contents(data: Any) -> memoryview:
@@ -156,6 +142,8 @@ def _contents(data: Any) -> memoryview:
         return memoryview(data)
     if isinstance(data, str | PathLike):
         raise InputError(f"data is the path {str(data)[:200]!r}, not a file's contents: pass Path(...).read_bytes()")
+    if isinstance(data, list | tuple):
+        raise InputError(f"data is a {type(data).__name__}: pass one file's contents, or give many to decode_batch")
     if hasattr(data, "__dlpack__"):
         array = arrays.to_numpy(data)
     else:
@@ -186,62 +174,16 @@ def _order(data: Any, mode: str | None, orient: bool) -> Order:
 
 def _on_gpu(call: CudaCall, orders: dict[int, Order]) -> dict[int, Array]:
     """The pictures of the files whose data proves regular. libjpeg-turbo is the judge of the others."""
-    from surefoot.jpeg._gpu import decoder
+    from surefoot.jpeg._gpu.decoder import decode as try_on_gpu
 
     results, progress = {}, call.progress if len(orders) > 1 else None
     if progress:
         call.progress = None  # A batch counts files, and not the pieces of each.
     for done, (index, order) in enumerate(orders.items(), 1):
         with call.scratch(), call.result(order.shape, order.dtype) as result:
-            if decoder.decode(call, order.jpeg, order.as_stored(result), order.mode):
+            if try_on_gpu(call, order.jpeg, order.as_stored(result), order.mode):
                 results[index] = result
         if progress:
             progress(f"{STAGE} on {call.device.name}", done, len(orders))
     call.progress = call.progress or progress
     return results
-
-
-def _on_cpu(call: Call, orders: dict[int, Order], numbered: bool) -> dict[int, HostArray]:
-    call.check_result(sum(order.nbytes for order in orders.values()), "free some memory, or ask for mode='grey'")
-    results = {index: np.empty(order.shape, order.dtype) for index, order in orders.items()}
-    jobs = {index: cpu.Job(order, results[index], cpu.needs_rewriting(order)) for index, order in orders.items()}
-    if doubtful := _run(call, STAGE, jobs, numbered):
-        _run(call, "checking JPEG", {index: jobs[index]._replace(rewrite=True) for index in doubtful}, numbered)
-    return results
-
-
-def _run(call: Call, stage: str, jobs: dict[int, cpu.Job], numbered: bool) -> list[int]:
-    """Give each thread a file at a time. Returns the indices of those that must be tried again, rewritten."""
-    indices = list(jobs)
-    costs = [cpu.needs(job) for job in jobs.values()]
-    pixels = [job.order.pixels for job in jobs.values()]
-    outcomes: dict[int, bool | InputError] = {}
-
-    def host_bytes(box: Box) -> int:
-        return sum(heapq.nlargest(call.threads, costs[box[0]]))
-
-    def needs(box: Box) -> int:
-        return call.if_cpu(host_bytes(box))
-
-    def too_large(box: Box) -> bool:
-        slow = boxes.volume(box) > call.threads and sum(pixels[box[0]]) > call.threads * PIXELS_PER_THREAD
-        return slow or (call.device.gpu is not None and host_bytes(box) > host.free_bytes() // 2)
-
-    def attempt(index: int) -> None:
-        try:
-            outcomes[index] = cpu.decode(jobs[index])
-        except InputError as error:
-            outcomes[index] = error
-
-    def compute(box: Box, state: None) -> pieces.Piece:
-        call.charge(needs(box))
-        # The largest go first, so that the threads end together.
-        threads.each(attempt, sorted(indices[box[0]], key=lambda index: -jobs[index].order.pixels), call.threads)
-        for index in indices[box[0]]:
-            if isinstance(outcome := outcomes[index], InputError):
-                with _blaming(index, numbered):
-                    raise outcome
-        return pieces.Piece()
-
-    pieces.run(call, pieces.Pass(stage, (len(jobs),), needs, compute, too_large=too_large, largest=sys.maxsize))
-    return [index for index in indices if not outcomes[index]]

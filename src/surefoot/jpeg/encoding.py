@@ -8,7 +8,6 @@ import numpy as np
 
 from surefoot.jpeg import headers, pictures
 from surefoot.jpeg._gpu import encoder
-from surefoot.jpeg.pictures import Reading
 from surefoot.jpeg.recipes import SUBSAMPLINGS, Recipe
 from surefoot.runtime import arrays, checks
 from surefoot.runtime import axes as named_axes
@@ -56,7 +55,7 @@ def encode(
     progressive : bool
         The CPU writes such files, on any device.
     restart_interval : int
-        MCUs between restart markers, or 0 for none.
+        MCUs (minimum coded units: 16 x 16 pixels at 420) between restart markers, or 0 for none.
     colors : "rgb", "bgr" or "ycbcr"
         What the image's three channels are.
     axes : str
@@ -64,7 +63,8 @@ def encode(
     drop_alpha : bool
         Leave out the last of 2 or 4 channels, which is otherwise refused.
     value_range : (low, high)
-        The values that become 0 and 255. Any type but uint8 needs it. Values outside are clipped, and NaN becomes 0.
+        The values that become 0 and 255. Any type but uint8 needs it, and uint8 is mapped too if it is given. Values
+        outside are clipped, and NaN becomes 0.
     exif, icc, xmp : bytes
         Metadata for the file.
     dpi : float or (x, y)
@@ -82,7 +82,7 @@ def encode(
     b'\\xff\\xd8'
     """
     recipe = _recipe(colors, quality, subsampling, optimize, progressive, restart_interval)
-    reading = Reading(axes, drop_alpha, pictures.levels(value_range))
+    reading = pictures.reading(axes, drop_alpha, value_range)
     with _open(pictures.arrays_in(image), recipe, to) as call:
         picture = pictures.accept(call, image, reading, recipe)
         return _encode(call, [picture], headers.opening(exif, icc, xmp, dpi))[0]
@@ -118,7 +118,7 @@ def encode_batch(
     with _open([array for image in listed for array in pictures.arrays_in(image)], recipe, to) as call:
         if stacked:
             listed, axes = _unstacked(call.accept("images", images), axes)
-        reading, accepted = Reading(axes, drop_alpha, pictures.levels(value_range)), []
+        reading, accepted = pictures.reading(axes, drop_alpha, value_range), []
         for at, image in enumerate(listed):
             try:
                 accepted.append(pictures.accept(call, image, reading, recipe))
@@ -132,8 +132,8 @@ def _recipe(colors: Any, quality: Any, subsampling: Any, optimize: Any, progress
         checks.choice("colors", colors, ("rgb", "bgr", "ycbcr")),
         checks.integer("quality", quality, 1, 100),
         checks.choice("subsampling", str(subsampling).replace(":", ""), SUBSAMPLINGS),
-        bool(optimize),
-        bool(progressive),
+        optimize is not False and checks.flag("optimize", optimize),
+        progressive is not False and checks.flag("progressive", progressive),
         checks.integer("restart_interval", interval, 0, LONGEST_INTERVAL),
     )
 
@@ -160,9 +160,7 @@ def _encode(call: Call, accepted: Sequence[pictures.Picture], opening: bytes) ->
     if call.device.gpu is not None and not accepted[0].recipe.progressive:
         files = encoder.encode(cast(CudaCall, call), accepted, opening)
     else:
-        from surefoot.jpeg._cpu import batches
+        from surefoot.jpeg._cpu import encoder_inputs
 
-        files = batches.encode(call, accepted, opening)
-        if call.library:
-            files = [np.frombuffer(file, np.uint8).copy() for file in files]
+        files = encoder_inputs.encode_all(call, accepted, opening)
     return list(map(call.give, files)) if call.library else files

@@ -6,15 +6,17 @@ from functools import lru_cache
 from numbers import Real
 from typing import Any
 
+from surefoot.io.exif import PREFIX as EXIF
+from surefoot.io.exif import SIGNATURES
 from surefoot.jpeg import tables
 from surefoot.jpeg.frames import Huffman
 from surefoot.jpeg.recipes import Recipe
+from surefoot.jpeg.segments import APP0, APP1, APP2, DHT, DQT, DRI, JFIF, SOF0, SOS, START
+from surefoot.jpeg.segments import ICC as ICC
+from surefoot.jpeg.segments import XMP as XMP
 from surefoot.runtime import checks
 from surefoot.runtime.errors import InputError
 
-SOI = b"\xff\xd8"
-SOF0, DHT, SOS, DQT, DRI, APP0, APP1, APP2 = 0xC0, 0xC4, 0xDA, 0xDB, 0xDD, 0xE0, 0xE1, 0xE2
-EXIF, XMP, ICC = b"Exif\0\0", b"http://ns.adobe.com/xap/1.0/\0", b"ICC_PROFILE\0"
 LONGEST_SEGMENT = 65_533
 MOST_ICC_SEGMENTS = 255
 
@@ -29,9 +31,9 @@ def opening(exif: Any = None, icc: Any = None, xmp: Any = None, dpi: Any = None)
     """The start of a file, and the user's metadata."""
     if exif is icc is xmp is dpi is None:
         return PLAIN_OPENING
-    parts = [SOI, _jfif(dpi)]
+    parts = [START, _jfif(dpi)]
     if exif is not None and (tiff := _bytes("exif", exif, LONGEST_SEGMENT - len(EXIF), EXIF)):
-        if not tiff.startswith((b"II*\0", b"MM\0*")):
+        if not tiff.startswith(SIGNATURES):
             raise InputError(f"exif begins with {tiff[:8]!r}, which is no TIFF header: give an EXIF block")
         parts.append(segment(APP1, EXIF + tiff))
     if xmp is not None and (packet := _bytes("xmp", xmp, LONGEST_SEGMENT - len(XMP), XMP)):
@@ -62,7 +64,7 @@ def baseline(recipe: Recipe, height: int, width: int, huffman: HuffmanTables) ->
 
 
 def _jfif(dpi: Any) -> bytes:
-    return segment(APP0, b"JFIF\0\1\1" + struct.pack(">BHH", *_density(dpi)) + b"\0\0")
+    return segment(APP0, JFIF + b"\1\1" + struct.pack(">BHH", *_density(dpi)) + b"\0\0")
 
 
 def _density(dpi: Any) -> tuple[int, ...]:
@@ -84,4 +86,4 @@ def _bytes(name: str, value: Any, most: int, prefix: bytes = b"") -> bytes:
     return data
 
 
-PLAIN_OPENING = SOI + _jfif(None)
+PLAIN_OPENING = START + _jfif(None)

@@ -4,13 +4,14 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from surefoot.io.exif import ORIENTATION, RESOLUTION, SIGNATURES
+from surefoot.io.exif import PREFIX as EXIF
 from surefoot.jpeg.frames import Frame
 from surefoot.jpeg.parsing import Jpeg
 from surefoot.jpeg.recipes import SUBSAMPLINGS
-from surefoot.jpeg.segments import APP0, APP1, APP2
+from surefoot.jpeg.segments import APP0, APP1, APP2, ICC, JFIF, XMP
 
-_EXIF, _ICC, _JFIF, _XMP = b"Exif\0\0", b"ICC_PROFILE\0", b"JFIF\0", b"http://ns.adobe.com/xap/1.0/\0"
-_ORIENTATION, _X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 0x112, 0x11A, 0x11B, 0x128  # TIFF's tags
+_X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = sorted(RESOLUTION)  # TIFF's tags
 _SHORT, _LONG, _RATIONAL = 3, 4, 5  # TIFF's types
 _ENTRY_BYTES = 12
 _CM_PER_INCH = 2.54
@@ -55,7 +56,7 @@ class Info:
 
 
 def describe(jpeg: Jpeg) -> Info:
-    frame, exif = jpeg.frame, _first(jpeg, APP1, _EXIF)
+    frame, exif = jpeg.frame, _first(jpeg, APP1, EXIF)
     return Info(
         width=frame.width,
         height=frame.height,
@@ -66,13 +67,13 @@ def describe(jpeg: Jpeg) -> Info:
         orientation=orientation(jpeg),
         exif=exif,
         icc=_profile(jpeg),
-        xmp=_first(jpeg, APP1, _XMP),
-        dpi=_jfif_dpi(_first(jpeg, APP0, _JFIF)) or _exif_dpi(exif),
+        xmp=_first(jpeg, APP1, XMP),
+        dpi=_jfif_dpi(_first(jpeg, APP0, JFIF)) or _exif_dpi(exif),
     )
 
 
 def orientation(jpeg: Jpeg) -> int:
-    value = _number(_first(jpeg, APP1, _EXIF), _ORIENTATION)
+    value = _number(_first(jpeg, APP1, EXIF), ORIENTATION)
     return int(value) if value and value in range(1, 9) else 1
 
 
@@ -88,7 +89,7 @@ def _first(jpeg: Jpeg, marker: int, prefix: bytes) -> bytes | None:
 
 def _profile(jpeg: Jpeg) -> bytes | None:
     """Each chunk begins with its number, from 1, and the count of all."""
-    chunks = sorted(_payloads(jpeg, APP2, _ICC))
+    chunks = sorted(_payloads(jpeg, APP2, ICC))
     if any(tuple(chunk[:2]) != (number, len(chunks)) for number, chunk in enumerate(chunks, 1)):
         return None
     return b"".join(chunk[2:] for chunk in chunks) or None
@@ -122,8 +123,9 @@ def _scaled(x: float | None, y: float | None, scale: float | None) -> tuple[floa
 
 def _number(tiff: bytes | None, wanted: int) -> float | None:
     """The value of a tag in the first directory, which describes the main picture."""
-    if tiff is None or not (order := {b"II*\0": "<", b"MM\0*": ">"}.get(tiff[:4])):
+    if tiff is None or not tiff.startswith(SIGNATURES):
         return None
+    order = "<" if tiff.startswith(b"II") else ">"
     try:
         (directory,) = struct.unpack_from(order + "I", tiff, 4)
         (entries,) = struct.unpack_from(order + "H", tiff, directory)

@@ -1,13 +1,17 @@
 """What is to be made of a file: the contract between decoding's public functions and the devices."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from surefoot.jpeg.parsing import Jpeg
 from surefoot.runtime.arrays import Array
+from surefoot.runtime.errors import InputError
 
+STAGE = "decoding JPEG"
 # By EXIF orientation: the steps along an upright picture's rows and columns that retrace the stored ones.
 _STEPS = {1: (1, 1), 2: (1, -1), 3: (-1, -1), 4: (-1, 1), 5: (1, 1), 6: (1, -1), 7: (-1, -1), 8: (-1, 1)}
 
@@ -54,3 +58,14 @@ class Order(NamedTuple):
             return result
         flipped = result[:: self.steps[0], :: self.steps[1]]
         return flipped.transpose(1, 0, *range(2, result.ndim)) if self.transposed else flipped
+
+
+@contextmanager
+def blaming(index: int, numbered: bool) -> Iterator[None]:
+    """Begin a bad file's error with its index, if it is one of a batch."""
+    try:
+        yield
+    except InputError as error:
+        if numbered:
+            raise InputError(f"datas[{index}]: {error}") from error
+        raise

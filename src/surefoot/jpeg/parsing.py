@@ -1,42 +1,25 @@
 """Reads a JPEG file's headers, and refuses what libjpeg-turbo refuses in them, so that every device agrees."""
 
-import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from surefoot.jpeg import segments, tables
-from surefoot.jpeg.frames import BLOCK, LONGEST_SIDE, Component, Frame, Huffman, Member, Scan
+from surefoot.jpeg import definitions, segments, tables
+from surefoot.jpeg.definitions import PROCESSES, Process
+from surefoot.jpeg.frames import Huffman, Member, Scan
 from surefoot.jpeg.segments import APP0, APP14, BARE, DAC, DHT, DQT, DRI, EOI, NOTES, SOI, SOS, Segment, damaged
 from surefoot.runtime.errors import InputError
 
 MOST_SCANS = 500  # TurboJPEG's limit. Each costs a pass over the picture, and may take only a few bytes.
 MOST_SEGMENTS = 20_000  # Full ones would hold over a gigabyte of metadata.
 MOST_BLOCKS_IN_MCU = 10  # T.81, B.2.3
-SLOTS = 4  # for tables of each kind
 # Arithmetic coding fits a flat picture of any size in a few bytes, so its limit is a policy and not a bound.
 ARITHMETIC_FREE_PIXELS = 1 << 26
 ARITHMETIC_PIXELS_PER_BYTE = 1 << 12
 
-
-class Process(NamedTuple):
-    """What an SOF marker says of the coding."""
-
-    order: str  # "sequential", "progressive" or "lossless"
-    arithmetic: bool
-
-
-PROCESSES = {
-    0xC0: Process("sequential", False),
-    0xC1: Process("sequential", False),
-    0xC2: Process("progressive", False),
-    0xC3: Process("lossless", False),
-    0xC9: Process("sequential", True),
-    0xCA: Process("progressive", True),
-}
 _UNSUPPORTED = {0xCB: "arithmetic lossless", 0xF7: "JPEG-LS"} | dict.fromkeys(
     (0xC5, 0xC6, 0xC7, 0xCD, 0xCE, 0xCF, 0xDE), "hierarchical"
 )
@@ -69,7 +52,9 @@ class Jpeg:
     """A file, read up to its first scan."""
 
     def __init__(self, view: memoryview) -> None:
-        if bytes(view[:2]) != b"\xff\xd8":
+        if bytes(view[:2]) != segments.START:
+            if not view.nbytes:
+                raise InputError("the data is empty: pass a file's contents, and rewind a file that has been read")
             raise InputError(
                 f"the data is not a JPEG file (it begins with {bytes(view[:8])!r}, not with FF D8): "
                 "sf.io.read_image reads other formats"
@@ -85,7 +70,7 @@ class Jpeg:
         self.frame_segment = frames[0]
         self.process = PROCESSES[frames[0].marker]
         body = self.body(frames[0])
-        self.frame = _frame(body, self.process, *self._color_hints())
+        self.frame = definitions.read_frame(body, self.process, *self._color_hints())
         self._ids, self._quantisation_slots = body[6::3], body[8::3]
         self._headers = {self.header.last.end: self.header}  # by the start of their scans
         self.components_in(self.header)
@@ -181,7 +166,7 @@ class Jpeg:
             if (quantisation := header.quantisation.get(self._quantisation_slots[index])) is None:
                 raise damaged(f"quantisation table {self._quantisation_slots[index]} is missing")
             dc, ac = header.table(0, slots >> 4), header.table(1, slots & 15)
-            if not _is_valid(dc, ac):
+            if not definitions.is_valid(dc, ac):
                 raise damaged(f"a Huffman table of component {index + 1} is invalid")
             members.append(Member(index, dc, ac, quantisation))
         return Scan(tuple(members), header.restart_interval, header.last.end)
@@ -190,9 +175,9 @@ class Jpeg:
         """Whether there is a JFIF segment, and the transform of the last Adobe segment."""
         jfif, transform = False, None
         for marker, start, end in self.header.segments:
-            if marker == APP0 and end - start >= 14 and bytes(self.view[start : start + 5]) == b"JFIF\0":
+            if marker == APP0 and end - start >= 14 and bytes(self.view[start : start + 5]) == segments.JFIF:
                 jfif = True
-            elif marker == APP14 and end - start >= 12 and bytes(self.view[start : start + 5]) == b"Adobe":
+            elif marker == APP14 and end - start >= 12 and bytes(self.view[start : start + 5]) == segments.ADOBE:
                 transform = self.view[start + 11]
         return jfif, transform
 
@@ -212,9 +197,9 @@ def _read_header(view: memoryview, at: int, header: Header) -> Header:
         if header.earlier_segments + len(header.segments) > MOST_SEGMENTS:
             raise damaged(f"it has over {MOST_SEGMENTS:,} segments")
         if marker == DHT:
-            header.huffman.update(_huffman_tables(bytes(view[start:end])))
+            header.huffman.update(definitions.read_huffman(bytes(view[start:end])))
         elif marker == DQT:
-            header.quantisation.update(_quantisation_tables(bytes(view[start:end])))
+            header.quantisation.update(definitions.read_quantisation(bytes(view[start:end])))
         elif marker in (SOS, EOI):
             break
         elif marker == DRI:
@@ -222,7 +207,7 @@ def _read_header(view: memoryview, at: int, header: Header) -> Header:
                 raise damaged(f"a restart interval has {end - start} bytes")
             header.restart_interval = view[start] << 8 | view[start + 1]
         elif marker == DAC:
-            _check_conditioning(bytes(view[start:end]))
+            definitions.check_conditioning(bytes(view[start:end]))
         elif marker in _UNSUPPORTED:
             raise InputError(
                 f"the JPEG file is {_UNSUPPORTED[marker]} (marker FF {marker:02X}), which libjpeg-turbo does not "
@@ -231,78 +216,3 @@ def _read_header(view: memoryview, at: int, header: Header) -> Header:
         elif marker == SOI or not (marker in NOTES or marker in PROCESSES or marker in BARE):
             raise damaged(f"the marker FF {marker:02X} has no place before byte {start:,}")
     return header
-
-
-@lru_cache(maxsize=64)
-def _huffman_tables(body: bytes) -> dict[int, Huffman]:
-    found, at = {}, 0
-    while at < len(body):
-        counts = body[at + 1 : at + 17]
-        end = at + 17 + sum(counts)
-        if end > len(body) or sum(counts) > 256 or body[at] & ~0x10 >= SLOTS:
-            raise damaged(f"Huffman table {body[at]:#04x} has a wrong length or number")
-        found[body[at]] = Huffman(counts, body[at + 17 : end])
-        at = end
-    return found
-
-
-@lru_cache(maxsize=64)
-def _quantisation_tables(body: bytes) -> dict[int, tuple[int, ...]]:
-    found, at = {}, 0
-    while at < len(body):
-        wide, slot = divmod(body[at], 16)
-        end = at + 1 + BLOCK * BLOCK * (2 if wide else 1)
-        if end > len(body) or slot >= SLOTS:
-            raise damaged(f"quantisation table {slot} has a wrong length or number")
-        found[slot] = struct.unpack(">64H" if wide else "64B", body[at + 1 : end])
-        at = end
-    return found
-
-
-def _check_conditioning(body: bytes) -> None:
-    pairs = zip(body[::2], body[1::2], strict=False)
-    if len(body) % 2 or any(slot >= 32 or (slot < 16 and bounds & 15 > bounds >> 4) for slot, bounds in pairs):
-        raise damaged("a table for arithmetic coding is invalid")
-
-
-@lru_cache(maxsize=256)
-def _is_valid(dc: Huffman, ac: Huffman) -> bool:
-    """Whether the codes fit, with none all ones, and DC differences have at most 15 bits."""
-    taken = (sum(count << (16 - bits) for bits, count in enumerate(table.counts, 1)) for table in (dc, ac))
-    return max(taken) < 1 << 16 and max(dc.symbols, default=0) <= 15
-
-
-@lru_cache(maxsize=64)
-def _frame(body: bytes, process: Process, jfif: bool, transform: int | None) -> Frame:
-    if len(body) < 9 or len(body) != 6 + 3 * body[5]:
-        raise damaged(f"its frame header has {len(body)} bytes")
-    precision, height, width, count = struct.unpack_from(">BHHB", body)
-    if not (1 <= width <= LONGEST_SIDE and 1 <= height <= LONGEST_SIDE):
-        raise InputError(
-            f"the JPEG file claims {width} x {height} pixels, and each side must be 1 to {LONGEST_SIDE:,}: "
-            "get a whole copy of it, or convert it with another program"
-        )
-    if precision not in (range(2, 17) if process.order == "lossless" else (8, 12)):
-        raise damaged(f"it claims {precision} bits a sample")
-    components = tuple(Component(*divmod(factors, 16)) for factors in body[7::3])
-    described = ", ".join(f"{across}x{down}" for across, down in components)
-    if not all(1 <= factor <= 4 for component in components for factor in component):
-        raise damaged(f"its sampling factors are {described}")
-    if count == 1:  # Its factors have no effect.
-        return Frame(width, height, (Component(1, 1),), "grey", precision)
-    frame = Frame(width, height, components, _colors(body[6::3], process, jfif, transform), precision)
-    if count not in (3, 4) or any(frame.finest.across % a or frame.finest.down % d for a, d in components):
-        raise InputError(
-            f"the JPEG file has {count} components, sampled {described}, and only 1, 3 or 4 in whole ratios are "
-            "decoded: convert it with another program"
-        )
-    return frame
-
-
-def _colors(ids: bytes, process: Process, jfif: bool, transform: int | None) -> str:
-    """libjpeg's guess, in default_decompress_parms."""
-    if len(ids) == 4:
-        return "ycck" if transform else "cmyk"
-    if jfif or transform is not None:
-        return "ycbcr" if jfif or transform else "rgb"
-    return "rgb" if ids == b"RGB" or process.order == "lossless" else "ycbcr"

@@ -10,11 +10,17 @@ import numpy as np
 from surefoot.jpeg.frames import LONGEST_SIDE, Component
 from surefoot.jpeg.recipes import SUBSAMPLINGS, Recipe
 from surefoot.runtime import axes as named_axes
+from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
 
 WHOLE = Component(1, 1)
+# For an array that is not plainly one image, by its number of axes.
+_CURES = {
+    3: "pass axes='cyx' if its channels come first, or give a stack of images to encode_batch with axes='nyx'",
+    4: "pick one image, as in image[0], or give the stack to encode_batch with axes='nyxc' or 'ncyx'",
+}
 
 
 class Levels(NamedTuple):
@@ -55,9 +61,12 @@ class Picture:
         return self.levels is None and len(self.planes) == 1
 
 
-def levels(value_range: Any) -> Levels | None:
-    if value_range is None:
-        return None
+def reading(axes: Any, drop_alpha: Any, value_range: Any) -> Reading:
+    drop_alpha = drop_alpha is not False and checks.flag("drop_alpha", drop_alpha)
+    return Reading(axes, drop_alpha, None if value_range is None else _levels(value_range))
+
+
+def _levels(value_range: Any) -> Levels:
     pair = tuple(value_range) if np.iterable(value_range) else ()
     if len(pair) == 2 and all(isinstance(end, Real) or getattr(end, "ndim", 1) == 0 for end in pair):
         low, high = map(float, pair)
@@ -74,7 +83,12 @@ def accept(call: Call, image: Any, reading: Reading, recipe: Recipe) -> Picture:
     if isinstance(image, tuple):
         planes = _planes(call, image, recipe)
     else:
-        values = _channels_last(call.accept("image", image), reading)
+        try:
+            values = _channels_last(call.accept("image", image), reading)
+        except InputError:
+            if isinstance(image, list) and any(hasattr(item, "size") for item in image):  # arrays, or Pillow's images
+                raise _not_one_array(image) from None
+            raise
         if values.shape[2] == 1:
             recipe = recipe._replace(colors="grey", subsampling="400")
         elif values.strides[2] < 0 and recipe.colors != "ycbcr":  # Far quicker to read the way that it is stored.
@@ -91,21 +105,23 @@ def accept(call: Call, image: Any, reading: Reading, recipe: Recipe) -> Picture:
 
 
 def _channels_last(array: Array, reading: Reading) -> Array:
-    if reading.axes is None and array.ndim == 3 and array.shape[2] > named_axes.MOST_CHANNELS:
-        raise InputError(
-            f"the image has shape {array.shape}: pass axes='cyx' if its channels come first, "
-            "or give a stack of images to encode_batch with axes='nyx'"
-        )
-    axes = named_axes.check(array.shape, reading.axes)
-    if "n" in axes or "z" in axes:
-        raise InputError(f"axes is {axes!r}, but a JPEG file holds one image: give a stack to encode_batch, as 'n'")
-    if "c" not in axes:
-        array, axes = array[..., None], axes + "c"
-    if axes != "yxc":
-        array = array.transpose([axes.index(axis) for axis in "yxc"])
+    if reading.axes is not None:
+        axes = named_axes.check(array.shape, reading.axes)
+        if "n" in axes or "z" in axes:
+            raise InputError(f"axes is {axes!r}, but a JPEG file holds one image: give a stack to encode_batch, as 'n'")
+        if "c" not in axes:
+            array, axes = array[..., None], axes + "c"
+        if axes != "yxc":
+            array = array.transpose([axes.index(axis) for axis in "yxc"])
+    elif array.ndim == 2:
+        array = array[..., None]
+    elif array.ndim != 3 or array.shape[2] > named_axes.MOST_CHANNELS:
+        cure = _CURES.get(array.ndim, "give (rows, columns) or (rows, columns, channels)")
+        raise InputError(f"the image has shape {array.shape}: {cure}")
     channels = array.shape[2]
     if not 1 <= channels <= named_axes.MOST_CHANNELS:
-        raise InputError(f"the image has {channels} channels: JPEG takes 1 or 3")
+        cure = f"axes is {reading.axes!r}, so leave it out if the channels come last, or move its c to where they are"
+        raise InputError(f"the image has {channels} channels, but JPEG takes 1 or 3" + f": {cure}" * bool(reading.axes))
     if channels % 2:
         return array
     if not reading.drop_alpha:
@@ -118,7 +134,7 @@ def _channels_last(array: Array, reading: Reading) -> Array:
 
 def _planes(call: Call, given: tuple[Any, ...], recipe: Recipe) -> tuple[Plane, ...]:
     if len(given) != 3 or recipe.colors != "ycbcr":
-        raise InputError("the image is a tuple: give one array; or three planes, with colors='ycbcr'")
+        raise _not_one_array(given)
     luma, *chroma = (call.accept(name, plane) for name, plane in zip(("y", "cb", "cr"), given, strict=True))
     if luma.ndim != 2:
         raise InputError(f"the plane y has shape {luma.shape}: give it rows and columns only")
@@ -132,12 +148,20 @@ def _planes(call: Call, given: tuple[Any, ...], recipe: Recipe) -> tuple[Plane, 
     return tuple(Plane(plane[..., None], WHOLE if plane.shape == luma.shape else factors) for plane in (luma, *chroma))
 
 
+def _not_one_array(given: tuple[Any, ...] | list[Any]) -> InputError:
+    return InputError(
+        f"the image is a {type(given).__name__} of {len(given)}: give one array; or a tuple of three planes, with "
+        "colors='ycbcr'; or give several images to encode_batch"
+    )
+
+
 def _check_type(dtype: np.dtype[Any], levels: Levels | None) -> None:
     if dtype.kind not in "biuf" or dtype.itemsize > 8:
         raise InputError(f"the image is {dtype}, which cannot be encoded: convert it to uint8 or float32")
     if levels is None and dtype != np.uint8:
-        example = f"(0, {np.iinfo(dtype).max})" if dtype.kind in "iu" and dtype.itemsize <= 2 else "(0, 1)"
+        # Wide integers are mostly what arithmetic has made of bytes.
+        white = 1 if dtype.kind in "bf" else np.iinfo(dtype).max if dtype.itemsize <= 2 else 255
         raise InputError(
             f"the image is {dtype}, but JPEG holds 8 bits: "
-            f"name the values for black and white, as in value_range={example}, or convert it to uint8"
+            f"name the values for black and white, as in value_range=(0, {white}), or convert it to uint8"
         )

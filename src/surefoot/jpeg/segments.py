@@ -7,9 +7,12 @@ from typing import NamedTuple
 from surefoot.runtime.errors import InputError
 
 TEM, DHT, DAC, RST0, SOI, EOI, SOS, DQT, DNL, DRI = 0x01, 0xC4, 0xCC, 0xD0, 0xD8, 0xD9, 0xDA, 0xDB, 0xDC, 0xDD
-APP0, APP1, APP2, APP14, COM = 0xE0, 0xE1, 0xE2, 0xEE, 0xFE
+SOF0, SOF2, APP0, APP1, APP2, APP14, COM = 0xC0, 0xC2, 0xE0, 0xE1, 0xE2, 0xEE, 0xFE
 NOTES = frozenset([*range(APP0, APP0 + 16), COM, DNL])  # segments that say nothing of the coded data
 BARE = frozenset([TEM, *range(RST0, RST0 + 8), SOI, EOI])  # markers without a length
+START, END = bytes([0xFF, SOI]), bytes([0xFF, EOI])  # of a file
+# How the bodies of application segments begin. EXIF's is in io.exif, since other formats have it too.
+JFIF, ADOBE, ICC, XMP = b"JFIF\0", b"Adobe", b"ICC_PROFILE\0", b"http://ns.adobe.com/xap/1.0/\0"
 
 _MARKER = re.compile(rb"\xff[^\x00\xff]")
 _END_OF_SCAN = re.compile(rb"\xff[^\x00\xff\xd0-\xd7]")

@@ -19,6 +19,8 @@ HostArray: TypeAlias = NDArray[Any]
 
 LIBRARIES = ("numpy", "cupy", "torch", "jax")
 
+# Pillow's modes whose arrays are grey or RGB, with or without alpha. "I;16" and its kin count as "I".
+_PLAIN_MODES = ("1", "L", "LA", "I", "F", "RGB", "RGBA", "RGBX")
 _DLPACK_CUDA = (2, 13)  # kDLCUDA, kDLCUDAManaged
 CUPY_TYPES: set[type] = set()  # filled in as GPUs are opened; such arrays need few questions, and DLPack's are slow
 
@@ -50,11 +52,26 @@ def check_usable(name: str, array: Any, *, reader: str = "read_image") -> None:
 
 
 def host_array(name: str, array: Any) -> HostArray:
+    if type(array) is np.ndarray:
+        return array
+    if _is_pillow(array) and array.mode.partition(";")[0] not in _PLAIN_MODES:
+        raise InputError(
+            f"{name} is a Pillow image of mode {array.mode!r}, whose values are neither grey nor RGB: "
+            'call its .convert("RGB"), or .convert("L") for grey'
+        )
     try:
-        return np.asarray(array)
-    except (TypeError, ValueError) as error:
+        values = np.asarray(array)
+    except (TypeError, ValueError, OSError) as error:  # Pillow reads its file only now.
         cure = "; convert it to float32" if "bfloat16" in str(error).lower() else ""
         raise InputError(f"{name} cannot be read as an array: {error}{cure}") from error
+    if values.ndim == 0 and values.dtype.kind in "OS":
+        cure = "decode a file's contents first" if isinstance(array, bytes) else "pass an array"
+        raise InputError(f"{name} is of type {type(array).__name__}, which has no shape: {cure}")
+    return values
+
+
+def _is_pillow(array: Any) -> bool:
+    return hasattr(array, "getbands") and isinstance(getattr(array, "mode", None), str)
 
 
 def to_numpy(array: Any) -> HostArray:
@@ -63,7 +80,7 @@ def to_numpy(array: Any) -> HostArray:
         tensor = array.detach().cpu()
         return (tensor.float() if tensor.dtype == sys.modules["torch"].bfloat16 else tensor).numpy()
     if on_host(array) or not hasattr(array, "get"):
-        return np.asarray(array)
+        return host_array("the image", array) if _is_pillow(array) else np.asarray(array)
     if aligned(array):
         return array.get()
     # CuPy gathers a view with a kernel, which a misaligned address would crash. Bytes are always aligned.

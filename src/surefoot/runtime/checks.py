@@ -4,6 +4,8 @@ from collections.abc import Collection
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from surefoot.runtime.errors import InputError
 
 
@@ -19,6 +21,12 @@ def number(name: str, value: Any, low: float, high: float) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
         raise InputError(f"{name} is {value!r}: give a number from {low:g} to {high:g}")
     return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    if value is True or value is False or isinstance(value, np.bool_):
+        return bool(value)
+    raise InputError(f"{name} is {value!r}: give True or False")
 
 
 def choice(name: str, value: Any, choices: Collection[str]) -> str:

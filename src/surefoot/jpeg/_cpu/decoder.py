@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surefoot.jpeg import parsing
-from surefoot.jpeg._cpu import finishing, rewriting
+from surefoot.jpeg._cpu import batches, finishing, rewriting
 from surefoot.jpeg.frames import BLOCK
-from surefoot.jpeg.orders import Order
+from surefoot.jpeg.orders import STAGE, Order, blaming
 from surefoot.jpeg.segments import damaged
 from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.call import Call
 from surefoot.runtime.sizes import GiB, KiB
 
 _TABLE_BYTES = 64 * KiB  # libjpeg's tables and pools
@@ -30,7 +31,28 @@ class Job(NamedTuple):
     rewrite: bool  # whether the library gets a tidy copy of the file, and not the user's bytes
 
 
-def needs_rewriting(order: Order) -> bool:
+def decode_all(call: Call, orders: dict[int, Order], numbered: bool) -> dict[int, HostArray]:
+    """The pictures, by the files' indices, which errors name if the files are `numbered`."""
+    call.check_result(sum(order.nbytes for order in orders.values()), "free some memory, or ask for mode='grey'")
+    jobs = {at: Job(each, np.empty(each.shape, each.dtype), _needs_rewriting(each)) for at, each in orders.items()}
+    if doubtful := _run(call, STAGE, jobs, numbered):
+        _run(call, "checking JPEG", {at: jobs[at]._replace(rewrite=True) for at in doubtful}, numbered)
+    return {at: job.result for at, job in jobs.items()}
+
+
+def _run(call: Call, stage: str, jobs: dict[int, Job], numbered: bool) -> list[int]:
+    """Returns the indices of the files that must be tried again, rewritten."""
+    indices = list(jobs)
+
+    def work(at: int) -> bool:
+        with blaming(indices[at], numbered):
+            return decode(jobs[indices[at]])
+
+    done = batches.run(call, stage, work, [*map(needs, jobs.values())], [job.order.pixels for job in jobs.values()])
+    return [index for index, filled in zip(indices, done, strict=True) if not filled]
+
+
+def _needs_rewriting(order: Order) -> bool:
     """Whether the headers alone show that the user's bytes will not do. Several scans must be counted beforehand."""
     return order.mode == "ycbcr" or not _for_simplejpeg(order) or _in_scans(order)
 
@@ -42,9 +64,8 @@ def needs(job: Job) -> int:
     # Two rows of MCUs, and a pointer to every row.
     count = _TABLE_BYTES + 2 * BLOCK * frame.finest.down * frame.width * len(frame.components) * dtype.itemsize
     count += 8 * frame.height
-    blocks = math.prod(frame.mcus) * sum(map(math.prod, frame.components))
     if _in_scans(order):
-        count += (2 * BLOCK**2 + 8) * blocks  # every coefficient; and for our check, which of them are 0
+        count += (2 * BLOCK**2 + 8) * frame.block_count  # every coefficient; and for our check, which of them are 0
     if job.rewrite:
         count += 2 * len(order.jpeg.view)  # the copy; and for our check, a scan
     if not _for_simplejpeg(order):

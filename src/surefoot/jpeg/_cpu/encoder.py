@@ -4,17 +4,17 @@ imagecodecs gives libjpeg-turbo the pixels in place, but has no restart markers 
 but takes only grey and BGR, and cannot turn colour to grey exactly. No wheel offers 4:1:0. Ours does the rest.
 """
 
+import io
 import math
 from collections.abc import Callable
 
 import numpy as np
 
 from surefoot.jpeg.frames import BLOCK, Frame
+from surefoot.jpeg.headers import PLAIN_OPENING
 from surefoot.jpeg.recipes import Recipe
-from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.arrays import HostArray, new_bytes
 from surefoot.runtime.sizes import KiB
-
-File = bytes | memoryview
 
 # libjpeg takes 10**9 for an infinite count of symbols, and OpenCV returns no file of 2 GiB.
 _MANY_SAMPLES = 10**9
@@ -24,9 +24,9 @@ _HEADER_BYTES = 4 * KiB
 _QUALITIES, _NOISE_BYTES = (1, 50, 75, 90, 95, 100), (0.3, 0.6, 0.75, 1.0, 1.3, 2.0)
 
 
-def encode(pixels: HostArray, recipe: Recipe) -> File:
+def encode(pixels: HostArray, recipe: Recipe, opening: bytes = PLAIN_OPENING) -> bytes:
     """The file for contiguous uint8 pixels, (rows, columns) or (rows, columns, 3)."""
-    return _choose(recipe.frame(*pixels.shape[:2]), recipe)(pixels, recipe)
+    return _choose(recipe.frame(*pixels.shape[:2]), recipe)(pixels, recipe, opening)
 
 
 def needs(shape: tuple[int, ...], recipe: Recipe) -> int:
@@ -44,7 +44,7 @@ def needs(shape: tuple[int, ...], recipe: Recipe) -> int:
     return count
 
 
-def _choose(frame: Frame, recipe: Recipe) -> Callable[[HostArray, Recipe], File]:
+def _choose(frame: Frame, recipe: Recipe) -> Callable[[HostArray, Recipe, bytes], bytes]:
     plain = not recipe.progressive and not recipe.restart_interval
     if recipe.subsampling == "410" or (_samples(frame) >= _MANY_SAMPLES and (recipe.optimize or not plain)):
         return _by_numba
@@ -56,7 +56,7 @@ def _choose(frame: Frame, recipe: Recipe) -> Callable[[HostArray, Recipe], File]
 
 
 def _samples(frame: Frame) -> int:
-    return math.prod(frame.mcus) * sum(map(math.prod, frame.components)) * BLOCK**2
+    return frame.block_count * BLOCK**2
 
 
 def _file_bytes(frame: Frame, recipe: Recipe) -> int:
@@ -68,14 +68,16 @@ def _file_bytes(frame: Frame, recipe: Recipe) -> int:
     return _HEADER_BYTES + int(per_sample * _samples(frame))
 
 
-def _by_imagecodecs(pixels: HostArray, recipe: Recipe) -> File:
+def _by_imagecodecs(pixels: HostArray, recipe: Recipe, opening: bytes) -> bytes:
     import imagecodecs
 
     spaces = imagecodecs.JPEG8.CS
     given = {"grey": spaces.GRAYSCALE, "rgb": spaces.RGB, "bgr": spaces.EXT_BGR, "ycbcr": spaces.YCbCr}
     grey = recipe.subsampling == "400"
     # Pages that are never written cost nothing, whereas libjpeg's own buffer is copied each time that it doubles.
-    room = np.empty(_file_bytes(recipe.frame(*pixels.shape[:2]), recipe), np.uint8)
+    # A BytesIO that alone holds its bytes lets them be written, cut short and handed out, all without a copy.
+    metadata = len(opening) - len(PLAIN_OPENING)
+    room = io.BytesIO(new_bytes(b"", metadata + _file_bytes(recipe.frame(*pixels.shape[:2]), recipe))[0])
     file = imagecodecs.jpeg8_encode(
         pixels,
         recipe.quality,
@@ -83,17 +85,18 @@ def _by_imagecodecs(pixels: HostArray, recipe: Recipe) -> File:
         outcolorspace=spaces.GRAYSCALE if grey else spaces.YCbCr,
         subsampling=None if grey else recipe.subsampling,
         optimize=recipe.optimize,
-        out=room.data,  # type: ignore[arg-type]
+        out=room.getbuffer()[metadata:],  # type: ignore[arg-type]
     )
     if isinstance(file, bytes):  # The room was too small after all.
-        return file
-    length = len(file)
+        return _reopened(file, opening)
+    length = metadata + len(file)
     del file
-    room.resize(length, refcheck=False)
-    return room.data
+    room.write(opening)
+    room.truncate(length)
+    return room.getvalue()
 
 
-def _by_opencv(pixels: HostArray, recipe: Recipe) -> File:
+def _by_opencv(pixels: HostArray, recipe: Recipe, opening: bytes) -> bytes:
     import cv2
 
     options = [
@@ -111,10 +114,15 @@ def _by_opencv(pixels: HostArray, recipe: Recipe) -> File:
         raise MemoryError(f"OpenCV could not encode: {error}") from error  # The recipe is sound, so nothing else fails.
     if not written:
         raise MemoryError("OpenCV could not encode")
-    return file.reshape(-1).data
+    return _reopened(file.reshape(-1).data, opening)
 
 
-def _by_numba(pixels: HostArray, recipe: Recipe) -> File:
+def _by_numba(pixels: HostArray, recipe: Recipe, opening: bytes) -> bytes:
     from surefoot.jpeg._cpu import encoder_blocks, encoder_scans
 
-    return encoder_scans.write(encoder_blocks.transform(pixels, recipe), recipe.frame(*pixels.shape[:2]), recipe)
+    frame = recipe.frame(*pixels.shape[:2])
+    return encoder_scans.write(encoder_blocks.transform(pixels, recipe), frame, recipe, opening)
+
+
+def _reopened(file: bytes | memoryview, opening: bytes) -> bytes:
+    return opening + memoryview(file)[len(PLAIN_OPENING) :]

@@ -11,7 +11,6 @@ from surefoot.jpeg.frames import Frame
 from surefoot.jpeg.recipes import Recipe
 from surefoot.runtime.arrays import HostArray
 
-_SOF2 = 0xC2
 _SEQUENTIAL = (Band(ALL, 0, 63, False, 0),)
 # libjpeg's "simple progression". A grey picture has the same, less the chroma's scans.
 _PROGRESSIVE = (
@@ -28,12 +27,12 @@ _PROGRESSIVE = (
 )
 
 
-def write(coefficients: HostArray, frame: Frame, recipe: Recipe) -> bytes:
-    parts: list[bytes | memoryview] = [headers.opening(), *_frame_header(frame, recipe)]
+def write(coefficients: HostArray, frame: Frame, recipe: Recipe, opening: bytes) -> bytes:
+    parts: list[bytes | memoryview] = [opening, *_frame_header(frame, recipe)]
     for band in _PROGRESSIVE if recipe.progressive else _SEQUENTIAL:
         if band.component < len(frame.components):
             parts += _scan(coefficients, frame, recipe, band)
-    return b"".join([*parts, bytes([0xFF, segments.EOI])])
+    return b"".join([*parts, segments.END])
 
 
 def _frame_header(frame: Frame, recipe: Recipe) -> Iterator[bytes]:
@@ -42,7 +41,8 @@ def _frame_header(frame: Frame, recipe: Recipe) -> Iterator[bytes]:
     for marker, start, end in segments.walk(memoryview(baseline), 0):
         if marker == segments.DHT:
             return
-        yield headers.segment(_SOF2 if marker != segments.DQT and recipe.progressive else marker, baseline[start:end])
+        replaced = recipe.progressive and marker == segments.SOF0
+        yield headers.segment(segments.SOF2 if replaced else marker, baseline[start:end])
 
 
 def _scan(coefficients: HostArray, frame: Frame, recipe: Recipe, band: Band) -> Iterator[bytes | memoryview]:

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from surefoot.jpeg.frames import Huffman
+from surefoot.jpeg.frames import BLOCK, Huffman
 from surefoot.jpeg.parsing import Header, Jpeg
 from surefoot.jpeg.segments import RST0, SOS, damaged
 from surefoot.runtime import jit
@@ -39,7 +39,8 @@ def verify(jpeg: Jpeg, scans: list[tuple[Header, int]]) -> None:
             kind = (AC_REFINEMENT if bits >> 4 else AC_FIRST) if first else (DC_REFINEMENT if bits >> 4 else DIFFERENCE)
         else:
             kind = WHOLE if jpeg.process.order == "sequential" else DIFFERENCE
-        mcus, repeats = _layout(jpeg, members)
+        grid, factors = jpeg.frame.layout(members, 1 if jpeg.process.order == "lossless" else BLOCK)
+        mcus, repeats = math.prod(grid), [math.prod(pair) for pair in factors]
         interval = header.restart_interval or mcus
         if jpeg.process.arithmetic:  # Almost any bytes are valid in it.
             markers = [found[1] - RST0 for found in _RESTART.findall(jpeg.view, header.last.end, end)]
@@ -53,15 +54,6 @@ def verify(jpeg: Jpeg, scans: list[tuple[Header, int]]) -> None:
         tables = _tables(jpeg, header, kind).repeat(repeats, axis=0)
         if not _follow(jpeg.data[header.last.end : end], kind, first, last, tables, mcus, interval, masks):
             raise damaged(f"{where} is corrupt, or ends early")
-
-
-def _layout(jpeg: Jpeg, members: list[int]) -> tuple[int, list[int]]:
-    """The MCUs of a scan, and the blocks or samples that each member has in one."""
-    frame, lossless = jpeg.frame, jpeg.process.order == "lossless"
-    if len(members) == 1:
-        return math.prod((frame.samples if lossless else frame.blocks)(members[0])), [1]
-    sides = math.ceil(frame.height / frame.finest.down), math.ceil(frame.width / frame.finest.across)
-    return math.prod(sides if lossless else frame.mcus), [math.prod(frame.components[index]) for index in members]
 
 
 def _tables(jpeg: Jpeg, header: Header, kind: int) -> HostArray:

@@ -1,5 +1,6 @@
 """`surefoot jpeg`, as a user types it. Pillow reads the results."""
 
+import errno
 import io
 import os
 import sys
@@ -150,6 +151,9 @@ def test_nothing_is_lost_unasked_and_bad_files_stop_no_other(run):
         [line] = [line for line in errors.splitlines() if name in line]
         assert line.startswith("error: ") and cause in line
 
+    assert [line.split("in/")[1].split(":")[0] for line in errors.replace(os.sep, "/").splitlines()] == sorted(causes)
+    assert "unpack" not in errors
+
     assert "5 of 9 files" in run("in -o out --overwrite --drop-alpha --value-range 0 65535")[0]
     for name in "deep", "clear", "é":
         assert_encodes(f"out/{name}.jpg", PHOTO)
@@ -211,10 +215,143 @@ def test_a_transparent_colour_is_alpha_too(run, mode):
     assert "--drop-alpha" in run("a.png -o a.jpg")[1]
 
 
-def test_the_range_that_is_suggested_works(run):
-    put("a.tif", image=np.array([[-2.5, np.nan, 1e7]], np.float32))
-    cure = run("a.tif -o a.jpg")[1].partition("as in ")[2]
-    assert run(f"a.tif -o a.jpg {cure}")[0] == 0 and cure == "--value-range -2.5 1e+07\n"
+def ramp(low, high, dtype, *odd):
+    values = np.linspace(low, high, 64 * 64).astype(dtype)
+    values[: len(odd)] = odd
+    return values.reshape(64, 64)
+
+
+@pytest.mark.parametrize(
+    ("image", "advice"),
+    [
+        (ramp(304, 4080, "u2"), "0 4095"),
+        (ramp(30_000, 30_100, "u2"), "30000 30100"),
+        (ramp(304, 4080, "u2", 65_535), "0 4095"),
+        (ramp(-102, 127, "i1"), "-102 127"),
+        (ramp(0.1, 0.9, "f4", np.nan, np.inf, -9999), "0 1"),
+        (ramp(-2.5, 1e7, "f4"), "-2.5 1e+07"),
+        (ramp(1000, 1000.0001, "f8"), "1000 1000.0001"),
+    ],
+)
+def test_the_range_that_is_suggested_shows_the_picture(run, image, advice):
+    put("a.tif", image=image)
+    assert run("a.tif -o a.jpg")[1].endswith(f"as in --value-range {advice}\n")
+    assert run(f"a.tif -o a.jpg --value-range {advice}")[:2] == (0, "")
+    assert np.asarray(opened("a.jpg")).std() > 50
+
+
+@pytest.mark.parametrize(("value", "advice"), [(1000, "0 2000"), (-3, "-6 0"), (0, "0 1"), (np.nan, "0 1")])
+def test_a_flat_picture_gets_a_range_and_no_warning(run, value, advice):
+    put("a.tif", image=np.full((8, 8), value, np.float32))
+    assert run("a.tif -o a.jpg")[1].endswith(f"--value-range {advice}\n")
+    assert run(f"a.tif -o a.jpg --value-range {advice}")[:2] == (0, "")
+
+
+@pytest.mark.parametrize(
+    "image", [ramp(0, 1, "f4"), ramp(-128, 127, "i1"), ramp(0, 4095, "u2"), ramp(10**5, 10**6, "u4")]
+)
+def test_a_range_that_flattens_a_picture_is_told(run, image):
+    put("in/odd.tif", image=image)
+    put("in/suited.tif", image=ramp(0, 65_535, "u2"))
+    code, errors, _ = run("in -o out --value-range 0 65535")
+    [line] = errors.splitlines()
+    assert code == 0 and line.startswith("warning: ") and "odd.tif" in line and "blank" in line
+
+
+@pytest.mark.parametrize("flag", ["", "--drop-alpha"])
+@pytest.mark.parametrize(
+    ("model", "channels", "extra", "cause"),
+    [
+        ("minisblack", 2, [0], "grey with 2 channels"),
+        ("minisblack", 3, [0, 0], "grey with 3 channels"),
+        ("miniswhite", 4, [2, 0, 0], "grey with 4 channels"),
+        ("rgb", 4, [0], "RGB with 4 channels"),
+        ("rgb", 4, [1], "premultiplied"),
+        ("separated", 4, [], "CMYK"),
+    ],
+)
+def test_extra_channels_are_not_taken_for_colour_or_alpha(run, flag, model, channels, extra, cause):
+    tifffile.imwrite("a.tif", noise(channels=channels), photometric=model, extrasamples=extra, planarconfig="contig")
+    code, errors, _ = run(f"a.tif -o a.jpg {flag}")
+    assert code == 1 and cause in errors and "--drop-alpha" not in errors
+
+
+@pytest.mark.parametrize("extra", [[1], [2], None], ids=["premultiplied", "straight", "no tag"])
+def test_opaque_alpha_in_a_tiff(run, extra):
+    image = np.dstack([PHOTO, np.full_like(GREY, 255)])
+    tifffile.imwrite("a.tif", image, photometric="rgb", extrasamples=extra or [2])
+    if not extra:  # ExtraSamples, one SHORT, becomes an unknown tag.
+        Path("a.tif").write_bytes(Path("a.tif").read_bytes().replace(b"\x52\1\3\0\1\0", b"\xf0\xfd\3\0\1\0", 1))
+        with tifffile.TiffFile("a.tif") as tiff:
+            assert "ExtraSamples" not in tiff.pages[0].tags
+    assert run("a.tif -o a.jpg")[:2] == (0, "")
+    assert_encodes("a.jpg", PHOTO)
+
+
+def test_a_run_is_resumed(run):
+    put("in/a.png", "in/b.png", "out/a.jpg", image=GREY)
+    before, refusal = Path("out/a.jpg").read_bytes(), run("in -o out")[0]
+    assert "1 of 3 files" in refusal and "--overwrite" in refusal and "--skip-existing" in refusal
+    code, _, output = run("in -o out --skip-existing")
+    assert code == 0 and "Skipped   1 file whose" in output and "Converted 2 files" in output
+    assert Path("out/a.jpg").read_bytes() == before and listing() == {"a.jpg", "b.jpg", "é.jpg"}
+    assert run("in -o out --skip-existing") == (0, "", "Skipped   3 files whose output exists\n")
+
+
+@pytest.mark.parametrize("number", [errno.EACCES, errno.EROFS, errno.ENOSPC])
+def test_a_folder_that_cannot_be_written_fails_only_its_files(run, monkeypatch, number):
+    def open_(path, *given, real=Path.open, **named):
+        if path.match("out/locked/*"):
+            raise OSError(number, os.strerror(number))
+        return real(path, *given, **named)
+
+    put("in/locked/a.png", "in/z.png")
+    monkeypatch.setattr(Path, "open", open_)
+    code, errors, output = run("in -o out")
+    if number == errno.ENOSPC:
+        assert "free space" in code
+    else:
+        assert "1 of 3 files" in code and "cannot write" in errors and "Converted 2 files" in output
+
+
+def test_an_obstacle_fails_only_its_file(run):
+    put("in/a.png", "in/b/c.png", "out/a.jpg/other.png")
+    Path("out/b").touch()
+    code, _, output = run("in -o out --skip-existing")
+    assert "2 of 3 files" in code and "Converted 1 file" in output
+
+
+@pytest.mark.parametrize("output", [".", "new/folder", "z.jpg", "new/z.jpg"])
+def test_nowhere_to_write_is_found_before_computing(run, monkeypatch, output):
+    monkeypatch.setattr(os, "access", lambda path, mode: not mode & os.W_OK)
+    monkeypatch.setattr(transcoding, "examine", pytest.fail)
+    assert "who may write" in run(f"in/é.png -o {output}")[0]
+
+
+def test_the_folder_of_a_named_output_is_created(run):
+    assert run("in/é.png -o new/dir/z.jpg")[0] == 0 and listing("new") == {"dir/z.jpg"}
+
+
+def test_only_what_was_written_is_named(run):
+    Path("in/é.bmp").write_text("no image")
+    output = run("in -o out")[2]
+    assert "é.png.jpg" in output and "é.bmp" not in output
+
+
+def test_errors_come_in_the_order_of_names(run, monkeypatch):
+    last = threading.Event()
+
+    def examine(path):
+        if path.name == "a.png":
+            last.wait(20)
+            time.sleep(0.1)
+        last.set()
+        raise sf.InputError("no")
+
+    put("in/a.png")
+    monkeypatch.setattr(transcoding, "examine", examine)
+    errors = run("in -o out")[1]
+    assert errors.index("a.png") < errors.index("é.png")
 
 
 def test_a_jpeg_with_nonsense_for_exif(run):
@@ -269,6 +406,9 @@ def test_a_folder_that_cannot_be_listed(run, monkeypatch):
         ("in done -o . --overwrite", "among the inputs"),
         ("in -o a.jpg", "go to a folder"),
         ("in/é.png -o a.png", "end it in one of .jpg"),
+        ("in/é.png -o afile", "names a file, but no JPEG"),
+        ("in -o out --overwrite --skip-existing", "pass one"),
+        ("done/é.jpg -o done --skip-existing", "one of the inputs"),
         ("in -o in/é.png/out", "cannot create the folder"),
         ("in -o out -q 0", "--quality is 0"),
         ("in -o out -s 421", "--subsampling is '421'"),
@@ -282,6 +422,7 @@ def test_a_folder_that_cannot_be_listed(run, monkeypatch):
 def test_a_refusal_is_one_line_and_changes_nothing(run, line, message):
     put("done/é.jpg")
     Path("empty").mkdir()
+    Path("afile").touch()
     before = contents()
     code, errors, _ = run(line)
     assert code.startswith("error: ") and message in code and "\n" not in code

@@ -193,6 +193,22 @@ def test_a_thumbnail_is_passed_over(path, first, marked, metadata):
     same(read_image(path), noise("u2"))
 
 
+@pytest.mark.parametrize("first", [True, False])
+def test_a_narrow_page_of_another_shape_is_no_thumbnail(path, first):
+    def write(shape, marked=0):
+        with tifffile.TiffWriter(path) as tiff:
+            for size, kind in [((400, 600), 0), (shape, marked)][:: -1 if first else 1]:
+                tiff.write(np.zeros(size, np.uint8), subfiletype=kind, metadata=None)
+
+    for shape, marked in ((120, 160), 0), ((1, 2), 0), ((180, 100), 1):
+        write(shape, marked)
+        assert read_image(path).shape == sf.io.open_volume(path).shape[1:] == (400, 600)
+    write((180, 100))
+    refused(path, "stack of 2 images")
+    with pytest.raises(sf.InputError, match="page 2 is"):
+        sf.io.open_volume(path)
+
+
 @pytest.mark.parametrize("count", [3, 50])
 @pytest.mark.parametrize("options", [{"metadata": None}, {"imagej": True, "truncate": True}, {"volumetric": True}])
 def test_a_stack_is_refused(path, count, options):
@@ -219,7 +235,7 @@ def test_other_contents_are_refused(path):
     Image.fromarray(noise()).save(path, "PNG", save_all=True, append_images=[Image.fromarray(noise()[::-1])])
     refused(path, "animation of 2 images")
     Image.fromarray(noise(channels=3)).convert("CMYK").save(path, "TIFF")
-    refused(path, "export it as grey or RGB")
+    refused(path, "is CMYK; export it as grey or RGB")
     path.write_text("x,y\n")
     refused(path, "not a PNG, TIFF")
     path.write_bytes(b"")
@@ -250,6 +266,45 @@ def test_a_cut_file_is_refused(tmp_path, suffix, capfd):
         path.write_bytes(data[:length])
         refused(path, "cut short")
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("kind", ["BMP", "PNG", "JPEG", "TIFF"])
+def test_a_cut_header_is_told_in_plain_words(path, kind):
+    Image.fromarray(noise()).save(stream := BytesIO(), kind)
+    for length in range(4, 120):
+        path.write_bytes(stream.getvalue()[:length])
+        refused(path, "^(?!.*unpack).*cut short")
+
+
+JPEG_QUIRKS = {
+    "none": lambda data: data,
+    "stray bytes": lambda data: data.replace(b"\xff\xc4", b"stray\xff\xff\xc4", 1),
+    "a trailer": lambda data: data + b"more\xff\xda\xff\xd9",
+    "padding": lambda data: data[:-2] + bytes(40) + data[-2:],
+    "JFIF 9": lambda data: data.replace(b"JFIF\0\1", b"JFIF\0\x09"),
+    "zeros for a scan's parameters": lambda data: data.replace(b"\0\x3f\0", b"\0\0\0", 1),
+}
+
+
+@pytest.mark.parametrize("quirk", JPEG_QUIRKS.values(), ids=JPEG_QUIRKS)
+@pytest.mark.parametrize(
+    ("mode", "options"), [("L", {}), ("CMYK", {}), ("RGB", {"progressive": True}), ("RGB", {"restart_marker_rows": 1})]
+)
+def test_a_jpeg_quirk_changes_no_pixel_and_hides_no_damage(path, quirk, mode, options):
+    Image.fromarray(noise(channels=3)).convert(mode).save(path, "JPEG", quality=95, **options)
+    data, pixels = path.read_bytes(), read_image(path)
+    path.write_bytes(quirk(data))
+    same(read_image(path), pixels)
+    path.write_bytes(quirk(data)[: len(data) - 60] + b"\xff\xd9")
+    refused(path, "damaged")
+
+
+def test_a_jpeg_with_data_left_over_or_12_bits_cut(path, imagecodecs):
+    data = imagecodecs.jpeg8_encode(noise())
+    path.write_bytes(data[:-300] + data[-500:])
+    refused(path, "extraneous bytes")
+    path.write_bytes(imagecodecs.jpeg8_encode(noise("u2", top=4095), bitspersample=12)[:-200] + b"\xff\xd9")
+    refused(path, "premature end")
 
 
 @pytest.mark.parametrize("kind", ["png", "tiff"])

@@ -26,13 +26,16 @@ def jpeg(
     ] = "420",
     optimize: Annotated[bool, typer.Option("--optimize", help="Fit the Huffman tables to each picture.")] = False,
     progressive: Annotated[bool, typer.Option("--progressive", help="Write progressive JPEG.")] = False,
-    restart_interval: Annotated[int, typer.Option(help="MCUs between restart markers; 0 for none.")] = 0,
+    restart_interval: Annotated[int, typer.Option(help="Pixel blocks between restart markers; 0 for none.")] = 0,
     drop_alpha: Annotated[bool, typer.Option("--drop-alpha", help="Make transparent pixels opaque.")] = False,
     value_range: Annotated[
         tuple[float, float] | None,
-        typer.Option(metavar="LOW HIGH", help="Black and white in images of more than 8 bits, such as 0 65535."),
+        typer.Option(metavar="LOW HIGH", help="The values for black and white in deep, signed or float images."),
     ] = None,
     overwrite: Overwrite = False,
+    skip_existing: Annotated[
+        bool, typer.Option("--skip-existing", help="Keep outputs that exist, to resume a run.")
+    ] = False,
     device: Device = None,
     memory: Memory = None,
     threads: Threads = None,
@@ -55,19 +58,31 @@ def jpeg(
 
     if device and gpu is not None:
         raise sf.InputError("--device and -device exclude each other: pass one")
+    if overwrite and skip_existing:
+        raise sf.InputError("--overwrite and --skip-existing exclude each other: pass one")
     options = transcoding.Options(
         quality, subsampling, layout, optimize or bool(huffman), progressive, restart_interval, drop_alpha, value_range
     )
     plan = files.plan([*(sources or []), *(inputs or [])], output)
-    check_outputs(plan.outputs.values(), plan.outputs, overwrite=overwrite)
+    check_outputs(plan.outputs.values(), plan.outputs, overwrite=True)
+    existing = [] if overwrite else plan.existing()
+    if existing and not skip_existing:
+        raise sf.InputError(
+            f"the output exists for {len(existing):,} of {_files(len(plan.outputs))}, as {plan.outputs[existing[0]]} "
+            "does: pass --overwrite to replace what exists, or --skip-existing to keep it"
+        )
+    for path in existing:
+        del plan.outputs[path]
     begin = time.perf_counter()
     with sf.using(device=device if gpu is None else f"cuda:{gpu}", memory=memory, threads=threads) as run:
         # Unlike typer.echo, print goes above the progress bar.
         outcome = scheduling.convert(plan, options, lambda line: print(as_typed(line), file=sys.stderr))
-    _print_surprises(plan)
+    _print_surprises(plan, outcome.converted)
+    if existing:
+        typer.echo(f"Skipped   {_files(len(existing))} whose output exists")
     if outcome.converted:
         size, seconds = format_bytes(outcome.written_bytes), time.perf_counter() - begin
-        typer.echo(f"Converted {_files(outcome.converted)} to {size} on {run.device} in {seconds:.2f} s")
+        typer.echo(f"Converted {_files(len(outcome.converted))} to {size} on {run.device} in {seconds:.2f} s")
         typer.echo(f"Result    {output}")
     if outcome.failed and plan.folder:
         raise sf.Error(
@@ -77,9 +92,10 @@ def jpeg(
         raise typer.Exit(1)
 
 
-def _print_surprises(plan: "Plan") -> None:
+def _print_surprises(plan: "Plan", converted: set[Path]) -> None:
     for path, output in plan.renamed().items():
-        typer.echo(f"Named     {output} for {path}")
+        if path in converted:
+            typer.echo(f"Named     {output} for {path}")
     for path in plan.passed_over.avoided:
         typer.echo(f"Skipped   {path}: the output folder is never read")
     if others := plan.passed_over.others:

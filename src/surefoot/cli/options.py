@@ -1,5 +1,6 @@
 """What the commands share."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
@@ -30,8 +31,9 @@ def as_typed(message: str) -> str:
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path | None], *, overwrite: bool) -> None:
     """Refuse, before any work is done, to replace an input ever, or another file unasked."""
-    sources = {_identity(source.expanduser()) for source in inputs if source and source.expanduser().exists()}
-    for output in filter(Path.exists, outputs):
+    # Unlike Path.exists, this does not raise on a name that is too long, or out of reach.
+    sources = set(map(_identity, filter(os.path.exists, (source.expanduser() for source in inputs if source))))
+    for output in filter(os.path.exists, outputs):
         if _identity(output) in sources:
             raise InputError(f"{output} is one of the inputs: choose another name for the output")
         if not overwrite:

@@ -1,5 +1,6 @@
 """PNG, JPEG and BMP, through OpenCV. It gets bytes, never names: on Windows it cannot open a path with accents."""
 
+import re
 import struct
 from typing import BinaryIO
 
@@ -15,6 +16,11 @@ JPEG_QUALITY = 95
 
 _PNG_PALETTE, _PNG_GREY_ALPHA = 3, 4  # colour types
 _JPEG_FRAME_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}  # SOF0 to SOF15
+_JPEG_SEQUENTIAL, _JPEG_PROGRESSIVE = (0xC0, 0xC1, 0xC9), (0xC2, 0xCA)  # frame markers; the rest are lossless or unused
+_JPEG_END, _JPEG_SCAN, _JPEG_NOTES = 0xD9, 0xDA, 0xE0  # Markers from the last on are metadata.
+_JPEG_MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")  # of a segment, or the end
+_JPEG_DAMAGE = re.compile("Corrupt JPEG data|Premature end|Inconsistent progression")  # libjpeg's warnings
+_JPEG_LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
 _HOLDS = {  # types, channels, longest side
     ".png": (("uint8", "uint16"), (1, 3, 4), MAX_SIDE),
     ".bmp": (("uint8",), (1, 3), MAX_SIDE),
@@ -44,14 +50,7 @@ def read_png(file: BinaryIO) -> HostArray:
 
 def read_jpeg(file: BinaryIO) -> HostArray:
     data = file.read()
-    at = 2
-    # Segments are skipped whole, since the EXIF one holds a thumbnail with markers of its own.
-    while (at := data.find(b"\xff", at)) >= 0 and at + 9 < len(data) and data[at + 1] not in _JPEG_FRAME_MARKERS:
-        at += 1 if data[at + 1] in (0x00, 0xFF) else 2 + struct.unpack_from(">H", data, at + 2)[0]
-    if at < 0 or data.rfind(b"\xff\xd9") < at:  # Decoders fill the missing rows with grey.
-        raise damaged("the JPEG lacks its header or its end")
-    bits, rows, columns = struct.unpack_from(">BHH", data, at + 4)
-    _check_size(columns, rows)
+    bits = _check_jpeg(data)
     if bits == 8:
         return _decode(data)
     import imagecodecs
@@ -110,6 +109,41 @@ def _check_size(columns: int, rows: int) -> None:
             f"its header claims {columns} x {rows} pixels, over the limit of {MAX_PIXELS:,} in all and {MAX_SIDE:,} "
             "a side; if it really is that large, convert it to TIFF or .npy"
         )
+
+
+def _check_jpeg(data: bytes) -> int:
+    """Refuse damage, which the decoders would paint over. Returns the bits of a sample."""
+    import simplejpeg
+
+    # libjpeg tells only of the first oddity, so it judges a copy without the harmless ones: stray bytes and metadata.
+    copy, frame, at = bytearray(data[:2]), 0, 2
+    while (found := _JPEG_MARKER.search(data, at)) and (marker := found[0][1]) != _JPEG_END:
+        # Segments are passed whole, since the EXIF one holds a thumbnail with markers of its own.
+        at = found.end() + int.from_bytes(data[found.end() : found.end() + 2], "big")
+        if marker in _JPEG_FRAME_MARKERS:
+            frame = frame or len(copy)
+        if marker < _JPEG_NOTES:
+            copy += data[found.start() : at]
+        if marker == _JPEG_SCAN and (after := _JPEG_MARKER.search(data, at)):
+            if copy[frame + 1] in _JPEG_SEQUENTIAL:
+                copy[-3:] = 0, 63, 0  # "every coefficient", for which some phones write zeros
+            copy += data[at : after.start()]
+            at = after.start()
+    if not found or not frame:
+        raise damaged("the JPEG lacks its header or its end")
+    copy += found[0]
+    process, bits, rows, columns, channels = struct.unpack_from(">xB2xBHHB", copy, frame)
+    _check_size(columns, rows)
+    if process in _JPEG_SEQUENTIAL + _JPEG_PROGRESSIVE:
+        copy[frame + 4] = 8  # simplejpeg takes no other precision, and the codes are the same at any.
+        try:
+            simplejpeg.decode_jpeg(copy, "CMYK" if channels == 4 else "GRAY", min_height=1, min_width=1, strict=True)
+        except ValueError as error:  # It also declines sound files of unusual sampling.
+            left = _JPEG_LEFT_OVER.search(str(error))
+            padded = left and bytes(int(left[1])) + bytes.fromhex(f"ff{left[2]}") in copy
+            if _JPEG_DAMAGE.search(str(error)) and not padded:
+                raise damaged(f"libjpeg-turbo says: {error}") from error
+    return bits
 
 
 def _decode(data: bytes) -> HostArray:

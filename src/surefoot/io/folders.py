@@ -54,7 +54,7 @@ def check_output(folder: Path, sources: Iterable[Path]) -> None:
     """Refuse, as the place for the images that are made from `sources`, a file or one of those folders."""
     if not is_folder(folder):
         if os.path.lexists(folder) or folder.suffix.lower() in SUFFIXES:
-            raise InputError(f"{folder} names a file, but several images go to a folder: name one")
+            raise InputError(f"{folder} names a file, but the results go to a folder: name one")
     elif any(folder.samefile(source) for source in sources):
         raise InputError(f"{folder} is the folder of the inputs: choose another for the output")
 
@@ -68,6 +68,12 @@ def create(folder: Path) -> None:
 
 def is_folder(path: Path) -> bool:
     return os.path.isdir(path)  # noqa: PTH112, since Path.is_dir raises on a name that is too long, or out of reach
+
+
+def is_writable(folder: Path) -> bool:
+    """Whether files can be put there, once it is created."""
+    nearest = next(filter(os.path.lexists, (folder, *folder.absolute().parents)), folder)
+    return is_folder(nearest) and os.access(nearest, os.W_OK | os.X_OK)
 
 
 def is_within(path: Path, folder: Path) -> bool:

@@ -13,6 +13,8 @@ from surefoot.runtime.errors import InputError
 _METRES_PER_INCH = 0.0254
 _TIFF_UNITS_PER_INCH = {2: 1.0, 3: 2.54}  # by ResolutionUnit
 _TIFF_ICC, _TIFF_XMP = 34675, 700
+_TIFF_COLOURS = {0: 1, 1: 1, 2: 3, 6: 3}  # channels, by PhotometricInterpretation: two greys, RGB and YCbCr
+_PREMULTIPLIED, _STRAIGHT = (1,), (2,)  # alpha, as ExtraSamples
 _MOST_INFLATED_BYTES = 2**25  # twice the largest profile that a JPEG holds
 _PNG_CHANNELS = {0: 1, 2: 3}  # by colour type; OpenCV decodes the others to as many as 4
 _PNG_CHUNKS = {b"eXIf": "EXIF", b"iCCP": "ICC profile", b"pHYs": "resolution", b"tRNS": "transparency"}
@@ -34,6 +36,7 @@ class Metadata:
     xmp: bytes | None = None
     dpi: tuple[float, float] | None = None  # across, down
     transparent: int | None = None  # the one shade of a grey PNG that is, as it is decoded
+    premultiplied: bool = False  # whether the colours are stored times their alpha
     damaged: list[str] = field(default_factory=list)  # the names of what is there, but cannot be read
 
 
@@ -61,8 +64,9 @@ def _of_tiff(file: BinaryIO) -> Metadata:
         page, count = tiff.count_images(opened)
         if count > 1:
             raise InputError(f"it is a stack of {count} images; save each as a file of its own")
+        _check_channels(page)
         palette = page.photometric == tiff.PALETTE
-        found = Metadata(page.nbytes * (6 if palette else 1))
+        found = Metadata(page.nbytes * (6 if palette else 1), premultiplied=page.extrasamples == _PREMULTIPLIED)
         if not palette and isinstance(page.bitspersample, int) and page.bitspersample not in (1, 8, 16, 32, 64):
             found.bits = page.bitspersample
         found.icc, found.xmp = (_tag_bytes(file, page.tags.get(code)) for code in (_TIFF_ICC, _TIFF_XMP))
@@ -77,6 +81,19 @@ def _of_tiff(file: BinaryIO) -> Metadata:
     if not whole:
         found.damaged.append("EXIF")
     return found
+
+
+def _check_channels(page: Any) -> None:
+    """Refuse channels of data, which their number alone would pass off as colour or alpha."""
+    channels = page.samplesperpixel
+    colours = _TIFF_COLOURS.get(page.photometric, channels)
+    # Some programs write RGBA without the tag.
+    alpha = page.extrasamples in (_PREMULTIPLIED, _STRAIGHT) or (colours == 3 and not page.extrasamples)
+    if channels > colours + alpha:
+        raise InputError(
+            f"it is {'grey' if colours == 1 else 'RGB'} with {channels} channels, and the extra ones are data, not "
+            "colour or alpha; save each channel as a file of its own, or export it as plain RGB"
+        )
 
 
 def _tag_bytes(file: BinaryIO, tag: Any) -> bytes | None:

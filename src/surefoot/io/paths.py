@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import struct
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -37,6 +38,8 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
         raise OutOfMemoryError(f"cannot read {source}: it does not fit in memory; free some, or crop it") from error
     except InputError as error:
         raise InputError(f"cannot read {source}: {error}") from error.__cause__
+    except struct.error as error:
+        raise InputError(f"cannot read {source}: {damaged('a header is incomplete')}") from error
     except ImportError:
         raise
     except Exception as error:  # Decoders answer damaged bytes with exceptions of every type.

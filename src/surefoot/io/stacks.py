@@ -91,11 +91,11 @@ class TiffStack(_Stack):
                 continue
             if page.imagedepth > 1:
                 raise InputError("it keeps its slices in one page, by the ImageDepth tag; export it a page a slice")
-            # As for one image, a page of at most half the width is a thumbnail, unless it is amid the slices.
-            if first is not None and 2 * page.imagewidth <= first.imagewidth:
+            # A thumbnail is passed over, unless it is amid the slices.
+            if first is not None and tiff.is_thumbnail(page, first):
                 small = small or [(number, page)]
                 continue
-            if first is not None and len(self._slices) == 1 and 2 * first.imagewidth <= page.imagewidth:
+            if first is not None and len(self._slices) == 1 and tiff.is_thumbnail(first, page):
                 first, small, self._slices = None, [], []
             tiff.check_page(page, stack.filehandle.size)
             if first is None:

@@ -16,6 +16,8 @@ MAX_PIXELS = 2**32  # 65,536 a side: some twenty times the largest camera sensor
 _MAX_PAGES = 32  # An image with its thumbnails and every level of a pyramid has fewer.
 _MAX_CLASSIC_BYTES = 2**32 - 2**25  # Offsets have 32 bits, and tifffile wants this margin.
 _PAGE_HEADER_BYTES = 256  # at most, of those that we write
+_THUMBNAIL_STRETCH = 1.2  # at most: cameras make one of 4:3 for a picture of 3:2
+_MODEL_NAMES = {5: "CMYK", 6: "YCbCr", 8: "Lab", 9: "Lab", 10: "Lab"}  # by PhotometricInterpretation
 
 
 def opened(file: BinaryIO) -> Any:
@@ -52,6 +54,14 @@ def _tags(channels: int) -> dict[str, Any]:
     }
 
 
+def is_thumbnail(page: Any, image: Any) -> bool:
+    """Not every program marks them, so a page of at most half the width and of about the same shape counts as one."""
+    across, down = page.imagewidth * image.imagelength, page.imagelength * image.imagewidth
+    rounding = max(image.imagewidth, image.imagelength)  # what one of its pixels adds to either
+    alike = max(across, down) <= _THUMBNAIL_STRETCH * min(across, down) + rounding
+    return bool(alike and 2 * page.imagewidth <= image.imagewidth)
+
+
 def count_images(tiff: Any) -> tuple[Any, int]:
     """The largest page, and the number of images that are no thumbnails."""
     pages = list(islice(tiff.pages, _MAX_PAGES))
@@ -61,8 +71,7 @@ def count_images(tiff: Any) -> tuple[Any, int]:
     if not full:
         raise InputError("only a preview of it can be read, as in a camera's raw file; export it as a plain TIFF")
     image = max(full, key=lambda page: page.imagewidth * page.imagelength)
-    # Not every program marks its thumbnails, so a page of at most half the width counts as one.
-    count = sum(2 * page.imagewidth > image.imagewidth for page in full)
+    count = sum(not is_thumbnail(page, image) for page in full)
     if count == 1 and (tiff.is_imagej or tiff.is_stk or tiff.is_shaped):  # These can keep a stack behind one page.
         count = max(series.size for series in tiff.series) // image.size
     # tifffile takes an ImageJ stack that was cut short for one image. A page split off one keeps its description too.
@@ -117,7 +126,8 @@ def as_displayed(pixels: HostArray, page: Any) -> HostArray:
     plain = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE, PHOTOMETRIC.RGB, PHOTOMETRIC.CFA)
     decoded_to_rgb = model == PHOTOMETRIC.YCBCR and page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)
     if model not in plain and not decoded_to_rgb:
-        raise InputError(f"its colour model is {getattr(model, 'name', model)}; export it as grey or RGB")
+        name = _MODEL_NAMES.get(model, str(getattr(model, "name", model)))
+        raise InputError(f"its colour model is {name}; export it as grey or RGB")
     bilevel = pixels.dtype == bool
     if bilevel:
         pixels = pixels * np.uint8(255)

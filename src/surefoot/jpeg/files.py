@@ -1,13 +1,14 @@
 """Converting files and folder trees: what is read, what it is named, and what is refused beforehand."""
 
+import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count
 from pathlib import Path, PurePath
 
 from surefoot.io import folders, trees
-from surefoot.io.paths import as_path, destination
+from surefoot.io.paths import as_path
 from surefoot.runtime.errors import InputError
 
 _JPEG = (".jpg", ".jpeg")
@@ -20,6 +21,10 @@ class Plan:
     folder: Path | None = None  # unless the one output was named
     passed_over: trees.Tree = field(default_factory=trees.Tree)
 
+    def existing(self) -> list[Path]:
+        """The inputs whose output is there already."""
+        return [path for path, output in self.outputs.items() if os.path.isfile(output)]  # noqa: PTH113, never raises
+
     def renamed(self) -> dict[Path, Path]:
         """The outputs whose plain name would have clashed."""
         return {path: output for path, output in self.outputs.items() if self.folder and output.stem != path.stem}
@@ -31,19 +36,27 @@ def plan(sources: Sequence[Path], output: Path) -> Plan:
         raise InputError("there is nothing to convert: name files or folders, as in 'surefoot jpeg photos -o out'")
     named, output = [folders.existing(source) for source in sources], as_path(output)
     named = list({(path.parent.resolve(), path.name): path for path in named}.values())
-    if len(named) == 1 and not named[0].is_dir() and _names_an_image(output):
-        return Plan({named[0]: destination(output, suffixes=_JPEG)})
+    if len(named) == 1 and not named[0].is_dir() and _names_a_file(output):
+        if output.suffix.lower() not in _JPEG:
+            raise InputError(
+                f"{output} names a file, but no JPEG: end it in one of {', '.join(_JPEG)}, or name a folder"
+            )
+        _check_writable(output.parent, [])
+        return Plan({named[0]: output})
     folders.check_output(output, named)
     places, found = _gather(named, output)
     if not places:
         raise (found.unreadable or [InputError(f"{named[0]} holds no images: {_look_for(found)}")])[0]
     outputs = {path: output / name for path, name in _names(places).items()}
-    _check_places(outputs, output, named)
+    parents = {each.parent for each in outputs.values()}
+    _check_places(parents, output, named)
+    _check_writable(output, parents)
     return Plan(outputs, output, found)
 
 
-def _names_an_image(output: Path) -> bool:
-    return output.suffix.lower() in (*SUFFIXES, ".npy", ".gif", ".webp") and not folders.is_folder(output)
+def _names_a_file(output: Path) -> bool:
+    like_an_image = output.suffix.lower() in (*SUFFIXES, ".npy", ".gif", ".webp")
+    return (like_an_image or os.path.lexists(output)) and not folders.is_folder(output)
 
 
 def _look_for(found: trees.Tree) -> str:
@@ -99,15 +112,16 @@ def _names(places: dict[Path, PurePath]) -> dict[Path, PurePath]:
     return {path: names[path] for path in places}
 
 
-def _check_places(outputs: dict[Path, Path], folder: Path, sources: list[Path]) -> None:
+def _check_places(parents: Iterable[Path], folder: Path, sources: list[Path]) -> None:
     # An output folder within a source is not read. Anywhere else in a source, the next run would read the results.
     exposed = [source for source in sources if source.is_dir() and not folders.is_within(folder, source)]
-    there = set()
-    for parent in {output.parent for output in outputs.values()}:
+    for parent in parents:
         if source := next((source for source in exposed if folders.is_within(parent, source)), None):
             raise InputError(f"the results would lie among the inputs in {source}: choose another folder with -o")
-        if folders.is_folder(parent):
-            there.add(parent)
-    for output in outputs.values():
-        if output.parent in there:
-            destination(output)
+
+
+def _check_writable(folder: Path, below: Iterable[Path]) -> None:
+    """Refuse a run that could write nothing. A lesser obstacle fails only its own files."""
+    if not any(map(folders.is_writable, (folder, *below))):
+        action = "write in" if folders.is_folder(folder) else "create"
+        raise InputError(f"cannot {action} the folder {folder}: check who may write there, or choose another with -o")

@@ -1,6 +1,8 @@
 """Many files converted at once, within bounds. While one thread waits for the disk, another has the device."""
 
+import errno
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
@@ -23,17 +25,19 @@ _DISK_THREADS = 2  # beyond one a core, so that no core idles while a file is re
 _GPU_CALLS = 4  # at once: enough to overlap transfers and kernels
 _LEAST_SHARE = 32 * MiB  # of the budget, for one call: smaller pieces are slow
 _COPIES = 3  # of its pixels that a file holds at worst: the decoder's, ours, and the bytes that are read and written
+# What keeps one file from being written, and not the next: its permissions, or a name that the disk does not take.
+_OF_ONE_FILE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ)
 
 
 @dataclass
 class Outcome:
-    converted: int = 0
+    converted: set[Path] = field(default_factory=set)
     written_bytes: int = 0
     failed: list[Path] = field(default_factory=list)
 
 
 def convert(plan: Plan, options: Options, tell: Callable[[str], None]) -> Outcome:
-    """Convert every input, and `tell` each error and warning as a line. A fault of the disk or the device ends it."""
+    """Convert every input, and `tell` errors and warnings in their order. A fault of the disk or device ends it."""
     with progress.bar() as report:
         job = _Job(plan, options, tell, report)
         if plan.folder:
@@ -70,6 +74,8 @@ class _Job:
         self.outcome = Outcome()
         self.lock, self.stopped = threading.Lock(), threading.Event()
         self.crowded_out: list[Path] = []
+        self.untold = deque(plan.outputs)
+        self.lines: dict[Path, list[str]] = {}  # of files that are done, but wait for an earlier one
 
         chosen = settings.current()
         device = discovery.choose(chosen.device, set())
@@ -96,6 +102,8 @@ class _Job:
                 self._attempt(path, alone=True)
         finally:
             self.stopped.set()
+            with self.lock:
+                self._tell_in_order(wait=False)
 
     def _attempt(self, path: Path, *, alone: bool = False) -> None:
         try:
@@ -111,9 +119,11 @@ class _Job:
                 self.crowded_out.append(path)
         except InputError as error:
             self._fail(path, error)
-        except BaseException:
-            self.stopped.set()
-            raise
+        except BaseException as error:
+            if not (isinstance(error, Error) and getattr(error.__cause__, "errno", None) in _OF_ONE_FILE):
+                self.stopped.set()
+                raise
+            self._fail(path, error)
 
     def _convert(self, path: Path, *, to: str) -> None:
         source, output = transcoding.examine(path), self.plan.outputs[path]
@@ -125,9 +135,9 @@ class _Job:
             with atomic_write(output) as file:
                 file.write(data)
         with self.lock:
-            self.outcome.converted += 1
+            self.outcome.converted.add(path)
             self.outcome.written_bytes += len(data)
-            self._done([f"warning: {path}: {each}" for each in lost])
+            self._done(path, [f"warning: {path}: {each}" for each in lost])
 
     def _transcode(self, source: transcoding.Source, to: str) -> tuple[bytes, list[str]]:
         pixels = None if source.jpeg else transcoding.read(source, self.options)
@@ -140,12 +150,17 @@ class _Job:
     def _fail(self, path: Path, error: Error) -> None:
         with self.lock:
             self.outcome.failed.append(path)
-            self._done([f"error: {error}" if f" {path}: " in str(error) else f"error: {path}: {error}"])
+            self._done(path, [f"error: {error}" if f" {path}: " in str(error) else f"error: {path}: {error}"])
 
-    def _done(self, lines: list[str]) -> None:
-        for line in lines:
-            self.tell(line)
-        self.report("converting", self.outcome.converted + len(self.outcome.failed), len(self.plan.outputs))
+    def _done(self, path: Path, lines: list[str]) -> None:
+        self.lines[path] = lines
+        self._tell_in_order(wait=True)
+        self.report("converting", len(self.outcome.converted) + len(self.outcome.failed), len(self.plan.outputs))
+
+    def _tell_in_order(self, *, wait: bool) -> None:
+        while self.untold and (self.untold[0] in self.lines or not wait):
+            for line in self.lines.pop(self.untold.popleft(), ()):
+                self.tell(line)
 
     def _stop_if_asked(self, *progress: object) -> None:
         """Also called after each piece of a call, since Ctrl-C reaches only the main thread."""

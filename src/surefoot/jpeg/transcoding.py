@@ -4,25 +4,31 @@ import io
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from surefoot.io import exif, images, metadata
 from surefoot.io.metadata import Metadata
 from surefoot.io.paths import reading
-from surefoot.jpeg import decoding, encoding
+from surefoot.jpeg import decoding, encoding, headers
 from surefoot.jpeg.recipes import SUBSAMPLINGS
 from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.errors import InputError
 
+Range: TypeAlias = tuple[float, float]  # black, white
+
 # NVIDIA's sample names the layout of its buffer. Only "yuv" changes the result, so the others all take the same way.
 FORMATS = ("yuv", "rgb", "bgr", "rgbi", "bgri")
 
-# A segment holds 65,533 bytes, less the name of its kind. A profile may take 255 segments.
-_MOST_EXIF_BYTES, _MOST_XMP_BYTES, _MOST_ICC_BYTES = 65_527, 65_504, 255 * 65_519
-_MOST_16_BITS = 2**16 - 1  # JPEG's field for a restart interval, and JFIF's for a resolution
+_MOST_EXIF_BYTES = headers.LONGEST_SEGMENT - len(exif.PREFIX)
+_MOST_XMP_BYTES = headers.LONGEST_SEGMENT - len(headers.XMP)
+_MOST_ICC_BYTES = headers.MOST_ICC_SEGMENTS * (headers.LONGEST_SEGMENT - len(headers.ICC) - 2)  # 2 number the segment
+_MOST_DPI = 2**16 - 1  # JFIF's field
+_FAINT = 0.1  # of the way from black to white: a picture that spans less looks blank, as do 12 bits taken for 16
+_OUTLIERS = 0.001  # of the samples at each end, which may be hot pixels or marks for "no data"
+_SAMPLES = 2**17  # enough to find those
 _ICC_SPACE = slice(16, 20)  # in a profile's header
 
 
@@ -37,13 +43,13 @@ class Options:
     progressive: bool
     restart_interval: int
     drop_alpha: bool
-    value_range: tuple[float, float] | None
+    value_range: Range | None
 
     def __post_init__(self) -> None:
         checks.integer("--quality", self.quality, 1, 100)
         checks.choice("--subsampling", self.subsampling, SUBSAMPLINGS)
         checks.choice("-fmt", self.format, FORMATS)
-        checks.integer("--restart-interval", self.restart_interval, 0, _MOST_16_BITS)
+        checks.integer("--restart-interval", self.restart_interval, 0, encoding.LONGEST_INTERVAL)
         if self.value_range and not 0 < self.value_range[1] - self.value_range[0] < math.inf:
             low, high = self.value_range
             raise InputError(f"--value-range is {low:g} {high:g}: give the value for black, then a higher for white")
@@ -76,6 +82,11 @@ def examine(path: Path) -> Source:
 def read(source: Source, options: Options) -> HostArray:
     """The pixels of a file that is no JPEG, which need no device."""
     pixels = images.read_image(source.path)
+    if source.metadata.premultiplied and _has_transparency(pixels, source.metadata):
+        raise InputError(
+            "its colours are premultiplied by alpha, so transparent pixels would come out dark: "
+            "export it on a background, or as PNG"
+        )
     if not options.drop_alpha and _has_transparency(pixels, source.metadata):
         raise InputError("it has transparent pixels, which JPEG cannot hold: pass --drop-alpha to make them opaque")
     return pixels if pixels.ndim == 2 else pixels[..., 0] if pixels.shape[2] == 2 else pixels[..., :3]
@@ -84,12 +95,14 @@ def read(source: Source, options: Options) -> HostArray:
 def decode(source: Source, options: Options, *, to: str) -> Array:
     assert source.jpeg is not None
     mode = "ycbcr" if _stays_ycbcr(source, options) else None
-    return decoding.decode(source.jpeg, mode=mode, orient=False, to=to)
+    # Deep samples are measured on the host.
+    return decoding.decode(source.jpeg, mode=mode, orient=False, to="numpy" if source.metadata.bits else to)
 
 
 def encode(source: Source, pixels: Array, options: Options) -> tuple[bytes, list[str]]:
-    """The file's content, and a warning for each piece of metadata that it lacks."""
+    """The file's content, and a warning for each thing that it lacks."""
     kept, lost = _carried(source.metadata, grey=pixels.ndim == 2 or options.subsampling == "400")
+    value_range, faint = _value_range(pixels, source.metadata.bits, options.value_range)
     data = encoding.encode(
         pixels,
         quality=options.quality,
@@ -98,10 +111,10 @@ def encode(source: Source, pixels: Array, options: Options) -> tuple[bytes, list
         progressive=options.progressive,
         restart_interval=options.restart_interval,
         colors="ycbcr" if _stays_ycbcr(source, options) else "rgb",
-        value_range=_value_range(pixels, source.metadata.bits, options),
+        value_range=value_range,
         **kept,
     )
-    return data, lost
+    return data, faint + lost
 
 
 def _stays_ycbcr(source: Source, options: Options) -> bool:
@@ -118,29 +131,46 @@ def _highest(dtype: np.dtype, bits: int | None) -> int:
     return 2**bits - 1 if bits else np.iinfo(dtype).max
 
 
-def _value_range(pixels: Array, bits: int | None, options: Options) -> tuple[float, float] | None:
-    """The range that was given is for deep images: it would turn the 8-bit ones of a mixed folder black."""
-    dtype = pixels.dtype
-    if dtype == np.uint8:
-        return (0, _highest(dtype, bits)) if bits else None
-    if options.value_range:
-        return options.value_range
-    if bits and dtype.kind == "u":
-        samples, example = f"{bits}-bit", f"0 {_highest(dtype, bits)}"
-    else:
-        low, high = np.fmin.reduce(pixels, None), np.fmax.reduce(pixels, None)  # These pass over NaN.
-        samples = f"{dtype} from {low:g} to {high:g}"
-        example = (
-            "0 65535"
-            if dtype == np.uint16
-            else f"{low:g} {high:g}"
-            if 0 < float(high) - float(low) < math.inf
-            else "0 1"
-        )
-    raise InputError(
-        f"its samples are {samples}, and JPEG is written with 8 bits: "
-        f"pass the values for black and white, as in --value-range {example}"
-    )
+def _value_range(pixels: Array, bits: int | None, given: Range | None) -> tuple[Range | None, list[str]]:
+    """The values for black and white, and a warning if they leave little of the picture."""
+    if pixels.dtype == np.uint8:  # The range that was given would turn these black in a mixed folder.
+        return (0, _highest(pixels.dtype, bits)) if bits else None, []
+    low, high = _span(pixels)
+    if given:
+        shown = np.clip((low, high), *given)
+        if low == high or shown[1] - shown[0] >= _FAINT * (given[1] - given[0]):
+            return given, []
+    found = f"its samples are {pixels.dtype} from {_typed(low, high, ' to ')}"
+    cure = f"as in --value-range {_typed(*_suitable(low, high, pixels.dtype), ' ')}"
+    if not given:
+        raise InputError(f"{found}, and JPEG holds 0 to 255: pass the values for black and white, {cure}")
+    return given, [f"{found}, so the range {_typed(*given, ' to ')} leaves it blank or nearly: give it its own, {cure}"]
+
+
+def _span(pixels: HostArray) -> Range:
+    """The lowest and highest finite sample; without outliers, if the rest would look blank beside them."""
+    values = pixels[np.isfinite(pixels)] if pixels.dtype.kind == "f" else pixels.ravel()
+    if not values.size:
+        return 0, 0
+    low, high = float(values.min()), float(values.max())
+    some = values[:: 6 * (values.size // (6 * _SAMPLES)) + 1]  # a step that meets every channel
+    start, end = map(float, np.quantile(some, (_OUTLIERS, 1 - _OUTLIERS), method="nearest"))
+    return (start, end) if 0 < end - start < _FAINT * (high - low) else (low, high)
+
+
+def _suitable(low: float, high: float, dtype: np.dtype) -> Range:
+    if low == high:
+        return (low - abs(low), low + abs(low)) if low else (0, 1)
+    # A whole number of bits, or 0 to 1, is likely to suit the other files of a series too.
+    white = 1 if dtype.kind == "f" else 2 ** int(high).bit_length() - 1
+    return (0, white) if low >= 0 and high <= white and high - low >= white / 4 else (low, high)
+
+
+def _typed(low: float, high: float, between: str) -> str:
+    """With enough digits to place each within a shade, however close they are."""
+    closeness = max(abs(low), abs(high)) / (high - low) if high > low else 1
+    digits = 6 + int(math.log10(max(closeness, 1)))
+    return f"{low:.{digits}g}{between}{high:.{digits}g}"
 
 
 def _carried(found: Metadata, *, grey: bool) -> tuple[dict[str, Any], list[str]]:
@@ -161,7 +191,7 @@ def _carried(found: Metadata, *, grey: bool) -> tuple[dict[str, Any], list[str]]
     if icc and icc[_ICC_SPACE] != (b"GRAY" if grey else b"RGB "):
         icc = None
         lost.append(f"its ICC profile does not describe the {'grey' if grey else 'RGB'} result, and is left out")
-    if dpi and not all(1 <= round(each) <= _MOST_16_BITS for each in dpi):
+    if dpi and not all(1 <= round(each) <= _MOST_DPI for each in dpi):
         lost.append(f"its resolution, {dpi[0]:,.0f} dpi, is beyond JPEG's header, and is left out of it")
         dpi = None
     return {"exif": block or None, "icc": icc or None, "xmp": xmp or None, "dpi": dpi and tuple(map(round, dpi))}, lost

@@ -1,7 +1,5 @@
 """A sequential Huffman-coded file to pixels on the GPU."""
 
-import math
-
 import numpy as np
 
 from surefoot.jpeg._gpu import bands, indexing
@@ -28,7 +26,7 @@ def decode(call: CudaCall, jpeg: Jpeg, picture: Array, mode: str | None) -> bool
 
 def _stores(call: CudaCall, jpeg: Jpeg) -> tuple[Array, Array]:
     """The file, and room for an entry a block: both on the GPU, or both on the host."""
-    blocks = math.prod(jpeg.frame.mcus) * sum(map(math.prod, jpeg.frame.components))
+    blocks = jpeg.frame.block_count
     if len(jpeg.data) > bands.LONGEST_WINDOW:
         return jpeg.data, call.host_result((blocks,), np.uint64)
     store = call.between_passes((8 * blocks + len(jpeg.data),), np.uint8)

@@ -30,10 +30,8 @@ class Layout:
 
     @classmethod
     def of(cls, frame: Frame, scan: Scan) -> "Layout":
-        if len(scan.members) == 1:
-            return cls(scan, [Component(1, 1)], frame.blocks(scan.members[0].component), [0])
-        factors = [frame.components[member.component] for member in scan.members]
-        return cls(scan, factors, frame.mcus, [at for at, pair in enumerate(factors) for _ in range(math.prod(pair))])
+        mcus, factors = frame.layout([member.component for member in scan.members])
+        return cls(scan, factors, mcus, [at for at, pair in enumerate(factors) for _ in range(math.prod(pair))])
 
     @property
     def blocks(self) -> int:

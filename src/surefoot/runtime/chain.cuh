@@ -17,7 +17,9 @@ __device__ inline int take_tile(Link* counter) {
   return tile;
 }
 
-__device__ inline void publish_total(volatile Link* links, int tile, Link total) { links[tile + 1] = LINK_TOTAL | total; }
+__device__ inline void publish_total(volatile Link* links, int tile, Link total) {
+  links[tile + 1] = LINK_TOTAL | total;
+}
 
 // For a value that each tile knows by itself.
 __device__ inline Link await_previous(const volatile Link* links, int tile) {

@@ -35,8 +35,8 @@ struct __align__(8) Row {
 };
 
 // One thread a block: from its entry to its samples, with the coefficients in shared memory and the transform in
-// registers. No encoder makes values so large that libjpeg-turbo's 16-bit vector code and its C code part ways. They are
-// reported, so that the library itself decodes such a file.
+// registers. No encoder makes values so large that libjpeg-turbo's 16-bit vector code and its C code part ways. They
+// are reported, so that the library itself decodes such a file.
 template <class Sample>
 __global__ void __launch_bounds__(THREADS)
     decode_blocks(Window window, const Lookup* ac, const Word* entries, Band band, Steps steps,

@@ -33,7 +33,8 @@ __device__ inline void upsample(const Plane& plane, int y, int x, int (&values)[
     return;
   }
   const bool both_rows = plane.down == 2;
-  const Sample* far = both_rows ? samples + Offset(min(max(row + 2 * (y & 1) - 1, 0), plane.rows - 1)) * plane.pitch : near;
+  const int far_row = both_rows ? min(max(row + 2 * (y & 1) - 1, 0), plane.rows - 1) : row;
+  const Sample* far = samples + Offset(far_row) * plane.pitch;
   int sums[4];
 #pragma unroll
   for (int i = 0; i < 4; i++) {
@@ -43,7 +44,8 @@ __device__ inline void upsample(const Plane& plane, int y, int x, int (&values)[
 #pragma unroll
   for (int i = 0; i < 4; i++) {
     const int bias = both_rows ? 8 - i % 2 : 4 + 4 * (i % 2);
-    values[i] = plane.across == 1 ? (sums[i] + 1 + (y & 1)) >> 2 : (3 * sums[1 + i / 2] + sums[i / 2 + i % 2 * 2] + bias) >> 4;
+    values[i] = plane.across == 1 ? (sums[i] + 1 + (y & 1)) >> 2
+                                  : (3 * sums[1 + i / 2] + sums[i / 2 + i % 2 * 2] + bias) >> 4;
   }
 }
 
@@ -53,13 +55,16 @@ __device__ inline void convert(const Target& target, int (&v)[4]) {
   if (target.colors == COLORS_GREY) v[1] = v[2] = v[0];
   if (target.colors == COLORS_YCBCR || target.colors == COLORS_YCCK) {
     const int luma = v[0], cb = v[1] - (White + 1) / 2, cr = v[2] - (White + 1) / 2;
-    v[0] = (91881 * cr + 32768) >> 16, v[1] = (32768 - 22554 * cb - 46802 * cr) >> 16, v[2] = (116130 * cb + 32768) >> 16;
+    v[0] = (91881 * cr + 32768) >> 16;
+    v[1] = (32768 - 22554 * cb - 46802 * cr) >> 16;
+    v[2] = (116130 * cb + 32768) >> 16;
 #pragma unroll
     for (int i = 0; i < 3; i++) v[i] = min(max(luma + v[i], 0), White);
   }
   if (target.colors == COLORS_CMYK || target.colors == COLORS_YCCK) {
 #pragma unroll
-    for (int i = 0; i < 3; i++) v[i] = ((target.colors == COLORS_YCCK ? White - v[i] : v[i]) * v[3] + White / 2) / White;
+    for (int i = 0; i < 3; i++)
+      v[i] = ((target.colors == COLORS_YCCK ? White - v[i] : v[i]) * v[3] + White / 2) / White;
   }
   if (target.channels == 1) v[0] = (19595 * v[0] + 38470 * v[1] + 7471 * v[2] + 32768) >> 16;
   if (White > 255 && target.is_bytes) {

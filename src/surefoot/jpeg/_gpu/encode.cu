@@ -43,8 +43,6 @@ struct Appending {
   }
 };
 
-constexpr int MOST_WORDS = (16 + 11 + 63 * (16 + 10) + 7) / 32 + 1;  // the longest codes and amplitudes, and padding
-
 // One block's bits, in the thread's local memory.
 struct Writer {
   const unsigned* codes;
@@ -130,12 +128,13 @@ template <int H, int V, int Components>
 __global__ void __launch_bounds__((Mcu<H, V, Components>::THREADS), RESIDENT_THREADS / (Mcu<H, V, Components>::THREADS))
     encode(Job job) {
   using M = Mcu<H, V, Components>;
+  constexpr int MOST_WORDS = (16 + 11 + 63 * (16 + 10) + 7) / 32 + 1;  // the longest codes and amplitudes, and padding
   constexpr int FIRST_RESTART = 0xd0, END_OF_IMAGE = 0xd9;
   __shared__ TileMemory<M> memory;
   __shared__ unsigned lengths[2][M::SLOTS][WARP];
   __shared__ Link bits_before, bytes_before;
   const Tile tile(job);
-  const bool last_slot = threadIdx.x >= M::THREADS - WARP;  // The warp with the least to do follows the chains.
+  const bool last_slot = threadIdx.x / WARP == M::SLOTS - 1;  // The warp with the least to do follows the chains.
   const bool closes = last_slot && tile.closes && lane_index() == tile.count - 1;
 
   unsigned words[MOST_WORDS];
@@ -158,7 +157,8 @@ __global__ void __launch_bounds__((Mcu<H, V, Components>::THREADS), RESIDENT_THR
   __syncthreads();
 
   const unsigned lead = Appending::join(unsigned(bits_before) & 1023, in_tile);
-  const int skew = lead >> 7 & 7, marker = !closes ? 0 : tile.is_last ? END_OF_IMAGE : FIRST_RESTART + tile.interval % 8;
+  const int skew = lead >> 7 & 7;
+  const int marker = !closes ? 0 : tile.is_last ? END_OF_IMAGE : FIRST_RESTART + tile.interval % 8;
   const Bytes bytes{words, lead, skew, (skew + writer.length) / 8};
   const unsigned start = scan_tile<Adding>(lengths[1], bytes.count + bytes.stuffed() + 2 * closes, tile_bytes);
   if (last_slot) {

@@ -188,7 +188,8 @@ struct Indexer {
 
   // Data follows each marker, so no two are at one block. If their count is right too, each interval has its own.
   __device__ void restart(unsigned code, bool after_a_block) {
-    check(after_a_block && block && block % scan.interval == 0 && code == FIRST_RESTART + (block / scan.interval - 1) % 8);
+    check(after_a_block && block && block % scan.interval == 0);
+    check(code == FIRST_RESTART + (block / scan.interval - 1) % 8);
     atomicAdd(&report->restarts, 1u);
   }
 
@@ -212,7 +213,9 @@ struct Predictors {
     return ((earlier & REST) + (later & REST)) ^ ((earlier ^ later) & (SIGNS | RESTARTED));
   }
 
-  __device__ static int get(Link all, int member) { return int(unsigned(all >> BITS * member) << (32 - BITS)) >> (32 - BITS); }
+  __device__ static int get(Link all, int member) {
+    return int(unsigned(all >> BITS * member) << (32 - BITS)) >> (32 - BITS);
+  }
 };
 
 // Adds `count` differences up from the block `first`. With Store, values take their places, and `regular` says whether
@@ -226,7 +229,10 @@ __device__ inline Link predict(const Scan& scan, Word* entries, unsigned first, 
     if (since_restart == 0) all = Predictors::RESTARTED;
     const int value = Predictors::get(all, member) + difference;
     all = Predictors::join(all, (difference & Predictors::FIELD) << Predictors::BITS * member);
-    if (Store) entries[i] = (entries[i] & ~Word(0xffff)) | (value & 0xffff), regular &= value == Predictors::get(all, member);
+    if (Store) {
+      entries[i] = (entries[i] & ~Word(0xffff)) | (value & 0xffff);
+      regular &= value == Predictors::get(all, member);
+    }
     if (++slot == scan.slots) slot = 0;
     if (++since_restart == scan.interval) since_restart = 0;
   }
@@ -235,8 +241,8 @@ __device__ inline Link predict(const Scan& scan, Word* entries, unsigned first, 
 
 // An entry is the bit of the file at which a block's AC symbols begin, << 16, with its DC value.
 __global__ void __launch_bounds__(THREADS)
-    index_blocks(Window window, Scan scan, const Lookup* all_lookups, Carry carry, int count, const Span* spans, Link* links,
-                 Report* report,
+    index_blocks(Window window, Scan scan, const Lookup* all_lookups, Carry carry, int count, const Span* spans,
+                 Link* links, Report* report,
                  Word* entries) {  // from the block `carry.blocks` on
   __shared__ Lookup lookups[8];
   copy_together<THREADS>(lookups, all_lookups, scan.lookups);
@@ -250,7 +256,8 @@ __global__ void __launch_bounds__(THREADS)
   const unsigned first = unsigned(min(before, Link(scan.blocks)));
   entries += first - carry.blocks;
   Indexer indexer{scan, entries, 8 * window.origin, end, first, report};
-  if (before < Link(scan.blocks) + (span.entry.k > 0)) walk(window, scan, lookups, span.entry, 8 * SPAN * (at + 1), end, indexer);
+  if (before < Link(scan.blocks) + (span.entry.k > 0))
+    walk(window, scan, lookups, span.entry, 8 * SPAN * (at + 1), end, indexer);
 
   const int begun = indexer.block - first;
   const Link own = predict<false>(scan, entries, first, begun, 0, indexer.regular);

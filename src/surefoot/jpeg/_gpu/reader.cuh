@@ -21,7 +21,8 @@ __device__ inline unsigned look_up(const Lookup& table, unsigned next_16) {
   return length > 16 ? NO_CODE : length << 8 | table.symbols[table.offsets[length - 1] + int(next_16 >> (16 - length))];
 }
 
-// A part of the file, short enough for 32 bits to count its bits. The aligned word that holds its first byte may be read.
+// A part of the file, short enough for 32 bits to count its bits.
+// The aligned word that holds its first byte may be read.
 struct Window {
   const unsigned char* data;
   Offset origin;  // where it begins in the file
@@ -35,7 +36,8 @@ struct Reader {
   int count = 0;
   unsigned stuffed = 0;  // a bit for each byte taken, the latest lowest
 
-  __device__ Reader(const Window& window, unsigned position) : data(window.data), size(window.size), next(position / 8) {
+  __device__ Reader(const Window& window, unsigned position)
+      : data(window.data), size(window.size), next(position / 8) {
     fill();
     skip(min(int(position % 8), count));
   }

@@ -95,7 +95,8 @@ __device__ inline void sample_tile(const Pixels& pixels, int first, int count, u
     uint2 lumas[V];
 #pragma unroll
     for (int row = 0; row < V; row++)
-      lumas[row] = make_uint2(four_samples(values[row], pixels.weights[0]), four_samples(values[row] + 4, pixels.weights[0]));
+      lumas[row] = make_uint2(four_samples(values[row], pixels.weights[0]),
+                              four_samples(values[row] + 4, pixels.weights[0]));
 #pragma unroll
     for (int row = 0; row < V; row++) {
       const int line = chroma_row * V + row;

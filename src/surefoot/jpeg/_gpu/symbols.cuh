@@ -136,7 +136,8 @@ __device__ inline void emit_block(const Job& job, const Tile& tile, TileMemory<M
   }
   forward_dct<8, -2>(x);
   const int sum = x[0] - 64 * 128;  // Centring the samples would change nothing else.
-  const int rounded = __umulhi(abs(sum) + divisors.halves[0], divisors.reciprocals[0]), dc = sum < 0 ? -rounded : rounded;
+  const int rounded = __umulhi(abs(sum) + divisors.halves[0], divisors.reciprocals[0]);
+  const int dc = sum < 0 ? -rounded : rounded;
   memory.dc[slot][lane] = dc;
   __syncthreads();
 

@@ -4,8 +4,6 @@ from collections.abc import Collection
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
 from surefoot.runtime.errors import InputError
 
 
@@ -24,7 +22,7 @@ def number(name: str, value: Any, low: float, high: float) -> float:
 
 
 def flag(name: str, value: Any) -> bool:
-    if value is True or value is False or isinstance(value, np.bool_):
+    if getattr(value, "ndim", 0) == 0 and value in (False, True):
         return bool(value)
     raise InputError(f"{name} is {value!r}: give True or False")
 

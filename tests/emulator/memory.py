@@ -51,6 +51,9 @@ class MemoryPointer:
     def ptr(self):
         return self.mem.ptr + self.offset
 
+    def __add__(self, offset):
+        return MemoryPointer(self.mem, self.offset + offset)
+
 
 @dataclass(eq=False)
 class _Block:

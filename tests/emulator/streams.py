@@ -62,3 +62,7 @@ def memcpy_async(to, source, count, kind, stream):
     if kind == HOST_TO_DEVICE and stream == default.ptr:
         source = ctypes.string_at(source, count)  # The driver takes its own copy of pageable memory at once.
     _streams[stream].enqueue(lambda: ctypes.memmove(to, source, count))
+
+
+def memset_async(to, value, count, stream):
+    _streams[stream].enqueue(lambda: ctypes.memset(to, value, count))

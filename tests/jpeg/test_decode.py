@@ -246,7 +246,7 @@ def test_a_batch_reports_progress(device, monkeypatch):
 def test_auto_keeps_small_files_on_the_cpu(monkeypatch, on_cpu):
     card = emulator.device()
     monkeypatch.setattr(discovery, "_best", lambda process: card)
-    monkeypatch.setattr(decoding, "SMALL", 500)
+    monkeypatch.setattr(decoding, "SMALL", 100)
     small, large, progressive = write(10, 10), write(20, 30), samples.pillow(20, 40, progressive=True)
     with sf.using(device="auto") as run:
         decode_batch([small, progressive])
@@ -257,6 +257,9 @@ def test_auto_keeps_small_files_on_the_cpu(monkeypatch, on_cpu):
         on_cpu.clear()
         decode(small, to="cupy")
         assert not on_cpu
+    with sf.using(device="auto", threads=decoding.CORES) as run:
+        decode_batch([large] * decoding.CORES)
+        assert run.device == "cpu"
 
 
 def test_same_pixels_in_a_small_budget(no_fallback):

@@ -6,6 +6,7 @@ import pytest
 from surefoot.jpeg import tables
 from surefoot.jpeg._gpu import launches
 from surefoot.runtime.entry import open_call
+from surefoot.runtime.kernels import structure
 
 VALID = [symbol for symbol in range(256) if symbol % 16 <= 10]
 
@@ -27,10 +28,11 @@ def test_optimal_tables(gpu, amounts):
         row[launches.DC_SYMBOLS :][:12] = random.integers(1, 4, 12)
     expected = launches.optimal_tables(counts)
     with open_call() as call:
-        codes, built = call.read(np.zeros(launches.CODES, np.uint8)), call.read(np.zeros(launches.DHT, np.uint8))
-        call.launch(launches.BUILD_TABLES, 4 * 32, call.read(counts), codes, built, block=32)
-        assert launches._built(call.fetch(built).tobytes()) == expected
-        assert call.fetch(codes).tobytes() == launches._tables(90, expected).tobytes()[launches.DIVISORS :]
+        codes, built = call.read(np.zeros(launches.CODES, np.uint8)), call.read(np.zeros(4 * launches.TABLE, np.uint8))
+        places = [structure("Qq", array.data.ptr, 0) for array in (call.read(counts), codes, built)]
+        call.launch(launches.BUILD_TABLES, 4 * 32, np.int32(4), *places, block=32)
+        assert launches.built_tables(call.fetch(built).tobytes()) == expected
+        assert call.fetch(codes).tobytes() == launches.code_table(expected).tobytes()
     for table in expected[1]:
         assert len(table.symbols) == len(amounts)
         assert all(code + 1 < 1 << length <= 1 << 16 for _, code, length in tables.codes(table))

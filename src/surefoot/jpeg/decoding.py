@@ -1,5 +1,6 @@
 """JPEG files to pixels."""
 
+import math
 from collections.abc import Iterable, Sequence
 from os import PathLike
 from typing import Any, cast
@@ -10,14 +11,15 @@ from surefoot.jpeg import metadata, parsing
 from surefoot.jpeg._cpu import decoder as cpu
 from surefoot.jpeg.metadata import Info
 from surefoot.jpeg.orders import STAGE, Order, blaming
-from surefoot.runtime import arrays, checks, settings
+from surefoot.runtime import arrays, checks, host, settings
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.cuda import CudaCall
 from surefoot.runtime.entry import open_call
 from surefoot.runtime.errors import InputError
 
 MODES = ("rgb", "grey", "ycbcr")
-SMALL = 1 << 19  # pixels; one core is done with fewer before a GPU would be
+# To NumPy, a GPU takes as long to start on a file as a core does for SMALL pixels, and then has the speed of CORES.
+SMALL, CORES = 400_000, 10
 
 
 def decode(data: Any, *, mode: str | None = None, orient: bool = True, to: str = "numpy") -> Array:
@@ -125,7 +127,7 @@ def _decode_all(datas: Sequence[Any], mode: str | None, orient: bool, to: str, *
     for index, data in enumerate(datas):
         with blaming(index, numbered):
             orders.append(_order(data, mode, orient))
-    least = SMALL if to == "numpy" and settings.current().device == "auto" else 0
+    least = _least_for_gpu(len(orders)) if to == "numpy" else 0
     for_gpu = {index: order for index, order in enumerate(orders) if order.pixels >= least and order.jpeg.for_gpu}
     with open_call(*datas, to=to, quick=not for_gpu) as call:
         if len(orders) > 1:
@@ -135,6 +137,16 @@ def _decode_all(datas: Sequence[Any], mode: str | None, orient: bool, to: str, *
         if rest := {index: order for index, order in enumerate(orders) if index not in results}:
             results |= cpu.decode_all(call, rest, numbered)
         return [call.give(results.pop(index)) for index in range(len(orders))]
+
+
+def _least_for_gpu(files: int) -> float:
+    """The pixels from which a file of a batch is sooner decoded by a GPU, which takes them one at a time."""
+    chosen = settings.current()
+    if chosen.device != "auto":
+        return 0
+    # The CPU cannot cut a file to fit a budget.
+    cores = min(files, chosen.threads or host.cores()) if chosen.memory is None else 1
+    return SMALL * cores / (1 - cores / CORES) if cores < CORES else math.inf
 
 
 def _contents(data: Any) -> memoryview:

@@ -7,18 +7,18 @@ from typing import Any, cast
 import numpy as np
 
 from surefoot.jpeg import headers, pictures
-from surefoot.jpeg._gpu import encoder
+from surefoot.jpeg._gpu import encoder, resident
 from surefoot.jpeg.recipes import SUBSAMPLINGS, Recipe
 from surefoot.runtime import arrays, checks
-from surefoot.runtime import axes as named_axes
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.call import Call
 from surefoot.runtime.cuda import CudaCall
 from surefoot.runtime.entry import open_call
 from surefoot.runtime.errors import InputError
 
-QUICK_VALUES = 200_000  # One core encodes these in the time that a GPU takes for the smallest picture.
+QUICK_VALUES = 100_000  # One core encodes these in the time that a GPU takes for the smallest picture.
 LONGEST_INTERVAL = 65_535
+_RESULTS = "bytes", *arrays.LIBRARIES
 
 
 def encode(
@@ -83,9 +83,11 @@ def encode(
     """
     recipe = _recipe(colors, quality, subsampling, optimize, progressive, restart_interval)
     reading = pictures.reading(axes, drop_alpha, value_range)
-    with _open(pictures.arrays_in(image), recipe, to) as call:
-        picture = pictures.accept(call, image, reading, recipe)
-        return _encode(call, [picture], headers.opening(exif, icc, xmp, dpi))[0]
+    opening, library = headers.opening(exif, icc, xmp, dpi), _library(to)
+    if files := resident.encode(image, reading, recipe, opening, library, stacked=False):
+        return files[0]
+    with _open(pictures.arrays_in(image), recipe, library) as call:
+        return _encode(call, [pictures.accept(call, image, reading, recipe)], opening)[0]
 
 
 def encode_batch(
@@ -114,17 +116,21 @@ def encode_batch(
     stacked = hasattr(images, "shape")
     if isinstance(images, str | bytes) or not (stacked or np.iterable(images)):
         raise InputError(f"images is a {type(images).__name__}: give a list of arrays, or one array with axes=")
-    listed = [images] if stacked else list(images)
-    with _open([array for image in listed for array in pictures.arrays_in(image)], recipe, to) as call:
+    reading = pictures.reading(axes, drop_alpha, value_range)
+    opening, library = headers.opening(exif, icc, xmp, dpi), _library(to)
+    if files := resident.encode(images, reading, recipe, opening, library, stacked=True):
+        return files
+    listed, accepted = [images] if stacked else list(images), []
+    with _open([array for image in listed for array in pictures.arrays_in(image)], recipe, library) as call:
         if stacked:
-            listed, axes = _unstacked(call.accept("images", images), axes)
-        reading, accepted = pictures.reading(axes, drop_alpha, value_range), []
+            stack, axes = pictures.unstacked(call.accept("images", images), axes)
+            listed, reading = [stack[at] for at in range(len(stack))], reading._replace(axes=axes)
         for at, image in enumerate(listed):
             try:
                 accepted.append(pictures.accept(call, image, reading, recipe))
             except InputError as error:
                 raise InputError(f"images[{at}]: {error}") from None
-        return _encode(call, accepted, headers.opening(exif, icc, xmp, dpi))
+        return _encode(call, accepted, opening)
 
 
 def _recipe(colors: Any, quality: Any, subsampling: Any, optimize: Any, progressive: Any, interval: Any) -> Recipe:
@@ -138,20 +144,13 @@ def _recipe(colors: Any, quality: Any, subsampling: Any, optimize: Any, progress
     )
 
 
-def _open(given: Sequence[Any], recipe: Recipe, to: Any) -> Any:
-    library = None if checks.choice("to", to, ("bytes", *arrays.LIBRARIES)) == "bytes" else to
+def _library(to: Any) -> str | None:
+    return None if checks.choice("to", to, _RESULTS) == "bytes" else to
+
+
+def _open(given: Sequence[Any], recipe: Recipe, library: str | None) -> Any:
     quick = recipe.progressive or all(math.prod(getattr(array, "shape", ())) <= QUICK_VALUES for array in given)
     return open_call(*given, to=library, quick=quick)
-
-
-def _unstacked(stack: Array, axes: Any) -> tuple[list[Array], str]:
-    if axes is None or "n" not in (letters := named_axes.check(stack.shape, axes)):
-        raise InputError(
-            f"images is one array of shape {stack.shape}: name its axes, with n for the batch, as in axes='nyxc', "
-            "'ncyx' or 'nyx'"
-        )
-    batch = letters.index("n")
-    return [stack[*[slice(None)] * batch, at] for at in range(stack.shape[batch])], letters.replace("n", "")
 
 
 def _encode(call: Call, accepted: Sequence[pictures.Picture], opening: bytes) -> list[Any]:

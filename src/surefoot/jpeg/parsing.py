@@ -109,6 +109,8 @@ class Jpeg:
 
     def scan_after(self, end: int, previous: Scan) -> Scan | None:
         """The next scan of a sequential file, or None at its end. A marker, or its fill, ended `previous` at `end`."""
+        if self.view[end + 1 : end + 2] == bytes([EOI]):
+            return None
         header = self._header_after(end, self._headers[previous.start])
         marker, start, _ = header.segments[0]
         if (marker in BARE and marker != EOI) or (self.data[end : start - (1 if marker == EOI else 3)] != 0xFF).any():

@@ -81,19 +81,36 @@ def arrays_in(image: Any) -> tuple[Any, ...]:
 
 def accept(call: Call, image: Any, reading: Reading, recipe: Recipe) -> Picture:
     if isinstance(image, tuple):
-        planes = _planes(call, image, recipe)
-    else:
-        try:
-            values = _channels_last(call.accept("image", image), reading)
-        except InputError:
-            if isinstance(image, list) and any(hasattr(item, "size") for item in image):  # arrays, or Pillow's images
-                raise _not_one_array(image) from None
-            raise
-        if values.shape[2] == 1:
-            recipe = recipe._replace(colors="grey", subsampling="400")
-        elif values.strides[2] < 0 and recipe.colors != "ycbcr":  # Far quicker to read the way that it is stored.
-            values, recipe = values[..., ::-1], recipe._replace(colors=recipe.colors[::-1])
-        planes = (Plane(values),)
+        return _checked(_planes(call, image, recipe), reading, recipe)
+    try:
+        return of_array(call.accept("image", image), reading, recipe)
+    except InputError:
+        if isinstance(image, list) and any(hasattr(item, "size") for item in image):  # arrays, or Pillow's images
+            raise _not_one_array(image) from None
+        raise
+
+
+def of_array(array: Array, reading: Reading, recipe: Recipe) -> Picture:
+    values = _channels_last(array, reading)
+    if values.shape[2] == 1:
+        recipe = recipe._replace(colors="grey", subsampling="400")
+    elif values.strides[2] < 0 and recipe.colors != "ycbcr":  # Far quicker to read the way that it is stored.
+        values, recipe = values[..., ::-1], recipe._replace(colors=recipe.colors[::-1])
+    return _checked((Plane(values),), reading, recipe)
+
+
+def unstacked(stack: Array, axes: Any) -> tuple[Array, str]:
+    """A stack with its images first, and their axes."""
+    if axes is None or "n" not in (letters := named_axes.check(stack.shape, axes)):
+        raise InputError(
+            f"images is one array of shape {stack.shape}: name its axes, with n for the batch, as in axes='nyxc', "
+            "'ncyx' or 'nyx'"
+        )
+    inner = letters.replace("n", "")
+    return stack.transpose([letters.index(axis) for axis in "n" + inner]), inner
+
+
+def _checked(planes: tuple[Plane, ...], reading: Reading, recipe: Recipe) -> Picture:
     height, width, _ = planes[0].values.shape
     if not (0 < height <= LONGEST_SIDE and 0 < width <= LONGEST_SIDE):
         raise InputError(

@@ -1,13 +1,24 @@
-"""Quantisation and Huffman tables, made as libjpeg makes them (ITU-T T.81, annexes C and K)."""
+"""Colour weights, and quantisation and Huffman tables, made as libjpeg makes them (ITU-T T.81, annexes C and K)."""
 
 import heapq
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+import numpy as np
+
 from surefoot.jpeg.frames import Huffman
 
 LONGEST_CODE = 16
 _RESERVED = 256  # a symbol that is never sent, which keeps the code of all ones unused
+
+# By the pixels' colours: for each component, the weights of the three channels and an offset, times 65,536.
+_CENTRE = 128 * 65536 + 32767
+_RGB = np.array([[19595, 38470, 7471, 32768], [-11059, -21709, 32768, _CENTRE], [32768, -27439, -5329, _CENTRE]])
+_UNCHANGED = 65536 * np.eye(3, 4, dtype=int)
+WEIGHTS = {"rgb": _RGB, "bgr": _RGB[:, [2, 1, 0, 3]], "ycbcr": _UNCHANGED, "grey": _UNCHANGED}
+
+# Diagonal by diagonal, upward and downward in turn.
+ZIGZAG = sorted(range(64), key=lambda at: (at // 8 + at % 8, at if (at // 8 + at % 8) % 2 else -at))
 
 # Tables K.1 and K.2, in zigzag order.
 _QUALITY_50 = (

@@ -1,5 +1,6 @@
 """An NVIDIA GPU as a device, through CuPy."""
 
+import ctypes
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -33,6 +34,12 @@ WORDS = {1: "unsigned char", 2: "unsigned short", 4: "unsigned", 8: "unsigned lo
 COPY = Kernel(Path(__file__).with_name("copy.cu"), "copy_strided", tuple(WORDS.values()), {"MAX_AXES": MAX_AXES})
 
 
+def rounded(count: int) -> int:
+    """What an allocation really takes."""
+    unit = PAGE if 2 * count > PAGE else GRAIN
+    return -(-count // unit) * unit
+
+
 class CudaDevice(Device):
     gpu: int
 
@@ -42,6 +49,7 @@ class CudaDevice(Device):
         self.transfers = Transfers(cupy, gpu)
         self._functions: dict[tuple[Kernel, str], Any] = {}
         self._compiling: dict[tuple[Kernel, str], threading.Lock] = {}
+        self._constants: dict[bytes, Any] = {}
         self._idle_pools: list[Any] = []  # Each call under way has a pool to itself. The user's is left alone.
         self._lock = threading.Lock()
         self._reading = 0, 0  # of free memory, after its moment
@@ -96,6 +104,30 @@ class CudaDevice(Device):
         kernel, variant, blocks, block, arguments = launch
         self.function(kernel, variant)((blocks,), (block,), (source, target, *arguments))
 
+    def fill(self, target: Array, prefix: bytes, address: int, stream: int) -> None:
+        """Queue the writing of bytes on the GPU: `prefix`, which must last until then, and then those at `address`."""
+        runtime, to = self.cupy.cuda.runtime, target.data.ptr
+        runtime.memcpyAsync(to, arrays.bytes_address(prefix), len(prefix), runtime.memcpyHostToDevice, stream)
+        runtime.memcpyAsync(to + len(prefix), address, target.size - len(prefix), runtime.memcpyDeviceToDevice, stream)
+
+    def download_bytes(self, address: int, count: int, stream: Any) -> bytes:
+        """A few bytes, once the work on `stream` is done."""
+        runtime, landed = self.cupy.cuda.runtime, (ctypes.c_char * count)()
+        runtime.memcpyAsync(ctypes.addressof(landed), address, count, runtime.memcpyDeviceToHost, stream.ptr)
+        stream.synchronize()
+        return landed.raw
+
+    def constant(self, data: bytes) -> int:
+        """The address of a small table that stays on the GPU for good, as kernels do."""
+        if data not in self._constants:
+            cuda = self.cupy.cuda
+            memory, stream = cuda.Memory(len(data)), cuda.get_current_stream()
+            source = arrays.bytes_address(data)
+            cuda.runtime.memcpyAsync(memory.ptr, source, len(data), cuda.runtime.memcpyHostToDevice, stream.ptr)
+            stream.synchronize()
+            self._constants.setdefault(data, memory)
+        return self._constants[data].ptr
+
     def take_pool(self, budget: int) -> Any:
         with self._lock:
             pool = self._idle_pools.pop() if self._idle_pools else self.cupy.cuda.MemoryPool()
@@ -124,7 +156,7 @@ class CudaCall(Call):
         self._users_gpu, self._users_allocator = cuda.runtime.getDevice(), cuda.get_allocator()
         if self._users_gpu != self.device.gpu:
             cuda.runtime.setDevice(self.device.gpu)
-        self._stream = cuda.get_current_stream()
+        self.stream = cuda.get_current_stream()
         self.pool = self.device.take_pool(self.ledger.budget)
         self._allocating = cuda.using_allocator(self.allocate)
         self._allocating.__enter__()
@@ -147,8 +179,7 @@ class CudaCall(Call):
 
     def allocate(self, count: int) -> Any:
         """CuPy's allocator for the length of the call, so that its own temporaries are counted too."""
-        unit = PAGE if 2 * count > PAGE else GRAIN
-        count = math.ceil(count / unit) * unit
+        count = rounded(count)
         self.charge(count)
         memory = self.pool.malloc(count)
         self._arenas[-1].held.append(memory)
@@ -191,11 +222,9 @@ class CudaCall(Call):
         return copy
 
     def fill(self, target: Array, prefix: bytes, address: int) -> None:
-        """Queue the writing of bytes on the GPU: `prefix`, and then those at `address`."""
+        """As the device's, within the piece."""
         self._arenas[-1].held.append(prefix)
-        runtime, to, stream = self.xp.cuda.runtime, target.data.ptr, self._stream.ptr
-        runtime.memcpyAsync(to, arrays.bytes_address(prefix), len(prefix), runtime.memcpyHostToDevice, stream)
-        runtime.memcpyAsync(to + len(prefix), address, target.size - len(prefix), runtime.memcpyDeviceToDevice, stream)
+        self.device.fill(target, prefix, address, self.stream.ptr)
 
     def commit(self, writes: Sequence[Write]) -> Callable[[], None]:
         downloads = []
@@ -208,7 +237,7 @@ class CudaCall(Call):
             else:
                 downloads.append((target, self.read(values)))
         computed = self.xp.cuda.Event(disable_timing=True)
-        computed.record(self._stream)
+        computed.record(self.stream)
 
         def finish() -> None:
             computed.synchronize()
@@ -218,7 +247,7 @@ class CudaCall(Call):
         return finish
 
     def wait(self) -> None:
-        self._stream.synchronize()
+        self.stream.synchronize()
 
     def place(self, result: Array) -> Array:
         if not arrays.on_host(result) or not self._results_on_gpu():
@@ -255,7 +284,7 @@ class CudaCall(Call):
             if arrays.on_host(source):
                 self._arenas[-1].held.append(source)  # The driver need not have read it when this returns.
             addresses = arrays.address(to), arrays.address(source)
-            self.xp.cuda.runtime.memcpyAsync(*addresses, to.nbytes, kind, self._stream.ptr)
+            self.xp.cuda.runtime.memcpyAsync(*addresses, to.nbytes, kind, self.stream.ptr)
 
     def _copy(self, to: Array, source: Array) -> None:
         if (to.dtype, to.shape) != (source.dtype, source.shape):

@@ -1,4 +1,4 @@
-"""The short way for a call that is one library call or one launch, and so has no pieces to plan.
+"""The short way for a call that is one library call or a launch or two, and so has no pieces to plan.
 
 Each function returns the result; or None if the call must take the long way, which also names whatever is wrong with
 it. `prepare` gets `key`, and says what to run, if anything. It should be cached.
@@ -11,7 +11,7 @@ import numpy as np
 
 from surefoot.runtime import arrays, discovery, settings
 from surefoot.runtime.arrays import HostArray
-from surefoot.runtime.cuda import CudaDevice
+from surefoot.runtime.cuda import MOST_KEPT, CudaDevice, rounded
 from surefoot.runtime.kernels import Launch
 
 Strides = tuple[int, ...]
@@ -33,6 +33,13 @@ class GpuJob(NamedTuple):
     launch: Launch
     dtype: np.dtype[Any]
     steps: float  # as `Pass.steps` counts them, over all items
+
+
+class ScratchJob(NamedTuple):
+    """A few launches within one allocation. `run` leaves the stream idle, and may give up with None."""
+
+    run: Callable[[CudaDevice, Any, int, Any, Any], Any]  # given the stream, the source's address, scratch and `extra`
+    scratch_bytes: int
 
 
 def on_cpu(prepare: Callable[[Any], HostJob | None], key: Any, array: HostArray, out: Any) -> HostArray | None:
@@ -82,6 +89,39 @@ def on_gpu(prepare: Callable[[Any, Strides, Strides | None], GpuJob | None], key
     if result is not None:
         for run in chosen.runs:
             run.add(device.name, 0, 1)
+    return result
+
+
+def with_scratch(
+    prepare: Callable[[Any, tuple[int, ...], Strides], ScratchJob | None], key: Any, array: Any, extra: Any
+) -> Any:
+    """For one GPU array of bytes, whose shape and strides `prepare` also gets."""
+    if (gpu := arrays.gpu_index(array)) is None or (chosen := settings.current()).progress:
+        return None
+    device: Any = discovery.choose(chosen.device, {gpu})
+    if type(array) is not device.cupy.ndarray:
+        arrays.check_usable("image", array)
+    try:
+        if device.cupy.cuda.runtime.getDevice() != gpu or (source := device.adopt("image", array)).dtype.char != "B":
+            return None
+        job, budget = prepare(key, source.shape, source.strides), chosen.memory or MOST_KEPT
+        if job is None or (count := rounded(job.scratch_bytes)) > budget:
+            return None
+        pool, stream = device.take_pool(budget), device.cupy.cuda.get_current_stream()
+        try:
+            result = job.run(device, stream, source.data.ptr, pool.malloc(count), extra)
+        except BaseException:
+            stream.synchronize()
+            raise
+        finally:
+            device.return_pool(pool)
+    except MemoryError:
+        return None
+    except device.errors as error:
+        raise device.failure(error) from error
+    if result is not None:
+        for run in chosen.runs:
+            run.add(device.name, count, 1)
     return result
 
 

@@ -10,22 +10,7 @@ from surefoot.jpeg.recipes import Recipe
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 
-_ONE = 1 << 16
-_LUMA_OFFSET, _CHROMA_OFFSET = _ONE // 2, 128 * _ONE + _ONE // 2 - 1
-# For each component, the weights of a pixel's first, middle and last channel, and an offset.
-_RGB = np.array(
-    [
-        [19595, 38470, 7471, _LUMA_OFFSET],
-        [-11059, -21709, 32768, _CHROMA_OFFSET],
-        [32768, -27439, -5329, _CHROMA_OFFSET],
-    ]
-)
-_UNCHANGED = _ONE * np.eye(3, 4, dtype=int)
-_WEIGHTS = {"rgb": _RGB, "bgr": _RGB[:, [2, 1, 0, 3]], "ycbcr": _UNCHANGED, "grey": _UNCHANGED}
-# Diagonal by diagonal, upward and downward in turn.
-_ZIGZAG = np.array(
-    sorted(range(64), key=lambda at: (at // 8 + at % 8, at if (at // 8 + at % 8) % 2 else -at)), np.uint8
-)
+_ZIGZAG = np.array(tables.ZIGZAG, np.uint8)
 
 
 def transform(pixels: HostArray, recipe: Recipe) -> HostArray:
@@ -37,7 +22,7 @@ def transform(pixels: HostArray, recipe: Recipe) -> HostArray:
     strip = np.empty((len(frame.components), BLOCK * down, BLOCK * across * frame.mcus[1]), np.uint8)
     rows = pixels.reshape(height, -1).view()
     rows.flags.writeable = False  # Numba would compile once more for the other kind.
-    weights = np.ascontiguousarray(_WEIGHTS[recipe.colors], np.int32)
+    weights = np.ascontiguousarray(tables.WEIGHTS[recipe.colors], np.int32)
     steps = np.array([list(table) for table in tables.quantisation(recipe.quality)], np.int64)
     _transform(rows, width, weights, steps, strip, coefficients)
     return coefficients

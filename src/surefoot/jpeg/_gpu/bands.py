@@ -1,6 +1,7 @@
 """The decoder's second pass, over rows of MCUs: from indexed blocks to pixels."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -106,21 +107,23 @@ def reconstruct(
         colors = "rgb"  # Which is to say, as they are.
     band_rows, staged = BLOCK * frame.finest.down, arrays.on_host(picture)
 
-    def sources(box: Box) -> list[Source]:
-        return [Source(frame, indexed, data, box[0]) for indexed in components]
-
-    def part(box: Box) -> Array:
-        return picture[box[0].start * band_rows : box[0].stop * band_rows]
+    @lru_cache(maxsize=1)
+    def planned(top: int, bottom: int) -> tuple[list[Source], Array, int]:
+        sources = [Source(frame, indexed, data, slice(top, bottom)) for indexed in components]
+        part = picture[top * band_rows : bottom * band_rows]
+        return sources, part, sum(source.needs() for source in sources) + staged * part.nbytes + GRAIN
 
     def needs(box: Box) -> int:
-        return sum(source.needs() for source in sources(box)) + staged * part(box).nbytes + GRAIN
+        return planned(box[0].start, box[0].stop)[2]
 
     def compute(box: Box, state: None) -> Piece:
-        irregular = call.read(np.zeros(1, np.uint32))
-        planes = [source.decode(call, irregular) for source in sources(box)]
-        upright, turn = _upright(part(box))
-        values = call.empty(upright.shape, upright.dtype) if staged else upright
-        target = turn(values)
+        sources, target, _ = planned(box[0].start, box[0].stop)
+        irregular, writes = call.read(np.zeros(1, np.uint32)), []
+        planes = [source.decode(call, irregular) for source in sources]
+        if staged:
+            upright, turn = _upright(target)
+            writes.append((upright, call.empty(upright.shape, upright.dtype)))
+            target = turn(writes[0][1])
         rows, columns = target.shape[:2]
         facts = box[0].start * band_rows, rows, columns, 1 if target.ndim == 2 else 3, target.itemsize == 1
         call.launch(
@@ -133,7 +136,7 @@ def reconstruct(
         )
         if call.fetch(irregular)[0]:
             raise IrregularError
-        return Piece([(upright, values)] if staged else [])
+        return Piece(writes)
 
     pieces.run(call, Pass("decoding", frame.mcus[:1], needs, compute, steps=4 * band_rows * frame.width, in_order=True))
 

@@ -13,6 +13,12 @@ __device__ constexpr int natural_position(int k) {
   return k < 32 ? position : 63 - position;
 }
 
+__device__ constexpr int zigzag_position(int natural) {
+  int k = 0;
+  while (natural_position(k) != natural) k++;
+  return k;
+}
+
 // Both directions share these two rotations, whose matrices are symmetric. `round` is added to each result.
 __device__ inline void rotate_even(unsigned& a, unsigned& b, unsigned round) {
   const unsigned both = (a + b) * 4433 + round;

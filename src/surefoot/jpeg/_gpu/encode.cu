@@ -1,14 +1,13 @@
 #include "jpeg/_gpu/symbols.cuh"
 
-struct Tables {
-  Link words[(2 * sizeof(Divisors) + 2 * sizeof(Codes)) / sizeof(Link)];
-};
-
-// Writes the tables and then zeros, `count` words in all. The tables come as an argument, which spares a transfer.
-__global__ void prepare(Link* words, Offset count, Tables tables) {
-  const Offset at = thread_index();
-  if (at < count) words[at] = at < Offset(sizeof tables / sizeof(Link)) ? tables.words[at] : 0;
-}
+// Thread blocks to aim for on a multiprocessor.
+template <class M>
+constexpr int RESIDENT =
+#if __CUDA_ARCH__ == 900
+    RESIDENT_THREADS / M::THREADS < 24 ? RESIDENT_THREADS / M::THREADS : 24;
+#else
+    1;
+#endif
 
 struct Tallier {
   unsigned* counts;
@@ -18,7 +17,7 @@ struct Tallier {
 
 // Adds a strip's symbols to the [2, SYMBOLS] counts at `job.out`, for optimal tables.
 template <int H, int V, int Components>
-__global__ void __launch_bounds__((Mcu<H, V, Components>::THREADS), RESIDENT_THREADS / (Mcu<H, V, Components>::THREADS))
+__global__ void __launch_bounds__((Mcu<H, V, Components>::THREADS), (RESIDENT<Mcu<H, V, Components>>))
     tally(Job job) {
   using M = Mcu<H, V, Components>;
   __shared__ TileMemory<M> memory;
@@ -29,9 +28,9 @@ __global__ void __launch_bounds__((Mcu<H, V, Components>::THREADS), RESIDENT_THR
   emit_block(job, tile, memory, tallier);
   __syncthreads();
   for (int i = threadIdx.x; i < (1 + M::COLOUR) * SYMBOLS; i += M::THREADS)
-    if (counts[i]) atomicAdd(static_cast<Link*>(job.out) + i, Link(counts[i]));
+    if (counts[i]) atomicAdd(reinterpret_cast<Link*>(job.out[tile.picture]) + i, Link(counts[i]));
   if (threadIdx.x == 0 && tile.number == job.strip.tiles - 1)
-    *job.carry_out = {{job.chain(PREDICTORS)[job.strip.tiles] & LINK_VALUE}};
+    *job.carry_out[tile.picture] = {{tile.chain(job, PREDICTORS)[job.strip.tiles] & LINK_VALUE}};
 }
 
 // Strings of bits, of which only the length and the last 7 matter: length << 7 | bits.
@@ -125,7 +124,7 @@ __device__ inline unsigned scan_tile(unsigned (&values)[Slots][WARP], unsigned o
 // tile where in a byte it begins, which settles the bytes to be stuffed; and another where in the file. The length is
 // always counted, but nothing is written past the room.
 template <int H, int V, int Components>
-__global__ void __launch_bounds__((Mcu<H, V, Components>::THREADS), RESIDENT_THREADS / (Mcu<H, V, Components>::THREADS))
+__global__ void __launch_bounds__((Mcu<H, V, Components>::THREADS), (RESIDENT<Mcu<H, V, Components>>))
     encode(Job job) {
   using M = Mcu<H, V, Components>;
   constexpr int MOST_WORDS = (16 + 11 + 63 * (16 + 10) + 7) / 32 + 1;  // the longest codes and amplitudes, and padding
@@ -138,7 +137,7 @@ __global__ void __launch_bounds__((Mcu<H, V, Components>::THREADS), RESIDENT_THR
   const bool closes = last_slot && tile.closes && lane_index() == tile.count - 1;
 
   unsigned words[MOST_WORDS];
-  copy_together<M::THREADS>(memory.codes, job.codes, 1 + M::COLOUR);
+  copy_together<M::THREADS>(memory.codes, job.codes[tile.picture], 1 + M::COLOUR);
   Writer writer{memory.codes[threadIdx.x >= M::LUMAS * WARP].entries, words};
   emit_block(job, tile, memory, writer);
   if (closes) writer.append(127, 7);  // These fill the last byte, and the rest of them start none.
@@ -147,7 +146,7 @@ __global__ void __launch_bounds__((Mcu<H, V, Components>::THREADS), RESIDENT_THR
   unsigned tile_bits, tile_bytes;
   const unsigned in_tile = scan_tile<Appending>(lengths[0], writer.length << 7 | (writer.recent & 127), tile_bits);
   if (last_slot) {
-    Link* links = job.chain(BITS);
+    Link* links = tile.chain(job, BITS);
     const Link before = tile.opens ? 0 : look_back<Appending>(links, tile.number, tile_bits);
     if (lane_index() == 0) {
       if (tile.opens) publish_total(links, tile.number, tile_bits);
@@ -162,22 +161,22 @@ __global__ void __launch_bounds__((Mcu<H, V, Components>::THREADS), RESIDENT_THR
   const Bytes bytes{words, lead, skew, (skew + writer.length) / 8};
   const unsigned start = scan_tile<Adding>(lengths[1], bytes.count + bytes.stuffed() + 2 * closes, tile_bytes);
   if (last_slot) {
-    const Link before = look_back<Adding>(job.chain(BYTES), tile.number, tile_bytes);
+    const Link before = look_back<Adding>(tile.chain(job, BYTES), tile.number, tile_bytes);
     if (lane_index() == 0) bytes_before = before;
   }
-  // Scattered bytes are slow to store, so they gather where the samples were. Only noise overflows that.
-  unsigned char* gathered = reinterpret_cast<unsigned char*>(memory.samples);
-  const bool gathers = tile_bytes <= sizeof memory.samples;
+  // Scattered bytes are slow to store, so they gather where the blocks were; but for noise, whose runs are long.
+  unsigned char* gathered = reinterpret_cast<unsigned char*>(memory.blocks);
+  const bool gathers = tile_bytes <= sizeof memory.blocks / 2;
   if (gathers) bytes.write(gathered + start, marker);
   __syncthreads();
 
   const Offset end = bytes_before + tile_bytes;
   if (threadIdx.x == 0 && tile.number == job.strip.tiles - 1) {
-    const Link predictors = job.chain(PREDICTORS)[job.strip.tiles] & LINK_VALUE;
-    *job.carry_out = {{predictors, Appending::join(bits_before, Link(tile_bits)) & 1023, Link(end)}};
+    const Link predictors = tile.chain(job, PREDICTORS)[job.strip.tiles] & LINK_VALUE;
+    *job.carry_out[tile.picture] = {{predictors, Appending::join(bits_before, Link(tile_bits)) & 1023, Link(end)}};
   }
-  if (end > job.room) return;
-  unsigned char* to = static_cast<unsigned char*>(job.out) + bytes_before;
+  if (end > job.out.stride) return;
+  unsigned char* to = job.out[tile.picture] + bytes_before;
   if (!gathers) return bytes.write(to + start, marker);
   for (unsigned i = threadIdx.x; i < tile_bytes; i += M::THREADS) to[i] = gathered[i];
 }

@@ -8,17 +8,20 @@ import numpy as np
 
 from surefoot.jpeg import headers, tables
 from surefoot.jpeg._gpu import launches, strips
-from surefoot.jpeg._gpu.launches import NO_CARRY, Part
+from surefoot.jpeg._gpu.launches import NO_CARRY, Batch, Report
+from surefoot.jpeg._gpu.strips import Strip
 from surefoot.jpeg.headers import HuffmanTables
 from surefoot.jpeg.pictures import Picture
 from surefoot.runtime import arrays, pieces
-from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.boxes import Box
-from surefoot.runtime.cuda import CudaCall
+from surefoot.runtime.cuda import GRAIN, CudaCall
 from surefoot.runtime.errors import OutOfMemoryError
 from surefoot.runtime.pieces import LARGEST_PIECE, Pass, Piece
 
 STEPS_PER_MCU = 640
+
+Part = tuple[Picture, Strip]
 
 
 def encode(call: CudaCall, pictures: Sequence[Picture], opening: bytes) -> list[Any]:
@@ -26,7 +29,7 @@ def encode(call: CudaCall, pictures: Sequence[Picture], opening: bytes) -> list[
     files, parts, needs = [], [], [0]
     for picture in pictures:
         strip = strips.plan(picture.recipe, picture.height, picture.width)
-        count = launches.needs(picture, strip)
+        count = _needs(picture, strip)
         if count <= LARGEST_PIECE and call.footprint(count) <= call.ledger.room:
             parts.append((picture, strip))
             needs.append(count)
@@ -42,14 +45,14 @@ def _together(call: CudaCall, parts: Sequence[Part], needs: Sequence[int], openi
 
     def compute(box: Box, state: None) -> Piece:
         writes, huffman = [], None if parts[0][0].recipe.optimize else tables.STANDARD
-        for at, coded in enumerate(launches.encode(call, parts[box[0]], huffman), box[0].start):
-            header = _header(parts[at][0], opening, coded.huffman)
+        for at, (scan, report) in enumerate(_code(call, parts[box[0]], huffman), box[0].start):
+            header = _header(parts[at][0], opening, report.huffman)
             if call.library in (None, "numpy"):
-                files[at], rest = _host_file(call, header, coded.length)
-                writes.append((rest, coded.scan))
+                files[at], rest = host_file(header, report.length, call.library)
+                writes.append((rest, scan))
             else:
-                files[at] = call.new_result((len(header) + coded.length,), np.uint8)
-                call.fill(files[at], header, coded.memory.data.ptr + coded.start)
+                files[at] = call.new_result((len(header) + report.length,), np.uint8)
+                call.fill(files[at], header, scan.data.ptr)
         return Piece(writes)
 
     try:
@@ -70,37 +73,74 @@ def _in_strips(call: CudaCall, picture: Picture, opening: bytes) -> Any:
         return picture, strips.plan(recipe, *size, *((side.start, side.stop) for side in box))
 
     def needs(box: Box) -> int:
-        return launches.needs(*part(box))
+        return _needs(*part(box))
 
     def run(stage: str, compute: Callable[[Box, Any], Piece], state: Any) -> Any:
         shape = recipe.frame(*size).mcus
         return pieces.run(call, Pass(stage, shape, needs, compute, STEPS_PER_MCU, in_order=True, state=state))
 
     def tally(box: Box, state: tuple[HostArray | int, bytes]) -> Piece:
-        counts, carry = launches.tally(call, part(box), state[1])
-        return Piece(state=(state[0] + counts, carry))
+        window = strips.read(call, *part(box))
+        batch = Batch.of(recipe, part(box)[1], window, None, carry=state[1], room=0)
+        memory, report = call.empty((batch.scratch_bytes,), np.uint8), call.empty((batch.report_bytes,), np.uint8)
+        batch.tally(call.device, call.stream, window.data.ptr, memory.data.ptr, report.data.ptr)
+        counts = call.fetch(memory[: launches.COUNTS]).view(np.uint64)
+        return Piece(state=(state[0] + counts, call.fetch(report)[: len(NO_CARRY)].tobytes()))
 
     def code(box: Box, carry: bytes) -> Piece:
-        (coded,) = launches.encode(call, [part(box)], huffman, carry)
-        landed = call.host_result((coded.length,), np.uint8)
-        return Piece([(landed, coded.scan)], coded.carry, lambda: scans.append(landed))
+        ((scan, report),) = _code(call, [part(box)], huffman, carry)
+        landed = call.host_result((report.length,), np.uint8)
+        return Piece([(landed, scan)], report.carry, lambda: scans.append(landed))
 
     if recipe.optimize:
         huffman = launches.optimal_tables(run("counting symbols", tally, (0, NO_CARRY))[0])
     run("encoding", code, NO_CARRY)
-    file, rest = _host_file(call, _header(picture, opening, huffman), sum(map(len, scans)))
+    file, rest = host_file(_header(picture, opening, huffman), sum(map(len, scans)), call.library)
     np.concatenate(scans, out=rest)
     return file
+
+
+def _needs(picture: Picture, strip: Strip) -> int:
+    """What `_code` takes for a strip, but for a second try."""
+    return strips.read_needs(picture, strip) + launches.most_bytes(strip, picture.recipe.optimize) + 3 * GRAIN
+
+
+def _code(
+    call: CudaCall,
+    parts: Sequence[Part],
+    huffman: HuffmanTables | None,
+    carry: bytes = NO_CARRY,
+    room: int | None = None,
+) -> list[tuple[Array, Report]]:
+    """Each strip's scan, with these tables or its own optimal ones. One wait serves them all."""
+    size, started = launches.report_bytes(huffman), []
+    reports = call.empty((len(parts), size), np.uint8)
+    codes = call.read(launches.code_table(huffman)).data.ptr if huffman and huffman != tables.STANDARD else 0
+    for at, (picture, strip) in enumerate(parts):
+        window = strips.read(call, picture, strip)
+        batch = Batch.of(picture.recipe, strip, window, huffman, carry=carry, room=room)
+        memory = call.empty((batch.scratch_bytes,), np.uint8)
+        addresses = window.data.ptr, memory.data.ptr, reports.data.ptr + at * size
+        batch.encode(call.device, call.stream, *addresses, codes)
+        started.append((batch, memory))
+    coded = []
+    for part, (batch, memory), data in zip(parts, started, call.fetch(reports), strict=True):
+        (report,) = batch.reports(data.tobytes())
+        if report.length <= batch.room:
+            coded.append((memory[batch.zeros : batch.zeros + report.length], report))
+        else:
+            coded += _code(call, [part], report.huffman, carry, report.length)
+    return coded
 
 
 def _header(picture: Picture, opening: bytes, huffman: HuffmanTables) -> bytes:
     return opening + headers.baseline(picture.recipe, picture.height, picture.width, huffman)
 
 
-def _host_file(call: CudaCall, header: bytes, length: int) -> tuple[Any, HostArray]:
+def host_file(header: bytes, length: int, library: str | None) -> tuple[Any, HostArray]:
     """A file that lacks its scan, and the array to write that through."""
-    if not call.library:
+    if not library:
         return arrays.new_bytes(header, length)
-    file = call.host_result((len(header) + length,), np.uint8)
+    file = np.empty(len(header) + length, np.uint8)
     file[: len(header)] = np.frombuffer(header, np.uint8)
     return file, file[len(header) :]

@@ -1,69 +1,131 @@
-"""The encoder's kernels, for strips that share one allocation and one wait."""
+"""The encoder's kernels, with the memory and the tables that they work on."""
 
 import struct
-from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from surefoot.jpeg import tables
 from surefoot.jpeg._gpu import strips
 from surefoot.jpeg._gpu.strips import CHAINS, Strip
-from surefoot.jpeg.frames import Huffman
+from surefoot.jpeg.frames import BLOCK, Huffman
 from surefoot.jpeg.headers import HuffmanTables
-from surefoot.jpeg.pictures import Picture
-from surefoot.jpeg.recipes import SUBSAMPLINGS
+from surefoot.jpeg.recipes import SUBSAMPLINGS, Recipe
 from surefoot.runtime.arrays import Array, HostArray
-from surefoot.runtime.cuda import WARP, CudaCall
+from surefoot.runtime.cuda import WARP, CudaDevice
 from surefoot.runtime.kernels import Kernel, packed
 
 DC_SYMBOLS, SYMBOLS = 256, 272
-# Bytes of the kernels' structures, for the luma and the chroma together.
-DIVISORS, CODES, COUNTS, DHT = 2 * 2 * 4 * 64, 2 * 4 * SYMBOLS, 2 * 8 * SYMBOLS, 4 * (16 + 256)
-CARRY = 8 * (CHAINS + 1)  # padded, so that what follows is aligned
-NO_CARRY = bytes(8 * CHAINS)
+# Bytes of the kernels' structures. The first three are for the luma and the chroma together.
+DIVISORS, CODES, COUNTS, TABLE, CARRY = 2 * 3 * 4 * 64, 2 * 4 * SYMBOLS, 2 * 8 * SYMBOLS, 16 + 256, 8 * CHAINS
+NO_CARRY = bytes(CARRY)
 
 _VARIANTS = {name: f"{across}, {down}, {1 if name == '400' else 3}" for name, (across, down) in SUBSAMPLINGS.items()}
 _FILE = Path(__file__).with_name("encode.cu")
-_CONSTANTS = {"DC_SYMBOLS": DC_SYMBOLS, "SYMBOLS": SYMBOLS, "RESIDENT_THREADS": 640}
-PREPARE = Kernel(_FILE, "prepare", constants=_CONSTANTS)
+_CONSTANTS = {"DC_SYMBOLS": DC_SYMBOLS, "SYMBOLS": SYMBOLS, "RESIDENT_THREADS": 1152}
 TALLY = Kernel(_FILE, "tally", tuple(_VARIANTS.values()), _CONSTANTS)
 ENCODE = Kernel(_FILE, "encode", tuple(_VARIANTS.values()), _CONSTANTS)
 BUILD_TABLES = Kernel(Path(__file__).with_name("optimal.cu"), "build_tables", constants=_CONSTANTS)
 
-_ADDRESSES, _CARRY = struct.Struct("6Q"), struct.Struct(f"{CHAINS}Q")
-
-Part = tuple[Picture, Strip]
+_EACH, _ADDRESSES, _CARRY = struct.Struct("Qq"), struct.Struct("Q" + 4 * "Qq"), struct.Struct(f"{CHAINS}Q")
 
 
-class Coded(NamedTuple):
-    memory: Array  # on the GPU
-    start: int  # of the scan in it
-    length: int
+class Report(NamedTuple):
+    length: int  # of the scan, which is whole only if that fits its room
     carry: bytes  # for the next strip
     huffman: HuffmanTables
 
+
+class Batch(NamedTuple):
+    """The same strip of pictures that lie evenly in memory.
+
+    Their scratch holds, for each, what must start as zeros: its counts, optimal codes and chains. Their rooms follow.
+    """
+
+    recipe: Recipe
+    strip: Strip
+    huffman: HuffmanTables | None  # None for each picture's optimal tables
+    members: bytes  # of the kernels' `Job`, from its `Pixels` to its carry
+    pictures: int
+    stride: int  # from picture to picture
+    head: int  # bytes of zeros a picture
+    room: int
+
+    @classmethod
+    def of(
+        cls,
+        recipe: Recipe,
+        strip: Strip,
+        window: Array,
+        huffman: HuffmanTables | None,
+        *,
+        pictures: int = 1,
+        stride: int = 0,
+        carry: bytes = NO_CARRY,
+        room: int | None = None,
+    ) -> "Batch":
+        members, head = strips.describe(window, strip) + carry, _head_bytes(strip, huffman is None)
+        return cls(recipe, strip, huffman, members, pictures, stride, head, strip.room if room is None else room)
+
     @property
-    def scan(self) -> Array:
-        return self.memory[self.start : self.start + self.length]
+    def zeros(self) -> int:
+        return self.pictures * self.head
+
+    @property
+    def scratch_bytes(self) -> int:
+        return self.pictures * (self.head + self.room)
+
+    @property
+    def report_bytes(self) -> int:
+        return report_bytes(self.huffman)
+
+    def tally(self, device: CudaDevice, stream: Any, source: int, scratch: int, reports: int) -> None:
+        device.cupy.cuda.runtime.memsetAsync(scratch, 0, self.zeros, stream.ptr)
+        links = scratch + COUNTS + CODES + self.strip.links
+        self._launch(device, TALLY, source, 0, 0, links, self.head, reports, self.report_bytes, scratch, self.head)
+
+    def encode(self, device: CudaDevice, stream: Any, source: int, scratch: int, reports: int, codes: int = 0) -> None:
+        """`codes` is the address of the `code_table`, for tables that are neither optimal nor the standard ones."""
+        head, size = self.head, self.report_bytes
+        if self.huffman is None:
+            self.tally(device, stream, source, scratch, reports)
+            each = (scratch, head), (scratch + COUNTS, head), (reports + CARRY, size)
+            arguments = np.int32(self._tables), *(packed(_EACH.pack(*pair)) for pair in each)
+            device.function(BUILD_TABLES, "")((self.pictures * self._tables,), (WARP,), arguments)
+            places = scratch + COUNTS, head, scratch + COUNTS + CODES, head
+        else:
+            device.cupy.cuda.runtime.memsetAsync(scratch, 0, self.zeros, stream.ptr)
+            places = codes or device.constant(_standard_codes()), 0, scratch, head
+        self._launch(device, ENCODE, source, *places, reports, size, scratch + self.zeros, self.room)
+
+    def reports(self, data: bytes) -> list[Report]:
+        found = []
+        for start in range(0, len(data), self.report_bytes):
+            predictors, bits, length = _CARRY.unpack_from(data, start)
+            huffman = self.huffman or built_tables(data[start + CARRY : start + CARRY + self._tables * TABLE])
+            found.append(Report(length, _CARRY.pack(predictors, bits, 0), huffman))
+        return found
+
+    @property
+    def _tables(self) -> int:
+        return 2 if self.recipe.subsampling == "400" else 4
+
+    def _launch(self, device: CudaDevice, kernel: Kernel, source: int, *places: int) -> None:
+        divisors = device.constant(_divisors(self.recipe.quality))
+        job = packed(_EACH.pack(source, self.stride) + self.members + _ADDRESSES.pack(divisors, *places))
+        function = device.function(kernel, _VARIANTS[self.recipe.subsampling])
+        function((self.pictures * self.strip.tiles,), (self.strip.threads,), (job,))
 
 
-def needs(picture: Picture, strip: Strip) -> int:
-    """What `encode` or `tally` takes for a strip, but for a second try."""
-    fitting = picture.recipe.optimize * (DHT + CODES + COUNTS + strip.links)
-    return strips.read_needs(picture, strip) + DIVISORS + CODES + CARRY + strip.links + strip.room + fitting
+def report_bytes(huffman: HuffmanTables | None) -> int:
+    return CARRY if huffman else CARRY + 4 * TABLE
 
 
-def tally(call: CudaCall, part: Part, carry: bytes) -> tuple[HostArray, bytes]:
-    """How often each symbol occurs in a strip, and its carry."""
-    picture, strip = part
-    job = strips.read(call, *part) + carry
-    memory, base, out = _prepared(call, _tables(picture.recipe.quality, tables.STANDARD), CARRY + COUNTS + strip.links)
-    _launch(call, TALLY, part, job, base, 0, out + CARRY + COUNTS, out, out + CARRY, 0)
-    report = call.fetch(memory[out - base : out - base + CARRY + COUNTS])
-    return report[CARRY:].view(np.uint64), report[: len(NO_CARRY)].tobytes()
+def most_bytes(strip: Strip, optimal: bool) -> int:
+    """Of one picture's scratch, report and codes."""
+    return _head_bytes(strip, optimal) + strip.room + report_bytes(None) + CODES
 
 
 def optimal_tables(counts: HostArray) -> HuffmanTables:
@@ -72,68 +134,38 @@ def optimal_tables(counts: HostArray) -> HuffmanTables:
     return tuple(tuple(tables.optimal(each[part]) for each in classes) for part in np.s_[DC_SYMBOLS:, :DC_SYMBOLS])
 
 
-def encode(
-    call: CudaCall, parts: Sequence[Part], huffman: HuffmanTables | None, carry: bytes = NO_CARRY, room: int = 0
-) -> list[Coded]:
-    """Code strips of one quality: with these tables, or each with its own optimal ones."""
-    quality, fits = parts[0][0].recipe.quality, huffman is None
-    # After the tables come each strip's report; its optimal codes and counts; its chains; and its room.
-    report, fitting = CARRY + fits * DHT, fits * (CODES + COUNTS)
-    zeros = len(parts) * (report + fitting) + (1 + fits) * sum([strip.links for _, strip in parts])
-    rooms = [room or strip.room for _, strip in parts]
-    memory, base, out = _prepared(call, _tables(quality, huffman or tables.STANDARD), zeros, sum(rooms))
-    own, scan = out + len(parts) * report, out + zeros
-    links, starts = own + len(parts) * fitting, []
-    for at, part in enumerate(parts):
-        job, carry_out, codes = strips.read(call, *part) + carry, out + at * report, base + DIVISORS
-        if fits:
-            codes, warps = own + at * fitting, 2 if part[0].recipe.subsampling == "400" else 4
-            _launch(call, TALLY, part, job, base, 0, links, carry_out, codes + CODES, 0)
-            addresses = map(np.uint64, (codes + CODES, codes, carry_out + CARRY))
-            call.launch(BUILD_TABLES, warps * WARP, *addresses, block=WARP)
-            links += part[1].links
-        _launch(call, ENCODE, part, job, base, codes, links, carry_out, scan, rooms[at])
-        starts.append(scan - base)
-        links, scan = links + part[1].links, scan + rooms[at]
-
-    reports, coded = call.fetch(memory[out - base : own - base]).tobytes(), []
-    for at, part in enumerate(parts):
-        predictors, bits, length = _CARRY.unpack_from(reports, at * report)
-        used = huffman or _built(reports[at * report + CARRY : (at + 1) * report])
-        if length <= rooms[at]:
-            coded.append(Coded(memory, starts[at], length, _CARRY.pack(predictors, bits, 0), used))
-        else:
-            coded += encode(call, [part], used, carry, length)
-    return coded
-
-
-def _prepared(call: CudaCall, both_tables: HostArray, zeros: int, room: int = 0) -> tuple[Array, int, int]:
-    """Memory that holds the tables, zeros and room; its address; and that of the zeros."""
-    count = DIVISORS + CODES + zeros
-    memory = call.empty((count + room,), np.uint8)
-    call.launch(PREPARE, count // 8, memory, np.int64(count // 8), both_tables)
-    return memory, memory.data.ptr, memory.data.ptr + DIVISORS + CODES
-
-
-def _launch(call: CudaCall, kernel: Kernel, part: Part, job: bytes, *addresses: int) -> None:
-    picture, strip = part
-    argument, variant = packed(job + _ADDRESSES.pack(*addresses)), _VARIANTS[picture.recipe.subsampling]
-    call.launch(kernel, strip.tiles * strip.threads, argument, variant=variant, block=strip.threads)
-
-
-def _built(data: bytes) -> HuffmanTables:
-    """The tables that `build_tables` left."""
-    counts = {start: data[start : start + 16] for start in range(0, DHT, DHT // 4)}
-    found = [Huffman(each, data[start + 16 : start + 16 + sum(each)]) for start, each in counts.items() if any(each)]
+def built_tables(data: bytes) -> HuffmanTables:
+    """What `build_tables` left."""
+    counts = {start: data[start : start + 16] for start in range(0, len(data), TABLE)}
+    found = [Huffman(each, data[start + 16 : start + 16 + sum(each)]) for start, each in counts.items()]
     return tuple(found[::2]), tuple(found[1::2])
 
 
-@lru_cache(maxsize=64)
-def _tables(quality: int, huffman: HuffmanTables) -> HostArray:
-    divisors = 8 * np.array(list(map(list, tables.quantisation(quality))), np.int64)
+def code_table(huffman: HuffmanTables) -> HostArray:
     codes = np.zeros((2, SYMBOLS), np.uint32)
     for first, classes in zip((DC_SYMBOLS, 0), huffman, strict=True):
         for at, table in enumerate(classes):
             for symbol, code, length in tables.codes(table):
                 codes[at, first + symbol] = code << symbol % 16 + 5 | length + symbol % 16
-    return packed(np.hstack([divisors // 2, -(-(2**32) // divisors)]).astype(np.uint32), codes)
+    return codes
+
+
+def _head_bytes(strip: Strip, optimal: bool) -> int:
+    return COUNTS + CODES + 2 * strip.links if optimal else strip.links
+
+
+@cache
+def _standard_codes() -> bytes:
+    return code_table(tables.STANDARD).tobytes()
+
+
+@cache
+def _divisors(quality: int) -> bytes:
+    order = np.array(tables.ZIGZAG)
+    parts: list[HostArray] = []
+    offsets = order // 2 * 4 * WARP + order % 2 * 2
+    for steps in tables.quantisation(quality):
+        divisors = BLOCK * np.array(list(steps), np.int64)
+        zigzag = np.stack([offsets << 16 | divisors // 2, -(-(2**32) // divisors)], axis=1)
+        parts += (divisors // 2)[np.argsort(order)], zigzag.ravel()
+    return np.concatenate(parts).astype(np.uint32).tobytes()

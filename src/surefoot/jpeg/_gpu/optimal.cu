@@ -1,4 +1,4 @@
-#include "runtime/warp.cuh"
+#include "jpeg/_gpu/job.cuh"
 
 using Word = unsigned long long;
 
@@ -22,12 +22,16 @@ __device__ inline Word least_above(const Word (&keys)[OWNED], Word floor) {
 
 // What tables.optimal does, but without a wait for the host. A warp makes one table: DC and AC of the luma, and then
 // of the chroma. Each symbol holds the key of the tree that it is in, so a merge is a comparison.
-__global__ void __launch_bounds__(WARP) build_tables(const Word* counts,  // [2, SYMBOLS]
-                                                     unsigned* codes,     // [2, SYMBOLS], as in Codes
-                                                     Table* tables) {
+__global__ void __launch_bounds__(WARP) build_tables(int per_picture,
+                                                     Each<const Word> all_counts,  // [2, SYMBOLS]
+                                                     Each<unsigned> all_codes,     // [2, SYMBOLS], as in Codes
+                                                     Each<Table> tables) {         // [per_picture]
   __shared__ int census[DEEPEST];
   __shared__ unsigned char lengths_of[RESERVED];
-  const int lane = lane_index(), is_ac = blockIdx.x % 2, first = blockIdx.x / 2 * SYMBOLS + (is_ac ? 0 : DC_SYMBOLS);
+  const int picture = blockIdx.x / per_picture, which = blockIdx.x % per_picture;
+  const Word* counts = all_counts[picture];
+  unsigned* codes = all_codes[picture];
+  const int lane = lane_index(), is_ac = which % 2, first = which / 2 * SYMBOLS + (is_ac ? 0 : DC_SYMBOLS);
   const int symbols = is_ac ? DC_SYMBOLS : SYMBOLS - DC_SYMBOLS;
   Word keys[OWNED];  // count << 9 | RESERVED - symbol
   int lengths[OWNED] = {};
@@ -68,7 +72,7 @@ __global__ void __launch_bounds__(WARP) build_tables(const Word* counts,  // [2,
   __syncwarp();
 
   // Symbols take the codes in the order of their lengths as they were before that limit.
-  Table& table = tables[blockIdx.x];
+  Table& table = tables[picture][which];
   if (lane < LONGEST_CODE) table.counts[lane] = census[lane + 1];
   int ranks[OWNED - 1] = {};
   for (int other = 0; other < symbols; other++) {

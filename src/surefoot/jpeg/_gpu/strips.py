@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from surefoot.jpeg import tables
 from surefoot.jpeg.frames import BLOCK
 from surefoot.jpeg.pictures import Levels, Picture, Plane
 from surefoot.jpeg.recipes import Recipe
@@ -23,11 +24,7 @@ ROOM_PER_BLOCK = 48
 
 TO_BYTES = Kernel(Path(__file__).with_name("levels.cu"), "to_bytes")
 
-_CENTRE = 128 * 65536 + 32767
-_FROM_RGB = np.array([[19595, 38470, 7471, 32768], [-11059, -21709, 32768, _CENTRE], [32768, -27439, -5329, _CENTRE]])
-_UNCHANGED = 65536 * np.eye(3, 4)
-_WEIGHTS = {"rgb": _FROM_RGB, "bgr": _FROM_RGB[:, [2, 1, 0, 3]], "ycbcr": _UNCHANGED, "grey": _UNCHANGED}
-_PLACE = struct.Struct("Qqqq")
+_STRIDES = struct.Struct("qqq")
 
 Span = tuple[int, int]
 
@@ -38,9 +35,9 @@ class Strip(NamedTuple):
     shape: tuple[int, int]
     tiles: int
     threads: int  # of a tile
-    links: int  # bytes of its chains and their counter
+    links: int  # bytes of its chains and their counter, in whole 16-byte words
     room: int  # bytes that its scan is first given
-    members: bytes  # of the kernels' `Job`, from the pixels' height to the end of the `Strip`
+    members: bytes  # of the kernels' `Pixels` and `Strip`, after the strides
 
 
 @lru_cache(maxsize=256)
@@ -56,8 +53,8 @@ def plan(recipe: Recipe, height: int, width: int, rows: Span | None = None, colu
     across, down = (BLOCK * factor for factor in frame.finest)
     box = slice(top * down, min(bottom * down, height)), slice(left * across, min(right * across, width))
     shape = box[0].stop - box[0].start, box[1].stop - box[1].start
-    members = [*shape, *_WEIGHTS[recipe.colors].flat, first, stop, total, interval, first_tile, tiles]
-    links, room = 8 * (1 + CHAINS * (tiles + 1)), (stop - first) * slots * ROOM_PER_BLOCK + GRAIN
+    members = [*shape, *tables.WEIGHTS[recipe.colors].flat, first, stop, total, interval, first_tile, tiles]
+    links, room = 16 * (1 + CHAINS * (tiles + 1) // 2), (stop - first) * slots * ROOM_PER_BLOCK + GRAIN
     return Strip(*box, shape, tiles, slots * WARP, links, room, np.array(members, np.int32).tobytes())
 
 
@@ -68,8 +65,8 @@ def read_needs(picture: Picture, strip: Strip) -> int:
     return sum(pixels * plane.values.shape[2] * (1 + plane.values.itemsize) + 2 * GRAIN for plane in picture.planes)
 
 
-def read(call: CudaCall, picture: Picture, strip: Strip) -> bytes:
-    """Bring a strip's pixels to the GPU as bytes. Returns the kernels' `Job`, as far as its carry."""
+def read(call: CudaCall, picture: Picture, strip: Strip) -> Array:
+    """A strip's pixels on the GPU, as bytes in any layout."""
     if picture.is_bytes:
         window = picture.planes[0].values
         if strip.shape != window.shape[:2]:
@@ -85,8 +82,13 @@ def read(call: CudaCall, picture: Picture, strip: Strip) -> bytes:
         for at, plane in enumerate(picture.planes):
             _to_bytes(call, plane, strip, picture.levels, planes[at])
         window = planes.transpose(1, 2, 0)
+    return window
+
+
+def describe(window: Array, strip: Strip) -> bytes:
+    """The kernels' `Pixels` and `Strip`."""
     pitch, step, channel_step = window.strides
-    return _PLACE.pack(window.data.ptr, pitch, step, channel_step if window.shape[2] > 1 else 0) + strip.members
+    return _STRIDES.pack(pitch, step, channel_step if window.shape[2] > 1 else 0) + strip.members
 
 
 def _to_bytes(call: CudaCall, plane: Plane, strip: Strip, levels: Levels | None, target: Array) -> None:

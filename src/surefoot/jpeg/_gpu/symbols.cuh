@@ -1,72 +1,12 @@
 // From a tile of up to 32 consecutive MCUs to the Huffman symbols of its blocks. A warp takes one slot, and a lane one
-// MCU, so a warp's blocks share their tables and have about as many coefficients. A block never leaves the registers.
+// MCU, so a warp's blocks share their tables and have about as many coefficients. A block stays in its lane's bank of
+// shared memory. In registers it would need unrolled code that overflows the instruction cache, and fewer warps.
 #include "jpeg/_gpu/dct.cuh"
-#include "jpeg/_gpu/sampling.cuh"
-#include "runtime/chain.cuh"
-
-// For the luma, or for the chroma. Both are made in Python by launches.
-struct __align__(16) Divisors {
-  unsigned halves[64], reciprocals[64];  // in zigzag order; the reciprocals times 2^32
-};
-
-struct __align__(16) Codes {
-  unsigned entries[SYMBOLS];  // (code << size) << 5 | length + size; those of DC begin at DC_SYMBOLS
-};
-
-// A strip is a run of MCUs in the order of the scan. No tile spans two restart intervals.
-struct Strip {
-  int first, stop;      // MCUs, counted from the picture's first
-  int total, interval;  // MCUs in the picture; and in an interval, which may be all
-  int first_tile, tiles;
-};
-
-enum Chains { PREDICTORS, BITS, BYTES, CHAINS };
-
-// What one strip hands to the next: the last link of each chain.
-struct Carry {
-  Link values[CHAINS];
-};
-
-struct Job {
-  Pixels pixels;
-  Strip strip;
-  Carry carry;
-  const Divisors* divisors;  // [2]
-  const Codes* codes;        // [2]
-  Link* links;               // zeros: the counter of tiles, and then the chains
-  Carry* carry_out;
-  void* out;    // the counts, or the scan
-  Offset room;  // for the scan
-
-  __device__ Link* chain(int which) const { return links + 1 + Offset(which) * (strip.tiles + 1); }
-};
-
-struct Tile {
-  int number;        // within the strip
-  int first, count;  // MCUs, from the strip's first
-  int interval;      // the number of its restart interval
-  bool opens, closes, is_last;  // the interval; the picture
-
-  // Called by all threads.
-  __device__ explicit Tile(const Job& job) : number(take_tile(job.links)) {
-    const Strip& strip = job.strip;
-    if (number == 0 && threadIdx.x == 0) {
-#pragma unroll
-      for (int which = 0; which < CHAINS; which++) publish_total(job.chain(which), -1, job.carry.values[which]);
-    }
-    const int per_interval = (strip.interval + WARP - 1) / WARP, overall = strip.first_tile + number;
-    interval = overall / per_interval;
-    const int opening = interval * strip.interval, closing = min(opening + strip.interval, strip.total);
-    const int whole = opening + (overall - interval * per_interval) * WARP;
-    const int start = max(whole, strip.first), stop = min(min(whole + WARP, closing), strip.stop);
-    first = start - strip.first, count = stop - start;
-    opens = start == opening, closes = stop == closing, is_last = stop == strip.total;
-  }
-};
+#include "jpeg/_gpu/job.cuh"
 
 template <class M>
 struct __align__(16) TileMemory {
-  uint2 samples[M::SLOTS][8][WARP];
+  Blocks blocks[M::SLOTS];
   Divisors divisors[1 + M::COLOUR];
   Codes codes[1 + M::COLOUR];
   int dc[M::SLOTS][WARP];
@@ -79,28 +19,72 @@ __device__ inline unsigned amplitude(unsigned magnitude, int sign, int size) {
   return (magnitude ^ sign >> 31) & ~(~0u << size);
 }
 
-// Unrolled by recursion, so that each position is a constant.
-template <int K, class Sink>
-__device__ inline void emit_ac(const int (&x)[64], const Divisors& divisors, int& next, Sink& sink) {
-  constexpr int END_OF_BLOCK = 0x00, SIXTEEN_ZEROS = 0xf0;
-  if constexpr (K < 64) {
-    constexpr int POSITION = natural_position(K);
-    const unsigned size_of = abs(x[POSITION]), half = divisors.halves[K];
-    if (size_of >= half) {
-      const unsigned magnitude = __umulhi(size_of + half, divisors.reciprocals[K]);
-      int run = 16 * K - next;  // times 16, as in a symbol
-      if constexpr (K > 16) {
-#pragma unroll 1
-        for (; run > SIXTEEN_ZEROS; run -= 256) sink.put(SIXTEEN_ZEROS, 0);
-      }
-      const int size = bits_in(magnitude);
-      sink.put(run + size, amplitude(magnitude, x[POSITION], size));
-      next = 16 * (K + 1);
-    }
-    emit_ac<K + 1>(x, divisors, next, sink);
-  } else if (next < 16 * 64) {
-    sink.put(END_OF_BLOCK, 0);
+__device__ inline unsigned two_halves(int low, int high) { return __byte_perm(low, high, 0x5410); }
+
+__device__ inline void transform_rows(Blocks& blocks) {
+#pragma unroll 2
+  for (int row = 0; row < 8; row++) {
+    unsigned* words = &blocks[row][0][lane_index()];
+    const unsigned samples[2] = {words[0], words[WARP]};
+    int x[8];
+#pragma unroll
+    for (int i = 0; i < 8; i++) x[i] = byte_of(samples, i);
+    forward_dct<1, 2>(x);
+#pragma unroll
+    for (int i = 0; i < 4; i++) words[i * WARP] = two_halves(x[2 * i], x[2 * i + 1]);
   }
+}
+
+// Sets a bit of `sent`, counted from the highest, for each coefficient that quantises to other than 0.
+template <int Pair, int At = 0>
+__device__ inline void mark(const int (&x)[16], const Divisors& divisors, unsigned (&sent)[2]) {
+  if constexpr (At < 16) {
+    constexpr int POSITION = At / 2 * 8 + 2 * Pair + At % 2, K = zigzag_position(POSITION);
+    if (K && unsigned(abs(x[At])) >= divisors.halves[POSITION]) sent[K / 32] |= 0x80000000u >> K % 32;
+    mark<Pair, At + 1>(x, divisors, sent);
+  }
+}
+
+// Two columns. Returns the first coefficient.
+template <int Pair>
+__device__ inline int transform_columns(Blocks& blocks, const Divisors& divisors, unsigned (&sent)[2]) {
+  int x[16];
+#pragma unroll
+  for (int row = 0; row < 8; row++) {
+    const int word = blocks[row][Pair][lane_index()];
+    x[2 * row] = short(word), x[2 * row + 1] = word >> 16;
+  }
+  forward_dct<2, -2>(x);
+  forward_dct<2, -2>(x + 1);
+#pragma unroll
+  for (int row = 0; row < 8; row++) blocks[row][Pair][lane_index()] = two_halves(x[2 * row], x[2 * row + 1]);
+  mark<Pair>(x, divisors, sent);
+  return x[0];
+}
+
+template <class Sink>
+__device__ inline void emit_ac(const Blocks& blocks, const Divisors& divisors, const unsigned (&sent)[2], Sink& sink) {
+  constexpr int END_OF_BLOCK = 0x00, SIXTEEN_ZEROS = 0xf0;
+  const char* block = reinterpret_cast<const char*>(&blocks[0][0][lane_index()]);
+  int last = 0;
+#pragma unroll
+  for (int word = 0; word < 2; word++) {
+#pragma unroll 1
+    for (unsigned left = sent[word]; left;) {
+      const int skipped = __clz(left), k = 32 * word + skipped;
+      left ^= 0x80000000u >> skipped;
+      const uint2 divisor = divisors.zigzag[k];
+      const int value = *reinterpret_cast<const short*>(block + (divisor.x >> 16));
+      const unsigned magnitude = __umulhi(abs(value) + (divisor.x & 0xffff), divisor.y);
+      int run = k - last - 1;
+#pragma unroll 1
+      for (; run > 15; run -= 16) sink.put(SIXTEEN_ZEROS, 0);
+      const int size = bits_in(magnitude);
+      sink.put(16 * run + size, amplitude(magnitude, value, size));
+      last = k;
+    }
+  }
+  if (last < 63) sink.put(END_OF_BLOCK, 0);
 }
 
 // The last luma block of an MCU, up to `slot`, that has pixels. The others only fill the MCU, and repeat the DC.
@@ -120,29 +104,24 @@ __device__ inline void emit_block(const Job& job, const Tile& tile, TileMemory<M
   const Pixels& pixels = job.pixels;
   const int slot = threadIdx.x / WARP, lane = lane_index(), component = max(slot - M::LUMAS + 1, 0);
   copy_together<M::THREADS>(memory.divisors, job.divisors, 1 + M::COLOUR);
-  sample_tile<M>(pixels, tile.first, tile.count, memory.samples);
+  sample_tile<M>(pixels, job.data[tile.picture], tile.first, tile.count, memory.blocks);
   __syncthreads();
 
   const Divisors& divisors = memory.divisors[component > 0];
+  Blocks& blocks = memory.blocks[slot];
   const bool active = lane < tile.count;
-  int x[64];
-#pragma unroll
-  for (int row = 0; row < 8; row++) {
-    const uint2 pair = memory.samples[slot][row][active ? lane : 0];
-    const unsigned words[2] = {pair.x, pair.y};
-#pragma unroll
-    for (int i = 0; i < 8; i++) x[8 * row + i] = byte_of(words, i);
-    forward_dct<1, 2>(x + 8 * row);
+  unsigned sent[2] = {};
+  int sum = 0;
+  if (active) {
+    transform_rows(blocks);
+    sum = transform_columns<0>(blocks, divisors, sent) - 64 * 128;  // Centring the samples would change nothing else.
   }
-  forward_dct<8, -2>(x);
-  const int sum = x[0] - 64 * 128;  // Centring the samples would change nothing else.
-  const int rounded = __umulhi(abs(sum) + divisors.halves[0], divisors.reciprocals[0]);
-  const int dc = sum < 0 ? -rounded : rounded;
+  const int rounded = __umulhi(abs(sum) + divisors.halves[0], divisors.zigzag[0].y), dc = sum < 0 ? -rounded : rounded;
   memory.dc[slot][lane] = dc;
   __syncthreads();
 
   // The next tile gets its predictors before the rest of the transform, which then hides the wait for ours.
-  Link* predictors = job.chain(PREDICTORS);
+  Link* predictors = tile.chain(job, PREDICTORS);
   if (threadIdx.x == 0) {
     const int last = tile.count - 1;
     Link packed = memory.dc[last_real<M>(pixels, tile.first + last, M::LUMAS - 1)][last] & 0xffff;
@@ -150,9 +129,10 @@ __device__ inline void emit_block(const Job& job, const Tile& tile, TileMemory<M
     for (int i = M::LUMAS; i < M::SLOTS; i++) packed |= Link(memory.dc[i][last] & 0xffff) << 16 * (i - M::LUMAS + 1);
     publish_total(predictors, tile.number, packed);
   }
-#pragma unroll
-  for (int column = 1; column < 8; column++) forward_dct<8, -2>(x + column);
   if (!active) return;
+  transform_columns<1>(blocks, divisors, sent);
+  transform_columns<2>(blocks, divisors, sent);
+  transform_columns<3>(blocks, divisors, sent);
 
   const int mcu = tile.first + lane;
   int predictor = 0;
@@ -166,7 +146,6 @@ __device__ inline void emit_block(const Job& job, const Tile& tile, TileMemory<M
   const bool fills = !component && last_real<M>(pixels, mcu, slot) != slot;
   const int difference = fills ? 0 : dc - predictor, size = bits_in(abs(difference));
   sink.put(DC_SYMBOLS + size, amplitude(abs(difference), difference, size));
-  int next = 16;
-  if (fills) emit_ac<64>(x, divisors, next, sink);
-  else emit_ac<1>(x, divisors, next, sink);
+  if (fills) sent[0] = sent[1] = 0;
+  emit_ac(blocks, divisors, sent, sink);
 }

@@ -109,15 +109,22 @@ def as_library(result: Array, library: str, jax_device: Any = None) -> Any:
     return result
 
 
-def new_bytes(prefix: bytes, count: int) -> tuple[bytes, HostArray]:
-    """`prefix` and `count` bytes that are yet to be written, and the array to write them through.
+def blank_bytes(prefix: bytes, count: int) -> tuple[bytes, int]:
+    """`prefix` and `count` bytes that are yet to be written, and the address of those.
 
     Filling a buffer first would cost a copy. Python's C interface allows this until the object is shared.
     """
     blank = _BLANK_BYTES(None, len(prefix) + count)
     start = bytes_address(blank)
-    ctypes.memmove(start, prefix, len(prefix))
-    interface = {"shape": (count,), "typestr": "|u1", "data": (start + len(prefix), False), "version": 3}
+    if prefix:
+        ctypes.memmove(start, prefix, len(prefix))
+    return blank, start + len(prefix)
+
+
+def new_bytes(prefix: bytes, count: int) -> tuple[bytes, HostArray]:
+    """As `blank_bytes`, with an array to write them through."""
+    blank, start = blank_bytes(prefix, count)
+    interface = {"shape": (count,), "typestr": "|u1", "data": (start, False), "version": 3}
     return blank, np.asarray(SimpleNamespace(__array_interface__=interface, owner=blank))
 
 

@@ -1,6 +1,5 @@
 """An NVIDIA GPU as a device, through CuPy."""
 
-import ctypes
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -110,12 +109,12 @@ class CudaDevice(Device):
         runtime.memcpyAsync(to, arrays.bytes_address(prefix), len(prefix), runtime.memcpyHostToDevice, stream)
         runtime.memcpyAsync(to + len(prefix), address, target.size - len(prefix), runtime.memcpyDeviceToDevice, stream)
 
-    def download_bytes(self, address: int, count: int, stream: Any) -> bytes:
-        """A few bytes, once the work on `stream` is done."""
-        runtime, landed = self.cupy.cuda.runtime, (ctypes.c_char * count)()
-        runtime.memcpyAsync(ctypes.addressof(landed), address, count, runtime.memcpyDeviceToHost, stream.ptr)
+    def download_bytes(self, address: int, count: int, stream: Any, prefix: bytes = b"") -> bytes:
+        """`prefix` and the bytes at `address`, once the work on `stream` is done. For up to DRIVER_BYTES."""
+        runtime, (landed, to) = self.cupy.cuda.runtime, arrays.blank_bytes(prefix, count)
+        runtime.memcpyAsync(to, address, count, runtime.memcpyDeviceToHost, stream.ptr)
         stream.synchronize()
-        return landed.raw
+        return landed
 
     def constant(self, data: bytes) -> int:
         """The address of a small table that stays on the GPU for good, as kernels do."""

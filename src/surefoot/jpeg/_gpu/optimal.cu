@@ -49,6 +49,8 @@ __global__ void __launch_bounds__(WARP) build_tables(int per_picture,
       if (keys[i] <= next) keys[i] = rarest + (next & ~Word(511)), lengths[i]++;
   }
 
+  Table& table = tables[picture][which];
+  for (int i = lane; i < RESERVED; i += WARP) table.symbols[i] = 0;
   census[lane] = census[WARP + lane] = 0;
   __syncwarp();
 #pragma unroll
@@ -72,7 +74,6 @@ __global__ void __launch_bounds__(WARP) build_tables(int per_picture,
   __syncwarp();
 
   // Symbols take the codes in the order of their lengths as they were before that limit.
-  Table& table = tables[picture][which];
   if (lane < LONGEST_CODE) table.counts[lane] = census[lane + 1];
   int ranks[OWNED - 1] = {};
   for (int other = 0; other < symbols; other++) {

@@ -19,6 +19,7 @@ from surefoot.runtime import arrays, direct
 from surefoot.runtime.cuda import CudaDevice
 from surefoot.runtime.errors import InputError
 from surefoot.runtime.pieces import LARGEST_PIECE
+from surefoot.runtime.transfers import DRIVER_BYTES
 
 MOST_BYTES = 2 * LARGEST_PIECE  # of scratch, which also keeps the launch short
 
@@ -67,23 +68,25 @@ def _run(
 ) -> list[Any] | None:
     cupy, end = device.cupy, scratch.ptr + batch.scratch_bytes
     batch.encode(device, stream, source + offset, scratch.ptr, end)
-    files, downloads, start, header = [], [], batch.zeros, b""
     reports = batch.reports(device.download_bytes(end, batch.pictures * batch.report_bytes, stream))
-    if max([report.length for report in reports]) > batch.room:
+    if (longest := max([report.length for report in reports])) > batch.room:
         return None
-    all_headers = []  # They last until the copies are done.
-    for length, _, huffman in reports:
-        if not (header and batch.huffman):
-            header = opening + headers.baseline(batch.recipe, *batch.strip.shape, huffman)
-            all_headers.append(header)
+    if not library and batch.pictures == 1 and longest <= DRIVER_BYTES:
+        header = opening + headers.baseline(batch.recipe, *batch.strip.shape, reports[0].huffman)
+        return [device.download_bytes(scratch.ptr + batch.zeros, longest, stream, header)]
+
+    files, downloads, made = [], [], []  # The headers last until their copies are done.
+    for at, (length, _, huffman) in enumerate(reports):
+        if not (at and batch.huffman):
+            made.append(opening + headers.baseline(batch.recipe, *batch.strip.shape, huffman))
+        start = batch.zeros + at * batch.room
         if library in (None, "numpy"):
-            file, rest = encoder.host_file(header, length, library)
+            file, rest = encoder.host_file(made[-1], length, library)
             downloads.append((rest, cupy.ndarray((length,), np.uint8, scratch + start)))
         else:
-            file = cupy.ndarray((len(header) + length,), np.uint8)
-            device.fill(file, header, scratch.ptr + start, stream.ptr)
+            file = cupy.ndarray((len(made[-1]) + length,), np.uint8)
+            device.fill(file, made[-1], scratch.ptr + start, stream.ptr)
         files.append(file)
-        start += batch.room
     if downloads:
         device.transfers.download(downloads)
         return files

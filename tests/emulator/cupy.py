@@ -19,7 +19,6 @@ _FROM_NUMPY = """
 cuda = SimpleNamespace(
     Device=card.Device,
     Event=streams.Event,
-    Memory=memory.Memory,
     MemoryPointer=memory.MemoryPointer,
     MemoryPool=memory.MemoryPool,
     PinnedMemory=bytearray,

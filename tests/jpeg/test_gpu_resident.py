@@ -7,6 +7,7 @@ import pytest
 
 import surefoot as sf
 from surefoot.jpeg._gpu import encoder
+from surefoot.runtime.cuda import CudaDevice
 from tests.jpeg.oracles import scene
 
 STACK = np.stack([np.roll(scene(35, 531, 3), 17 * shift, axis=1) for shift in range(3)])
@@ -51,3 +52,26 @@ def test_bad_input_is_still_named(gpu):
     with pytest.raises(sf.InputError, match="axes"):
         sf.jpeg.encode_batch(gpu.asarray(STACK))
     assert sf.jpeg.encode_batch(gpu.zeros((0, 8, 8), np.uint8), axes="nyx") == []
+
+
+def test_no_launch_outlasts_a_watchdog(gpu, monkeypatch):
+    monkeypatch.setattr(CudaDevice, "steps_per_piece", lambda device, threads: 50_000)
+    with sf.using() as run:
+        file = sf.jpeg.encode(gpu.asarray(STACK[0]), restart_interval=1)
+    assert run.pieces > 20
+    assert [file] == on_cpu([STACK[0]], restart_interval=1)
+
+
+def test_only_the_picture_that_does_not_fit_goes_in_strips(gpu):
+    images = [np.full((96, 96, 3), shade, np.uint8) for shade in range(7)]
+    images[3] = np.random.default_rng(0).integers(0, 256, (96, 96, 3), np.uint8)
+    options = {"quality": 100, "subsampling": "444"}
+    with mock.patch.object(encoder, "_in_strips", wraps=encoder._in_strips) as in_strips, sf.using(memory=50_000):
+        files = sf.jpeg.encode_batch(map(gpu.asarray, images), **options)
+    assert files == on_cpu(images, **options)
+    assert in_strips.call_count == 1
+
+
+def test_an_axis_of_length_one_has_any_stride(device, xp):
+    column = xp.asarray(STACK[0, :, 0])[:, None]
+    assert [sf.jpeg.encode(column)] == on_cpu([STACK[0, :, :1].copy()])

@@ -143,3 +143,9 @@ def test_a_kernel_that_does_not_compile_is_a_device_error(gpu, tmp_path):
 def test_resident_arrays_are_not_moved_to_the_cpu_unasked(gpu):
     with sf.using(device="cpu"), pytest.raises(sf.InputError, match="on cuda:0, but the device is cpu"):
         window_sum(gpu.asarray(IMAGE))
+
+
+def test_a_failure_as_a_call_begins_is_a_device_error(gpu, monkeypatch):
+    monkeypatch.setattr(CudaDevice, "take_pool", mock.Mock(side_effect=gpu.cuda.runtime.CUDARuntimeError(700)))
+    with pytest.raises(sf.DeviceError, match="surefoot doctor"):
+        window_sum(IMAGE)

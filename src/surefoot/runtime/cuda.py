@@ -49,6 +49,7 @@ class CudaDevice(Device):
         self._functions: dict[tuple[Kernel, str], Any] = {}
         self._compiling: dict[tuple[Kernel, str], threading.Lock] = {}
         self._constants: dict[bytes, Any] = {}
+        self._constant_pool = cupy.cuda.MemoryPool()
         self._idle_pools: list[Any] = []  # Each call under way has a pool to itself. The user's is left alone.
         self._lock = threading.Lock()
         self._reading = 0, 0  # of free memory, after its moment
@@ -120,7 +121,7 @@ class CudaDevice(Device):
         """The address of a small table that stays on the GPU for good, as kernels do."""
         if data not in self._constants:
             cuda = self.cupy.cuda
-            memory, stream = cuda.Memory(len(data)), cuda.get_current_stream()
+            memory, stream = self._constant_pool.malloc(len(data)), cuda.get_current_stream()
             source = arrays.bytes_address(data)
             cuda.runtime.memcpyAsync(memory.ptr, source, len(data), cuda.runtime.memcpyHostToDevice, stream.ptr)
             stream.synchronize()
@@ -152,11 +153,18 @@ class CudaCall(Call):
     def __enter__(self) -> Self:
         self.xp = self.device.cupy
         cuda = self.xp.cuda
-        self._users_gpu, self._users_allocator = cuda.runtime.getDevice(), cuda.get_allocator()
-        if self._users_gpu != self.device.gpu:
-            cuda.runtime.setDevice(self.device.gpu)
-        self.stream = cuda.get_current_stream()
-        self.pool = self.device.take_pool(self.ledger.budget)
+        self._users_gpu, self._users_allocator = self.device.gpu, cuda.get_allocator()
+        try:
+            self._users_gpu = cuda.runtime.getDevice()
+            if self._users_gpu != self.device.gpu:
+                cuda.runtime.setDevice(self.device.gpu)
+            self.stream = cuda.get_current_stream()
+            self.pool = self.device.take_pool(self.ledger.budget)
+        except BaseException as error:
+            self._leave_gpu()
+            if isinstance(error, self.device.errors):
+                raise self.device.failure(error) from error
+            raise
         self._allocating = cuda.using_allocator(self.allocate)
         self._allocating.__enter__()
         return self
@@ -169,12 +177,15 @@ class CudaCall(Call):
                 self._allocating.__exit__(None, None, None)
                 del self._allocating  # It refers back to us, and would keep the user's arrays until a collection.
                 self.device.return_pool(self.pool)
-                if self._users_gpu != self.device.gpu:
-                    self.xp.cuda.runtime.setDevice(self._users_gpu)
+                self._leave_gpu()
         except self.device.errors as another:
             error = another
         if isinstance(error, self.device.errors):
             raise self.device.failure(error) from error
+
+    def _leave_gpu(self) -> None:
+        if self._users_gpu != self.device.gpu:
+            self.xp.cuda.runtime.setDevice(self._users_gpu)
 
     def allocate(self, count: int) -> Any:
         """CuPy's allocator for the length of the call, so that its own temporaries are counted too."""

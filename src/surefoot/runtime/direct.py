@@ -40,6 +40,7 @@ class ScratchJob(NamedTuple):
 
     run: Callable[[CudaDevice, Any, int, Any, Any], Any]  # given the stream, the source's address, scratch and `extra`
     scratch_bytes: int
+    steps: float
 
 
 def on_cpu(prepare: Callable[[Any], HostJob | None], key: Any, array: HostArray, out: Any) -> HostArray | None:
@@ -105,7 +106,7 @@ def with_scratch(
         if device.cupy.cuda.runtime.getDevice() != gpu or (source := device.adopt("image", array)).dtype.char != "B":
             return None
         job, budget = prepare(key, source.shape, source.strides), chosen.memory or MOST_KEPT
-        if job is None or (count := rounded(job.scratch_bytes)) > budget:
+        if job is None or job.steps > device.steps_per_piece(1) or (count := rounded(job.scratch_bytes)) > budget:
             return None
         pool, stream = device.take_pool(budget), device.cupy.cuda.get_current_stream()
         try:

@@ -73,7 +73,8 @@ def _copy_bytes(picture: Picture) -> int:
 
 def _pixels(picture: Picture) -> HostArray:
     if picture.is_bytes:
-        return np.ascontiguousarray(picture.planes[0].values).reshape(_shape(picture))
+        # An axis of length 1 counts as contiguous with any stride, but not to the libraries.
+        return picture.planes[0].values.ravel().reshape(_shape(picture))
     pixels = np.empty((picture.height, picture.width, picture.channels), np.uint8)
     for first, (values, (across, down)) in enumerate(picture.planes):
         for y, x in np.ndindex(down, across):

@@ -1,7 +1,9 @@
 """Pictures to files on the GPU: many in a piece, or a large one strip by strip."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -19,49 +21,47 @@ from surefoot.runtime.cuda import GRAIN, CudaCall
 from surefoot.runtime.errors import OutOfMemoryError
 from surefoot.runtime.pieces import LARGEST_PIECE, Pass, Piece
 
-STEPS_PER_MCU = 640
-
 Part = tuple[Picture, Strip]
 
 
 def encode(call: CudaCall, pictures: Sequence[Picture], opening: bytes) -> list[Any]:
     """The files, as bytes; or as arrays, if the call names a library for its results."""
-    files, parts, needs = [], [], [0]
-    for picture in pictures:
-        strip = strips.plan(picture.recipe, picture.height, picture.width)
-        count = _needs(picture, strip)
-        if count <= LARGEST_PIECE and call.footprint(count) <= call.ledger.room:
-            parts.append((picture, strip))
-            needs.append(count)
-        else:
-            files += [*_together(call, parts, needs, opening), _in_strips(call, picture, opening)]
-            parts, needs = [], [0]
-    return files + _together(call, parts, needs, opening)
+    files: list[Any] = []
+    parts = [(picture, strips.plan(picture.recipe, picture.height, picture.width)) for picture in pictures]
+    needs = [_needs(*part) for part in parts]
+
+    def fits_whole(at: int) -> bool:
+        short = parts[at][1].steps <= call.device.steps_per_piece(1)
+        return short and needs[at] <= LARGEST_PIECE and call.footprint(needs[at]) <= call.ledger.room
+
+    while (start := len(files)) < len(parts):
+        stop = next((at for at in range(start, len(parts)) if not fits_whole(at)), len(parts))
+        with suppress(OutOfMemoryError):  # A picture outgrew its first room, and the second does not fit.
+            _together(call, parts[start:stop], needs[start:stop], opening, files)
+        if len(files) < len(parts):
+            files.append(_in_strips(call, pictures[len(files)], opening))
+    return files
 
 
-def _together(call: CudaCall, parts: Sequence[Part], needs: Sequence[int], opening: bytes) -> list[Any]:
-    files: list[Any] = [None] * len(parts)
-    before = list(itertools.accumulate(needs))
+def _together(call: CudaCall, parts: Sequence[Part], needs: Sequence[int], opening: bytes, files: list[Any]) -> None:
+    """Add each picture's file to `files`, as it is finished."""
+    before = [0, *itertools.accumulate(needs)]
 
     def compute(box: Box, state: None) -> Piece:
-        writes, huffman = [], None if parts[0][0].recipe.optimize else tables.STANDARD
-        for at, (scan, report) in enumerate(_code(call, parts[box[0]], huffman), box[0].start):
-            header = _header(parts[at][0], opening, report.huffman)
+        chosen, writes, made = parts[box[0]], [], []
+        huffman = None if chosen[0][0].recipe.optimize else tables.STANDARD
+        for (picture, _), (scan, report) in zip(chosen, _code(call, chosen, huffman), strict=True):
+            header = _header(picture, opening, report.huffman)
             if call.library in (None, "numpy"):
-                files[at], rest = host_file(header, report.length, call.library)
+                file, rest = host_file(header, report.length, call.library)
                 writes.append((rest, scan))
             else:
-                files[at] = call.new_result((len(header) + report.length,), np.uint8)
-                call.fill(files[at], header, scan.data.ptr)
-        return Piece(writes)
+                file = call.new_result((len(header) + report.length,), np.uint8)
+                call.fill(file, header, scan.data.ptr)
+            made.append(file)
+        return Piece(writes, then=lambda: files.extend(made))
 
-    try:
-        pieces.run(
-            call, Pass("encoding", (len(parts),), lambda box: before[box[0].stop] - before[box[0].start], compute)
-        )
-    except OutOfMemoryError:  # A picture outgrew its first room, and the second does not fit.
-        return [_in_strips(call, picture, opening) for picture, _ in parts]
-    return files
+    pieces.run(call, Pass("encoding", (len(parts),), lambda box: before[box[0].stop] - before[box[0].start], compute))
 
 
 def _in_strips(call: CudaCall, picture: Picture, opening: bytes) -> Any:
@@ -77,7 +77,8 @@ def _in_strips(call: CudaCall, picture: Picture, opening: bytes) -> Any:
 
     def run(stage: str, compute: Callable[[Box, Any], Piece], state: Any) -> Any:
         shape = recipe.frame(*size).mcus
-        return pieces.run(call, Pass(stage, shape, needs, compute, STEPS_PER_MCU, in_order=True, state=state))
+        steps = strips.plan(recipe, *size).steps / math.prod(shape)
+        return pieces.run(call, Pass(stage, shape, needs, compute, steps, in_order=True, state=state))
 
     def tally(box: Box, state: tuple[HostArray | int, bytes]) -> Piece:
         window = strips.read(call, *part(box))

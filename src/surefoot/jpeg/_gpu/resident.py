@@ -21,7 +21,16 @@ from surefoot.runtime.errors import InputError
 from surefoot.runtime.pieces import LARGEST_PIECE
 from surefoot.runtime.transfers import DRIVER_BYTES
 
-MOST_BYTES = 2 * LARGEST_PIECE  # of scratch, which also keeps the launch short
+MOST_BYTES = 2 * LARGEST_PIECE  # of scratch
+
+
+class _Layout(np.ndarray[Any, Any]):
+    """An array with no memory behind it, to be sliced. A debugger must not print its values."""
+
+    def __repr__(self) -> str:
+        return f"<layout {self.shape} {self.strides}>"
+
+    __str__ = __repr__
 
 
 def encode(
@@ -40,7 +49,7 @@ def _prepare(
     key: tuple[Reading, Recipe, str | None, bool], shape: tuple[int, ...], strides: tuple[int, ...]
 ) -> direct.ScratchJob | None:
     reading, recipe, library, stacked = key
-    model = as_strided(np.zeros(1, np.uint8), shape, strides)  # Only ever sliced.
+    model = as_strided(np.zeros(1, np.uint8), shape, strides).view(_Layout)
     try:
         stack, axes = pictures.unstacked(model, reading.axes) if stacked else (model[None], reading.axes)
         if not stack.size:
@@ -53,7 +62,7 @@ def _prepare(
     batch = Batch.of(picture.recipe, strip, window, huffman, pictures=len(stack), stride=stack.strides[0])
     count = batch.scratch_bytes + batch.pictures * batch.report_bytes
     run = partial(_run, batch, arrays.address(window) - arrays.address(model), library)
-    return direct.ScratchJob(run, count) if count <= MOST_BYTES else None
+    return direct.ScratchJob(run, count, batch.pictures * strip.steps) if count <= MOST_BYTES else None
 
 
 def _run(

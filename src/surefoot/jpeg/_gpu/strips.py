@@ -39,6 +39,11 @@ class Strip(NamedTuple):
     room: int  # bytes that its scan is first given
     members: bytes  # of the kernels' `Pixels` and `Strip`, after the strides
 
+    @property
+    def steps(self) -> int:
+        """As `Pass.steps` counts them: a sample each, in idle lanes too."""
+        return self.tiles * self.threads * BLOCK**2
+
 
 @lru_cache(maxsize=256)
 def plan(recipe: Recipe, height: int, width: int, rows: Span | None = None, columns: Span | None = None) -> Strip:

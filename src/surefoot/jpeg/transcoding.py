@@ -22,10 +22,6 @@ Range: TypeAlias = tuple[float, float]  # black, white
 # NVIDIA's sample names the layout of its buffer. Only "yuv" changes the result, so the others all take the same way.
 FORMATS = ("yuv", "rgb", "bgr", "rgbi", "bgri")
 
-_MOST_EXIF_BYTES = headers.LONGEST_SEGMENT - len(exif.PREFIX)
-_MOST_XMP_BYTES = headers.LONGEST_SEGMENT - len(headers.XMP)
-_MOST_ICC_BYTES = headers.MOST_ICC_SEGMENTS * (headers.LONGEST_SEGMENT - len(headers.ICC) - 2)  # 2 number the segment
-_MOST_DPI = 2**16 - 1  # JFIF's field
 _FAINT = 0.1  # of the way from black to white: a picture that spans less looks blank, as do 12 bits taken for 16
 _OUTLIERS = 0.001  # of the samples at each end, which may be hot pixels or marks for "no data"
 _SAMPLES = 2**17  # enough to find those
@@ -176,22 +172,22 @@ def _typed(low: float, high: float, between: str) -> str:
 def _carried(found: Metadata, *, grey: bool) -> tuple[dict[str, Any], list[str]]:
     lost = [f"damaged {name} is left out" for name in found.damaged]
     block, icc, xmp, dpi = found.exif, found.icc, found.xmp, found.dpi
-    if block and len(block) > _MOST_EXIF_BYTES:
+    if block and len(block) > headers.MOST_EXIF_BYTES:
         block = exif.extract(io.BytesIO(block), exif.PICTURE_TAGS)[0]
         kept = "its thumbnail and maker's notes are left out"
-        if block and len(block) > _MOST_EXIF_BYTES:
+        if block and len(block) > headers.MOST_EXIF_BYTES:
             block, kept = exif.extract(io.BytesIO(block), [exif.ORIENTATION])[0], "only the orientation is kept"
         lost.append(f"its EXIF is too long for JPEG, so {kept}")
-    if xmp and len(xmp) > _MOST_XMP_BYTES:
+    if xmp and len(xmp) > headers.MOST_XMP_BYTES:
         xmp = None
         lost.append("its XMP is too long for JPEG, and is left out")
-    if icc and len(icc) > _MOST_ICC_BYTES:
+    if icc and len(icc) > headers.MOST_ICC_BYTES:
         icc = None
         lost.append("its ICC profile is too long for JPEG, and is left out")
     if icc and icc[_ICC_SPACE] != (b"GRAY" if grey else b"RGB "):
         icc = None
         lost.append(f"its ICC profile does not describe the {'grey' if grey else 'RGB'} result, and is left out")
-    if dpi and not all(1 <= round(each) <= _MOST_DPI for each in dpi):
+    if dpi and not all(1 <= round(each) <= headers.MOST_DPI for each in dpi):
         lost.append(f"its resolution, {dpi[0]:,.0f} dpi, is beyond JPEG's header, and is left out of it")
         dpi = None
     return {"exif": block or None, "icc": icc or None, "xmp": xmp or None, "dpi": dpi and tuple(map(round, dpi))}, lost

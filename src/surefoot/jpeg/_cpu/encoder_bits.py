@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from surefoot.jpeg.segments import RST0
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 
 _LONGEST_RUN = 0x7FFF  # of blocks that end early
 _MOST_CORRECTIONS = 1000  # bits that libjpeg holds back during such a run
 _SIXTEEN_ZEROS = 0xF0
-_RST0 = 0xD0
 _CATEGORIES = np.array([size.bit_length() for size in range(1 << 12)], np.int64)
 _WORD, _FILLED, _LENGTH, _RUN, _HELD, _DC = range(6)  # places in the state; one DC for each component
 
@@ -77,7 +77,7 @@ def _code_scan(
     for start in range(0, count, interval):
         if start:
             _put_byte(writer, 0xFF)
-            _put_byte(writer, _RST0 + (start // interval - 1) % 8)
+            _put_byte(writer, RST0 + (start // interval - 1) % 8)
         for component in range(3):
             writer.state[_DC + component] = 0
         for mcu in range(start, min(start + interval, count)):

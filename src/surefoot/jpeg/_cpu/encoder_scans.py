@@ -28,21 +28,11 @@ _PROGRESSIVE = (
 
 
 def write(coefficients: HostArray, frame: Frame, recipe: Recipe, opening: bytes) -> bytes:
-    parts: list[bytes | memoryview] = [opening, *_frame_header(frame, recipe)]
+    parts: list[bytes | memoryview] = [opening, headers.frame_segments(recipe, frame.height, frame.width)]
     for band in _PROGRESSIVE if recipe.progressive else _SEQUENTIAL:
         if band.component < len(frame.components):
             parts += _scan(coefficients, frame, recipe, band)
     return b"".join([*parts, segments.END])
-
-
-def _frame_header(frame: Frame, recipe: Recipe) -> Iterator[bytes]:
-    """A baseline file's segments as far as its Huffman tables."""
-    baseline = headers.baseline(recipe, frame.height, frame.width, tables.STANDARD)
-    for marker, start, end in segments.walk(memoryview(baseline), 0):
-        if marker == segments.DHT:
-            return
-        replaced = recipe.progressive and marker == segments.SOF0
-        yield headers.segment(segments.SOF2 if replaced else marker, baseline[start:end])
 
 
 def _scan(coefficients: HostArray, frame: Frame, recipe: Recipe, band: Band) -> Iterator[bytes | memoryview]:
@@ -58,9 +48,9 @@ def _scan(coefficients: HostArray, frame: Frame, recipe: Recipe, band: Band) -> 
             table = tables.optimal(counts[is_ac, is_chroma].tolist()) if optimize else tables.STANDARD[is_ac][is_chroma]
             for symbol, code, length in tables.codes(table):
                 codes[is_ac, is_chroma, symbol], lengths[is_ac, is_chroma, symbol] = code, length
-            yield headers.segment(segments.DHT, bytes([is_ac << 4 | is_chroma]) + b"".join(table))
+            yield headers.huffman_segment(table, is_ac, is_chroma)
     if recipe.restart_interval and band.first == 0 and not band.refines:  # Only the first scan states it.
-        yield headers.segment(segments.DRI, recipe.restart_interval.to_bytes(2))
+        yield headers.restart_segment(recipe.restart_interval)
     yield _scan_header(frame, band)
 
     # Any byte may be stuffed. Markers are not, so doubling them leaves room for each interval's padding.

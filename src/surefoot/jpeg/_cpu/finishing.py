@@ -4,12 +4,13 @@ import math
 
 import numpy as np
 
+from surefoot.jpeg import tables
 from surefoot.jpeg.orders import Order
 from surefoot.runtime.arrays import HostArray
 
 _BAND = 1 << 14  # pixels converted at a time, which stay in the cache
 _BYTES_PER_PIXEL = 48  # of a band: up to three arrays of four uint32
-_LUMA = np.array([19595, 38470, 7471], np.uint32)  # libjpeg's weights of R, G and B, which add up to 2**16
+_LUMA = tables.WEIGHTS["rgb"][0, :3].astype(np.uint32)  # They add up to 2**16.
 
 
 def in_place(order: Order, shape: tuple[int, ...]) -> bool:

@@ -1,0 +1,103 @@
+"""Cells of 8³, 128³ and 4096³ voxels, and the 64-bit keys that put them in VDB's order.
+
+From its top, a key holds x, y and z of the 4096³ cell (12 bits each), of the 128³ cell within that (5 each), and of the
+8³ cell within that (4 each). So a cell of any level is one range of keys, which starts at its own.
+"""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.errors import InputError
+
+LIMIT = 2**23  # Indices run from -LIMIT to LIMIT - 1.
+EDGE = 8
+VOXELS = EDGE**3
+EDGES = np.array([EDGE, 128, 4096])  # of a cell, by level
+SPANS = (EDGES // EDGE) ** 3  # of its keys
+NO_KEY = -1  # for a cell past the limits
+
+# Bit b of a set of directions stands for DIRECTIONS[b].
+DIRECTIONS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
+
+_X_BITS = 0xFFF << 51 | 0x1F << 22 | 0xF << 8
+_Y_BITS = 0xFFF << 39 | 0x1F << 17 | 0xF << 4
+_Z_BITS = 0xFFF << 27 | 0x1F << 12 | 0xF
+_AXIS_BITS = _X_BITS, _Y_BITS, _Z_BITS
+
+
+def keys_of(indices: Any) -> HostArray:
+    """The keys of the 8³ cells that hold the voxels at (..., 3) `indices`."""
+    indices = np.asarray(indices, np.int64)
+    x, y, z = (key_part(indices[..., axis], axis) for axis in range(3))
+    return x | y | z
+
+
+def key_part(index: Any, axis: int) -> HostArray:
+    """One axis's share of a key. Keys are the OR of three."""
+    cell, after = (index + LIMIT) >> 3, 2 - axis
+    part = cell >> 9 << 27 + 12 * after | (cell >> 4 & 31) << 12 + 5 * after | (cell & 15) << 4 * after
+    return np.where(cell >> 21, NO_KEY, part)
+
+
+def origins_of(keys: Any) -> Any:
+    """The (..., 3) int32 indices of the first voxels of cells. `keys` are NumPy's."""
+    origins = np.empty((*np.shape(keys), 3), np.int32)
+    for axis in range(3):
+        origins[..., axis] = origin_along(keys, axis)
+    return origins
+
+
+def origin_along(keys: Any, axis: int) -> Any:
+    after = 2 - axis
+    cell = (keys >> 27 + 12 * after & 0xFFF) << 9 | (keys >> 12 + 5 * after & 31) << 4 | keys >> 4 * after & 15
+    return (cell << 3) - LIMIT
+
+
+def moved(keys: HostArray, axis: int, voxels: Any) -> HostArray:
+    """The cells that lie some voxels further along an axis."""
+    return keys & ~_AXIS_BITS[axis] | key_part(origin_along(keys, axis) + voxels, axis) | keys >> 63
+
+
+def distinct(*keys: HostArray) -> HostArray:
+    """Sorted, without repeats or NO_KEY."""
+    joined = np.concatenate([part.ravel() for part in keys])
+    joined.sort()
+    return joined[joined > np.concatenate([[NO_KEY], joined[:-1]])]
+
+
+def widened(keys: HostArray, reach: Any) -> HostArray:
+    """All cells within ``reach[axis]`` voxels of these."""
+    for axis, voxels in enumerate(reach):
+        if count := -(-int(voxels) // EDGE):
+            keys = distinct(moved(keys, axis, EDGE * np.arange(-count, count + 1)[:, None]))
+    return keys
+
+
+def neighbours(keys: HostArray, directions: HostArray) -> HostArray:
+    """The cells that lie in each one's set of `directions`."""
+    keys, directions = keys[directions != 0], directions[directions != 0]
+    origins = origins_of(keys)
+    steps = enumerate(EDGE * DIRECTIONS)
+    return distinct(*(keys_of(origins[directions & 1 << bit != 0] + step) for bit, step in steps))
+
+
+def positions(sorted_keys: HostArray, keys: HostArray) -> HostArray:
+    """Where each of `keys` is among `sorted_keys`, or -1."""
+    if not len(sorted_keys):
+        return np.full(keys.shape, -1)
+    at = np.searchsorted(sorted_keys, keys, "right") - 1
+    return np.where(sorted_keys[at] == keys, at, -1)
+
+
+def check_range(name: str, low: Any, high: Any) -> None:
+    """`low` and `high` are inclusive indices."""
+    if min(low) < -LIMIT or max(high) >= LIMIT:
+        first, last = (tuple(map(int, corner)) for corner in (low, high))
+        raise out_of_range(f"{name} reaches from voxel {first} to {last}", "move it nearer to the origin")
+
+
+def out_of_range(what: str, cure: str) -> InputError:
+    return InputError(f"{what}, but a grid's indices run from {-LIMIT} to {LIMIT - 1}: {cure}")

@@ -231,7 +231,7 @@ def _checked(name: str, channel: Channel, topology: Topology) -> Channel:
 
 def _plain(array: Array, alignment: int) -> Array:
     if isinstance(array, np.ndarray):
-        return np.require(array, array.dtype.newbyteorder("="), "CAE")
+        return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
     if array.flags.c_contiguous and not array.data.ptr % alignment:
         return array
     return _module("placement").plain_copy(array)

@@ -120,6 +120,16 @@ def test_the_budget_is_no_more_than_what_is_free(monkeypatch):
         assert call.ledger.budget == 800
 
 
+def test_progress_returns_after_a_quiet_block_even_if_it_fails():
+    with sf.using(device="cpu", progress=print), open_call() as call:
+        with pytest.raises(MemoryError), call.quietly():
+            with call.quietly():
+                assert call.progress is None
+            assert call.progress is None
+            raise MemoryError
+        assert call.progress is print
+
+
 def test_keep_leaves_room_for_pieces(device):
     with sf.using(memory=96 * KiB), open_call() as call:
         assert call.keep(65 * KiB, lambda: call.empty((65 * KiB,), np.uint8)).value is None

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from os import PathLike
 from typing import Any, cast
 
@@ -188,14 +189,16 @@ def _on_gpu(call: CudaCall, orders: dict[int, Order]) -> dict[int, Array]:
     """The pictures of the files whose data proves regular. libjpeg-turbo is the judge of the others."""
     from surefoot.jpeg._gpu.decoder import decode as try_on_gpu
 
-    results, progress = {}, call.progress if len(orders) > 1 else None
-    if progress:
-        call.progress = None  # A batch counts files, and not the pieces of each.
+    results = {}
+    progress = call.progress if len(orders) > 1 else None  # A batch counts files, and not the pieces of each.
     for done, (index, order) in enumerate(orders.items(), 1):
-        with call.scratch(), call.result(order.shape, order.dtype) as result:
+        with (
+            call.quietly() if progress else nullcontext(),
+            call.scratch(),
+            call.result(order.shape, order.dtype) as result,
+        ):
             if try_on_gpu(call, order.jpeg, order.as_stored(result), order.mode):
                 results[index] = result
         if progress:
             progress(f"{STAGE} on {call.device.name}", done, len(orders))
-    call.progress = call.progress or progress
     return results

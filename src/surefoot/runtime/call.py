@@ -78,6 +78,15 @@ class Call(ABC):
     def threads(self) -> int:
         return self._threads or host.cores()
 
+    @contextmanager
+    def quietly(self) -> Iterator[None]:
+        """The block's passes report no progress: they are steps of something larger, which reports its own."""
+        progress, self.progress = self.progress, None
+        try:
+            yield
+        finally:
+            self.progress = progress
+
     # What each kind of device provides.
 
     @abstractmethod

@@ -22,9 +22,8 @@ MAPPED_AT_ONCE = 1 << 14  # values, in float64
 
 def encode_all(call: Call, given: Sequence[Picture], opening: bytes) -> list[bytes | HostArray]:
     """The files, as bytes; or as arrays, if the call names a library for its results."""
-    progress, call.progress = call.progress, None  # A batch counts files, and not the pieces of each.
-    pictures = [replace(picture, planes=tuple(_on_host(call, plane) for plane in picture.planes)) for picture in given]
-    call.progress = progress
+    with call.quietly():  # A batch counts files, and not the pieces of each.
+        pictures = [replace(each, planes=tuple(_on_host(call, plane) for plane in each.planes)) for each in given]
     copies = [_copy_bytes(picture) for picture in pictures]
     costs = [encoder.needs(_shape(each), each.recipe) + copy for each, copy in zip(pictures, copies, strict=True)]
 

@@ -7,7 +7,8 @@ import pytest
 
 import surefoot as sf
 from surefoot.jpeg._gpu import encoder
-from surefoot.runtime.cuda import CudaDevice
+from surefoot.runtime.cuda import CudaCall, CudaDevice
+from tests import emulator
 from tests.jpeg.oracles import scene
 
 STACK = np.stack([np.roll(scene(35, 531, 3), 17 * shift, axis=1) for shift in range(3)])
@@ -44,6 +45,34 @@ def test_one_picture_outgrows_its_room(gpu, optimize, memory):
     with sf.using(memory=memory):
         files = sf.jpeg.encode_batch(gpu.asarray(stack), **options)
     assert files == on_cpu(stack, **options)
+
+
+@pytest.mark.emulator
+@pytest.mark.parametrize("way", ["short", "together", "in strips"])
+def test_no_unwritten_byte_is_downloaded(monkeypatch, way):
+    from tests.emulator.memory import POISON
+
+    downloads = []
+
+    def record(owner, name):
+        download = getattr(owner, name)
+
+        def recorded(*arguments):
+            data = download(*arguments)
+            downloads.append(bytes(data))
+            return data
+
+        monkeypatch.setattr(owner, name, recorded)
+
+    record(CudaCall, "fetch")
+    record(CudaDevice, "download_bytes")
+    grey, card = STACK[..., 1], emulator.device()
+    images, axes = (grey, "nyx") if way == "short" else ([grey[0], STACK[1], grey[2]], None)
+    with sf.using(device=card, memory="48KiB" if way == "in strips" else "auto"):
+        files = sf.jpeg.encode_batch(card.cupy.asarray(grey) if way == "short" else images, axes=axes, optimize=True)
+    assert files == on_cpu(images, axes=axes, optimize=True)
+    assert downloads
+    assert not any(bytes([POISON] * 8) in data for data in downloads)
 
 
 def test_bad_input_is_still_named(gpu):

@@ -83,10 +83,10 @@ def _in_strips(call: CudaCall, picture: Picture, opening: bytes) -> Any:
     def tally(box: Box, state: tuple[HostArray | int, bytes]) -> Piece:
         window = strips.read(call, *part(box))
         batch = Batch.of(recipe, part(box)[1], window, None, carry=state[1], room=0)
-        memory, report = call.empty((batch.scratch_bytes,), np.uint8), call.empty((batch.report_bytes,), np.uint8)
-        batch.tally(call.device, call.stream, window.data.ptr, memory.data.ptr, report.data.ptr)
+        memory, carry = call.empty((batch.scratch_bytes,), np.uint8), call.empty((launches.CARRY,), np.uint8)
+        batch.tally(call.device, call.stream, window.data.ptr, memory.data.ptr, carry.data.ptr)
         counts = call.fetch(memory[: launches.COUNTS]).view(np.uint64)
-        return Piece(state=(state[0] + counts, call.fetch(report)[: len(NO_CARRY)].tobytes()))
+        return Piece(state=(state[0] + counts, call.fetch(carry).tobytes()))
 
     def code(box: Box, carry: bytes) -> Piece:
         ((scan, report),) = _code(call, [part(box)], huffman, carry)
@@ -114,23 +114,23 @@ def _code(
     room: int | None = None,
 ) -> list[tuple[Array, Report]]:
     """Each strip's scan, with these tables or its own optimal ones. One wait serves them all."""
-    size, started = launches.report_bytes(huffman), []
-    reports = call.empty((len(parts), size), np.uint8)
+    before = [0, *itertools.accumulate([launches.report_bytes(picture.recipe, huffman) for picture, _ in parts])]
+    reports, started = call.empty((before[-1],), np.uint8), []
     codes = call.read(launches.code_table(huffman)).data.ptr if huffman and huffman != tables.STANDARD else 0
     for at, (picture, strip) in enumerate(parts):
         window = strips.read(call, picture, strip)
         batch = Batch.of(picture.recipe, strip, window, huffman, carry=carry, room=room)
         memory = call.empty((batch.scratch_bytes,), np.uint8)
-        addresses = window.data.ptr, memory.data.ptr, reports.data.ptr + at * size
+        addresses = window.data.ptr, memory.data.ptr, reports.data.ptr + before[at]
         batch.encode(call.device, call.stream, *addresses, codes)
         started.append((batch, memory))
-    coded = []
-    for part, (batch, memory), data in zip(parts, started, call.fetch(reports), strict=True):
-        (report,) = batch.reports(data.tobytes())
+    coded, data = [], call.fetch(reports).tobytes()
+    for at, (batch, memory) in enumerate(started):
+        (report,) = batch.reports(data[before[at] : before[at + 1]])
         if report.length <= batch.room:
             coded.append((memory[batch.zeros : batch.zeros + report.length], report))
         else:
-            coded += _code(call, [part], report.huffman, carry, report.length)
+            coded += _code(call, [parts[at]], report.huffman, carry, report.length)
     return coded
 
 

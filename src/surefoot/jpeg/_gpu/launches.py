@@ -18,8 +18,8 @@ from surefoot.runtime.cuda import WARP, CudaDevice
 from surefoot.runtime.kernels import Kernel, packed
 
 DC_SYMBOLS, SYMBOLS = 256, 272
-# Bytes of the kernels' structures. The first three are for the luma and the chroma together.
-DIVISORS, CODES, COUNTS, TABLE, CARRY = 2 * 3 * 4 * 64, 2 * 4 * SYMBOLS, 2 * 8 * SYMBOLS, 16 + 256, 8 * CHAINS
+# Bytes of the kernels' structures. The first two are for the luma and the chroma together.
+CODES, COUNTS, TABLE, CARRY = 2 * 4 * SYMBOLS, 2 * 8 * SYMBOLS, 16 + 256, 8 * CHAINS
 NO_CARRY = bytes(CARRY)
 
 _VARIANTS = {name: f"{across}, {down}, {1 if name == '400' else 3}" for name, (across, down) in SUBSAMPLINGS.items()}
@@ -52,6 +52,7 @@ class Batch(NamedTuple):
     stride: int  # from picture to picture
     head: int  # bytes of zeros a picture
     room: int
+    report_bytes: int  # a picture
 
     @classmethod
     def of(
@@ -67,7 +68,8 @@ class Batch(NamedTuple):
         room: int | None = None,
     ) -> "Batch":
         members, head = strips.describe(window, strip) + carry, _head_bytes(strip, huffman is None)
-        return cls(recipe, strip, huffman, members, pictures, stride, head, strip.room if room is None else room)
+        room = strip.room if room is None else room
+        return cls(recipe, strip, huffman, members, pictures, stride, head, room, report_bytes(recipe, huffman))
 
     @property
     def zeros(self) -> int:
@@ -77,11 +79,8 @@ class Batch(NamedTuple):
     def scratch_bytes(self) -> int:
         return self.pictures * (self.head + self.room)
 
-    @property
-    def report_bytes(self) -> int:
-        return report_bytes(self.huffman)
-
     def tally(self, device: CudaDevice, stream: Any, source: int, scratch: int, reports: int) -> None:
+        """Of each report, this writes only the carry."""
         device.cupy.cuda.runtime.memsetAsync(scratch, 0, self.zeros, stream.ptr)
         links = scratch + COUNTS + CODES + self.strip.links
         self._launch(device, TALLY, source, 0, 0, links, self.head, reports, self.report_bytes, scratch, self.head)
@@ -92,8 +91,9 @@ class Batch(NamedTuple):
         if self.huffman is None:
             self.tally(device, stream, source, scratch, reports)
             each = (scratch, head), (scratch + COUNTS, head), (reports + CARRY, size)
-            arguments = np.int32(self._tables), *(packed(_EACH.pack(*pair)) for pair in each)
-            device.function(BUILD_TABLES, "")((self.pictures * self._tables,), (WARP,), arguments)
+            count = _table_count(self.recipe)
+            arguments = np.int32(count), *(packed(_EACH.pack(*pair)) for pair in each)
+            device.function(BUILD_TABLES, "")((self.pictures * count,), (WARP,), arguments)
             places = scratch + COUNTS, head, scratch + COUNTS + CODES, head
         else:
             device.cupy.cuda.runtime.memsetAsync(scratch, 0, self.zeros, stream.ptr)
@@ -104,13 +104,9 @@ class Batch(NamedTuple):
         found = []
         for start in range(0, len(data), self.report_bytes):
             predictors, bits, length = _CARRY.unpack_from(data, start)
-            huffman = self.huffman or built_tables(data[start + CARRY : start + CARRY + self._tables * TABLE])
+            huffman = self.huffman or built_tables(data[start + CARRY : start + self.report_bytes])
             found.append(Report(length, _CARRY.pack(predictors, bits, 0), huffman))
         return found
-
-    @property
-    def _tables(self) -> int:
-        return 2 if self.recipe.subsampling == "400" else 4
 
     def _launch(self, device: CudaDevice, kernel: Kernel, source: int, *places: int) -> None:
         divisors = device.constant(_divisors(self.recipe.quality))
@@ -119,13 +115,14 @@ class Batch(NamedTuple):
         function((self.pictures * self.strip.tiles,), (self.strip.threads,), (job,))
 
 
-def report_bytes(huffman: HuffmanTables | None) -> int:
-    return CARRY if huffman else CARRY + 4 * TABLE
+def report_bytes(recipe: Recipe, huffman: HuffmanTables | None) -> int:
+    """Exactly what `encode` writes: the carry, and then any tables that it built."""
+    return CARRY if huffman else CARRY + _table_count(recipe) * TABLE
 
 
 def most_bytes(strip: Strip, optimal: bool) -> int:
     """Of one picture's scratch, report and codes."""
-    return _head_bytes(strip, optimal) + strip.room + report_bytes(None) + CODES
+    return _head_bytes(strip, optimal) + strip.room + CARRY + 4 * TABLE + CODES
 
 
 def optimal_tables(counts: HostArray) -> HuffmanTables:
@@ -148,6 +145,10 @@ def code_table(huffman: HuffmanTables) -> HostArray:
             for symbol, code, length in tables.codes(table):
                 codes[at, first + symbol] = code << symbol % 16 + 5 | length + symbol % 16
     return codes
+
+
+def _table_count(recipe: Recipe) -> int:
+    return 2 if recipe.subsampling == "400" else 4
 
 
 def _head_bytes(strip: Strip, optimal: bool) -> int:

@@ -17,7 +17,6 @@ from surefoot.jpeg import transcoding
 from surefoot.jpeg.files import Plan
 from surefoot.jpeg.transcoding import Options
 from surefoot.runtime import discovery, host, progress, settings, threads
-from surefoot.runtime.call import SHARE_OF_FREE
 from surefoot.runtime.errors import Error, InputError, OutOfMemoryError
 from surefoot.runtime.sizes import MiB
 
@@ -80,8 +79,7 @@ class _Job:
         chosen = settings.current()
         device = discovery.choose(chosen.device, set())
         on_gpu, cores = device.gpu is not None, chosen.threads or host.cores()
-        free = int(SHARE_OF_FREE * device.free_bytes())
-        budget = min(chosen.memory or free, free)
+        budget = device.budget(chosen.memory)
         self.workers = min(cores + _DISK_THREADS, len(plan.outputs))
         # The CPU writes progressive files on any device.
         calls = min(_GPU_CALLS if on_gpu and not options.progressive else cores, self.workers)

@@ -38,6 +38,11 @@ class Device(ABC):
     def free_bytes(self, enough: float = math.inf) -> int:
         """A reading that is a moment old will do, if it was `enough`."""
 
+    def budget(self, memory: int | None, enough: float = math.inf) -> int:
+        """Most of what is free, or `memory` if that is less. `enough` is as for `free_bytes`."""
+        free = int(SHARE_OF_FREE * self.free_bytes(enough))
+        return min(memory or free, free)
+
     @abstractmethod
     def begin(self, settings: Settings) -> "Call":
         """A call, for a ``with`` statement."""
@@ -56,8 +61,7 @@ class Call(ABC):
 
     def __init__(self, device: Device, settings: Settings) -> None:
         self.device = device
-        free = int(SHARE_OF_FREE * device.free_bytes(PLENTY))
-        self.ledger = Ledger(min(settings.memory or free, free), device.name)
+        self.ledger = Ledger(device.budget(settings.memory, PLENTY), device.name)
         self._threads = settings.threads
         self.progress: Progress | None = None
         self.pieces = 0

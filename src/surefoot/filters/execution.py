@@ -13,9 +13,9 @@ from surefoot.filters import _cpu, _gpu, kinds, layouts
 from surefoot.filters.plans import Plan, Planner, plan_for
 from surefoot.filters.steps import OPERATIONS_PER_STEP
 from surefoot.filters.streaming import Stream
-from surefoot.filters.unpacking import unpacked
 from surefoot.io import outputs
 from surefoot.io.paths import as_path
+from surefoot.io.unpacking import unpacked
 from surefoot.io.volumes import Volume
 from surefoot.runtime import arrays, direct
 from surefoot.runtime import axes as axis_names

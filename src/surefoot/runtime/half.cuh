@@ -8,6 +8,18 @@ __device__ inline float from_half(unsigned bits) {
   return bits >> 15 ? -value : value;
 }
 
+// Drops the low bits, rounding to even.
+__device__ inline unsigned shortened(unsigned bits, int count) {
+  return (bits + (1u << (count - 1)) - 1 + (bits >> count & 1)) >> count;
+}
+
+__device__ inline unsigned to_half(float value) {
+  const float size = fabsf(value);
+  const unsigned sign = __float_as_uint(value) >> 16 & 0x8000;
+  if (!(size < 65520.f)) return sign | (size != size ? 0x7e00 : 0x7c00);
+  return sign | (size < 0x1p-14f ? __float2int_rn(size * 0x1p24f) : shortened(__float_as_uint(size) - (112 << 23), 13));
+}
+
 struct Half {
   unsigned short bits;
 

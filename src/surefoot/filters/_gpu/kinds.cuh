@@ -1,18 +1,6 @@
 // Elements whose type is known only at run time. The KIND_ constants number kinds.HOLDERS.
 #include "runtime/half.cuh"
 
-// Drops the low bits, rounding to even.
-__device__ inline unsigned shortened(unsigned bits, int count) {
-  return (bits + (1u << (count - 1)) - 1 + (bits >> count & 1)) >> count;
-}
-
-__device__ inline unsigned to_half(float value) {
-  const float size = fabsf(value);
-  const unsigned sign = __float_as_uint(value) >> 16 & 0x8000;
-  if (!(size < 65520.f)) return sign | (size != size ? 0x7e00 : 0x7c00);
-  return sign | (size < 0x1p-14f ? __float2int_rn(size * 0x1p24f) : shortened(__float_as_uint(size) - (112 << 23), 13));
-}
-
 template <class T>
 __device__ inline T element(const char* row, int x) { return reinterpret_cast<const T*>(row)[x]; }
 

@@ -1,4 +1,5 @@
 // Arrays whose type is known only at run time. One switch, outside a kernel's loop, spares a variant for each type.
+#include "runtime/denormals.cuh"
 #include "runtime/half.cuh"
 #include "runtime/view.cuh"
 
@@ -12,18 +13,13 @@ struct Numbers {
 };
 
 struct Flag { unsigned char bits; };
-struct Single { unsigned bits; };
 
 template <class T>
 __device__ inline T value_of(T value) { return value; }
 
 __device__ inline int value_of(Flag flag) { return flag.bits != 0; }
 
-// A plain conversion would flush denormals to zero, as CuPy compiles with -ftz.
-__device__ inline double value_of(Single single) {
-  const double tiny = int(single.bits & 0x7fffff) * (single.bits >> 31 ? -0x1p-149 : 0x1p-149);
-  return single.bits & 0x7f800000 ? double(__uint_as_float(single.bits)) : tiny;
-}
+__device__ inline double value_of(float value) { return widened(value); }
 
 __device__ inline double value_of(Half half) { return double(half); }
 
@@ -52,7 +48,7 @@ constexpr bool IS_FLOAT = T(0.5) != T(0);
     else AS(long long, numbers.data, __VA_ARGS__)                      \
   } else if constexpr (IS_FLOAT<Wide>) {                               \
     if (numbers.bytes == 2) AS(Half, numbers.data, __VA_ARGS__)        \
-    else if (numbers.bytes == 4) AS(Single, numbers.data, __VA_ARGS__) \
+    else if (numbers.bytes == 4) AS(float, numbers.data, __VA_ARGS__)  \
     else AS(double, numbers.data, __VA_ARGS__)                         \
   }
 

@@ -1,0 +1,72 @@
+"""Kernels' constants, and their ``struct`` arguments."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.kernels import Kernel, structure
+from surefoot.voxels import cells, channels, tasks
+from surefoot.voxels.channels import Channel
+from surefoot.voxels.tasks import Field, Footprint, Points
+from surefoot.voxels.topology import Topology
+
+ROWS = cells.EDGE**2
+LEAVES_PER_BLOCK = 4
+
+_CONSTANTS = {
+    "LIMIT": cells.LIMIT,
+    "LEAVES_PER_BLOCK": LEAVES_PER_BLOCK,
+    **{name: getattr(tasks, name) for name in ("MARGIN", "FUSED_RADIUS", "SUM_BITS", "LEAST_WEIGHT")},
+    **{dtype.name.upper(): kind for kind, dtype in enumerate(channels.TYPES)},
+    **{member.name: member for kind in (tasks.Method, tasks.Flatness) for member in kind},
+}
+
+
+def kernel(file: str, name: str, *variants: str, **constants: int) -> Kernel:
+    return Kernel(Path(__file__).with_name(file), name, variants or ("",), _CONSTANTS | constants)
+
+
+def tree(topology: Topology) -> HostArray:
+    return structure("QQQQQii", *map(address, topology.arrays), len(topology.keys), len(topology.tile_keys))
+
+
+def values(channel: Channel) -> HostArray:
+    kind, background = channels.TYPES.index(channel.dtype), channel.background
+    return structure(
+        "QQdddii", address(channel.leaves), address(channel.tiles), *three(background), kind, background.size
+    )
+
+
+def field(source: Field) -> tuple[HostArray, HostArray]:
+    return tree(source.topology), values(source.channel)
+
+
+def target(array: Array, item: tuple[int, ...]) -> HostArray:
+    return structure("Qii", array.data.ptr, channels.TYPES.index(array.dtype), 3 if item else 1)
+
+
+def numbers(array: Array) -> tuple[int, ...]:
+    """The members of a ``Numbers``: "Qqii"."""
+    return (array.data.ptr, array.size, ord(array.dtype.kind), array.itemsize) if array is not None else (0, 0, 0, 0)
+
+
+def points(given: Points) -> HostArray:
+    array, (matrix, origin, divisors, snap) = given
+    keys, rows = (array, None) if array.ndim == 1 else (None, array)
+    entries = matrix.ravel().tolist()
+    mapping = *entries, *origin.tolist(), *divisors.tolist(), snap, entries == [1, 0, 0, 0, 1, 0, 0, 0, 1]
+    return structure("QqiiQq" + 16 * "d" + "q", *numbers(rows), address(keys), given.total, *mapping)
+
+
+def footprint(given: Footprint) -> HostArray:
+    return structure(13 * "d" + "iii", *given.reach.tolist(), *given.metric.ravel().tolist(), tasks.RIM, *given.spans)
+
+
+def three(value: Any) -> list[float]:
+    return value.tolist() if np.ndim(value) and len(value) == 3 else 3 * [value.item()]
+
+
+def address(array: Array) -> int:
+    return 0 if array is None or not array.size else array.data.ptr

@@ -1,0 +1,159 @@
+// From points to leaves. Cells are told apart by hashing, so that only the distinct ones are ever sorted.
+// Tables hold a key plus 1, are probed linearly, and start as zeros.
+#include "voxels/_gpu/patches.cuh"
+#include "voxels/_gpu/values.cuh"
+
+__device__ inline Offset hashed(Key key, int bits) {
+  const Bits golden = 0x9e3779b97f4a7c15ull, once = Bits(key) * golden;
+  return (once ^ once >> 32) * golden >> (64 - bits);
+}
+
+struct Report {
+  Bits found;    // cells. More than half the table means that it was too small.
+  Bits outside;  // how far from the end the first point is that hits past the limits, or 0
+};
+
+// Lists the cells that points hit, each once. Almost all threads find theirs in the table by one plain load.
+template <bool Wide>
+__global__ void list_cells(Points points, Footprint footprint, int bits,
+                           Report* report) {  // then the table of 2^bits words, then the list of half as many
+  Patch<Wide> patch;
+  if (!patch.find(points, footprint)) return;
+  if constexpr (Wide) {
+    bool hit = false;
+    FOR_VOXELS(patch) hit = hit || patch.weight(footprint, x, y, z) > 0;
+    if (!hit) return;
+  }
+  const Key key = patch.key();
+  if (key == NO_KEY) {
+    atomicMax(&report->outside, Bits(points.count - patch.point));
+    return;
+  }
+  const Offset size = Offset(1) << bits;
+  Bits* table = reinterpret_cast<Bits*>(report + 1);
+  for (Offset at = hashed(key, bits), probes = 1;; at = (at + 1) & (size - 1), probes++) {
+    Bits held = table[at];
+    if (!held) held = atomicCAS(table + at, Bits(0), Bits(key) + 1);
+    if (held == Bits(key) + 1) return;
+    if (!held) {
+      const Offset place = atomicAdd(&report->found, Bits(1));
+      if (place < size / 2) table[size + place] = key;
+      return;
+    }
+    if (probes % 8 == 0 && *static_cast<volatile Bits*>(&report->found) > Bits(size / 2)) return;
+  }
+}
+
+// An entry is a key plus 1, and its leaf: one load gets both.
+__global__ void index_leaves(const Key* keys, int count, int bits, Bits* entries) {
+  const Offset leaf = thread_index();
+  if (leaf >= count) return;
+  Offset at = hashed(keys[leaf], bits);
+  while (atomicCAS(entries + 2 * at, Bits(0), Bits(keys[leaf]) + 1)) at = (at + 1) & ((Offset(1) << bits) - 1);
+  entries[2 * at + 1] = leaf;
+}
+
+// -1 if the cell is not among this piece's leaves.
+__device__ inline Offset leaf_of(const ulonglong2* entries, int bits, Key key) {
+  for (Offset at = hashed(key, bits);; at = (at + 1) & ((Offset(1) << bits) - 1)) {
+    const ulonglong2 entry = __ldg(entries + at);
+    if (!entry.x) return -1;
+    if (entry.x == Bits(key) + 1) return entry.y;
+  }
+}
+
+__global__ void count_points(Points points, const ulonglong2* entries, int bits, int* counts) {
+  Patch<false> patch;
+  if (!patch.find(points, Footprint{})) return;
+  const Offset leaf = leaf_of(entries, bits, patch.key());
+  if (leaf >= 0) atomicAdd(counts + leaf * VOXELS + voxel_in_leaf(patch.low[0], patch.low[1], patch.low[2]), 1);
+}
+
+// Adds a field to the new counts, and makes the masks. A thread owns a row.
+__global__ void finish_counts(Tree tree, Values values, const Key* keys, int count, int* counts, Byte* masks) {
+  const Offset own = thread_index();
+  if (own / ROWS >= count) return;
+  const int4* halves = reinterpret_cast<const int4*>(counts) + 2 * own;
+  const int4 front = halves[0], back = halves[1];
+  const int fresh[EDGE] = {front.x, front.y, front.z, front.w, back.x, back.y, back.z, back.w};
+  const Slot slot = find(tree, keys[own / ROWS]);
+  const unsigned old_mask = row_mask(tree, slot, own % ROWS);
+  unsigned mask = old_mask;
+#pragma unroll
+  for (int z = 0; z < EDGE; z++) {
+    mask |= (fresh[z] != 0) << z;
+    if (slot == NOTHING && values.background[0] == 0) continue;
+    const double old = load<double>(values, slot, own % ROWS * EDGE + z, 0);
+    counts[own * EDGE + z] = to_int(fresh[z] && !(old_mask >> z & 1) ? fresh[z] : old + fresh[z]);
+  }
+  masks[own] = mask;
+}
+
+// tasks.Tally describes these.
+struct Tally {
+  unsigned* peaks;
+  Bits* sums;
+  Offset components;
+};
+
+constexpr int NOT_FINITE = 2047;       // as a biased exponent
+constexpr int UNIT = 1022 + SUM_BITS;  // less the peak, this scales a term to a whole number
+
+// Tallies weight × attribute. All points first raise the peaks, and then all add to the sums.
+template <bool Wide>
+__global__ void tally_points(Points points, Footprint footprint, const ulonglong2* entries, int bits,
+                             Numbers attribute,  // [points, components]; or none, which stands for ones
+                             Tally tally, int sums_up) {
+  Patch<Wide> patch;
+  if (!patch.find(points, footprint)) return;
+  const Offset leaf = leaf_of(entries, bits, patch.key());
+  if (leaf < 0) return;
+  double values[3] = {1, 1, 1};
+  if (attribute.data) {
+    const Offset first = patch.point * tally.components;
+    AS_TYPED(double, attribute,
+             for (int i = 0; i < 3; i++) values[i] = double(value_of(data[first + (i < tally.components ? i : 0)])))
+  }
+  FOR_VOXELS(patch) {
+    const double weight = patch.weight(footprint, x, y, z);
+    for (int component = 0; weight > 0 && component < tally.components; component++) {
+      const Offset at = (leaf * VOXELS + voxel_in_leaf(x, y, z)) * tally.components + component;
+      const double term = weight * pick(values, component);
+      const unsigned peak = tally.peaks[at], exponent = __double_as_longlong(term) >> 52 & NOT_FINITE;
+      if (!sums_up && exponent > peak) atomicMax(tally.peaks + at, exponent);
+      if (sums_up && peak < NOT_FINITE) atomicAdd(tally.sums + at, Bits(Offset(rint(ldexp(term, UNIT - int(peak))))));
+    }
+  }
+}
+
+__device__ inline double total(const Tally& tally, Offset at) {
+  const int peak = tally.peaks[at];
+  return peak < NOT_FINITE ? ldexp(double(Offset(tally.sums[at])), peak - UNIT) : not_a_number();
+}
+
+// Joins the new points' mean to a field's; or, if there is no tally of `terms`, their weight. A thread owns a row.
+__global__ void finish_means(Tree tree, Values old_values, Values old_weights, const Key* keys, int count,
+                             Tally weights, Tally terms, Target target, Byte* masks) {
+  const Offset own = thread_index();
+  if (own / ROWS >= count) return;
+  const Slot slot = find(tree, keys[own / ROWS]);
+  const unsigned old_mask = row_mask(tree, slot, own % ROWS);
+  unsigned mask = old_mask;
+  for (int z = 0; z < EDGE; z++) {
+    const Offset item = own * EDGE + z;
+    const double weight = total(weights, item);
+    const double before = old_mask >> z & 1 ? max(load<double>(old_weights, slot, item % VOXELS, 0), 0.) : 0;
+    mask |= (weight > 0) << z;
+    for (int component = 0; component < target.components; component++) {
+      double value = load<double>(old_values, slot, item % VOXELS, component);
+      if (weight > 0 && terms.sums) {
+        const double earlier = before > 0 ? __dmul_rn(value, before) : 0;
+        value = __dadd_rn(earlier, total(terms, item * target.components + component)) / (before + weight);
+      } else if (weight > 0) {
+        value = before + weight;
+      }
+      store(target, item, component, value);
+    }
+  }
+  if (masks) masks[own] = mask;
+}

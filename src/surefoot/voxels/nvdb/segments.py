@@ -1,0 +1,106 @@
+"""The file around the grids: segments, each a list of entries and then their buffers; or bare buffers, end to end."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+
+from surefoot.io.paths import damaged
+from surefoot.runtime.errors import InputError
+from surefoot.voxels import skipping
+from surefoot.voxels.grid import Grid
+from surefoot.voxels.nvdb import blind, compression, decoding, layout
+from surefoot.voxels.nvdb.compression import COMPRESSIONS, Chunk, exactly
+from surefoot.voxels.nvdb.encoding import VERSION, Encoder
+from surefoot.voxels.nvdb.layout import ENTRY, HEADER, MAJOR, MAJOR_SHIFT, SEGMENT
+
+MOST_GRIDS = 2**16 - 1  # in a segment. Warp reads only the first, so we write one.
+
+
+class _Stored(NamedTuple):
+    name: str
+    entry: Any  # or a bare grid's header: both have its type and class
+    codec: int
+    chunks: list[Chunk]
+
+
+def read(file: BinaryIO) -> list[Grid]:
+    grids, skipped = [], []
+    for stored in list(_bare_grids(file) if _is_bare(file) else _segments(file)):
+        kind = decoding.type_of(stored.entry)
+        if kind.value:
+            grids.append(decoding.decode(compression.unpack(file, stored.codec, stored.chunks), kind))
+        else:
+            skipped.append(f"{stored.name[: layout.NAME_BYTES]!r} ({kind.name})")
+    return skipping.volumes(grids, skipped)
+
+
+def _is_bare(file: BinaryIO) -> bool:
+    """Where a segment has its version and codec, a grid has its checksums, and its version after them."""
+    start = exactly(file, SEGMENT.itemsize + 4)
+    file.seek(0)
+    segment = np.frombuffer(start, SEGMENT, 1)[0]
+    if segment["magic"] != layout.EITHER_MAGIC:
+        return bool(segment["magic"] == layout.GRID_MAGIC)
+    plausible = segment["version"] >> MAJOR_SHIFT == MAJOR and segment["codec"] < len(COMPRESSIONS)
+    return not plausible and int.from_bytes(start[-4:], "little") >> MAJOR_SHIFT == MAJOR
+
+
+def _bare_grids(file: BinaryIO) -> Iterator[_Stored]:
+    promised = True
+    while promised or compression.left(file):
+        start = file.tell()
+        header = np.frombuffer(exactly(file, HEADER.itemsize), HEADER)[0]
+        decoding.check_signature(header, layout.GRID_MAGIC)
+        file.seek(start)
+        chunks = compression.locate(file, compression.NONE, int(header["size"]))
+        yield _Stored(layout.text(header["name"]), header, compression.NONE, chunks)
+        promised = int(header["number"]) + 1 < header["count"]
+
+
+def _segments(file: BinaryIO) -> Iterator[_Stored]:
+    while compression.left(file):
+        segment = np.frombuffer(exactly(file, SEGMENT.itemsize), SEGMENT)[0]
+        decoding.check_signature(segment, layout.FILE_MAGIC)
+        count, codec = int(segment["count"]), int(segment["codec"])
+        if not count or codec >= len(COMPRESSIONS):
+            raise damaged(f"a segment claims {count} grids, with codec {codec}")
+        entries = []
+        for _ in range(count):
+            entry = np.frombuffer(exactly(file, ENTRY.itemsize), ENTRY)[0]
+            entries.append((layout.text(exactly(file, int(entry["name_size"]))), entry))
+        for name, entry in entries:
+            yield _Stored(name, entry, codec, compression.locate(file, codec, int(entry["size"])))
+
+
+def write(file: BinaryIO, grids: Sequence[Grid], compression_name: str) -> None:
+    if len(grids) > MOST_GRIDS:
+        raise InputError(f"the grids have {len(grids)} channels, but a .nvdb file takes {MOST_GRIDS}: write several")
+    codec, names = COMPRESSIONS.index(compression_name), [blind.encoded_name(grid) for grid in grids]
+    file.write(np.array((layout.EITHER_MAGIC, VERSION, len(grids), codec), SEGMENT).tobytes())
+    file.write(bytes(sum(ENTRY.itemsize + len(name) for name in names)))  # Entries need the stored sizes.
+    entries = []
+    for number, (grid, name) in enumerate(zip(grids, names, strict=True)):
+        encoder, start = Encoder(grid, number, len(grids)), file.tell()
+        compression.pack(file, codec, encoder.pieces())
+        entries.append(_entry(encoder, name, codec, file.tell() - start) + name)
+    file.seek(SEGMENT.itemsize)
+    file.writelines(entries)
+
+
+def _entry(encoder: Encoder, name: bytes, codec: int, stored_size: int) -> bytes:
+    entry = np.zeros((), ENTRY)
+    for field in ("size", "voxel_count", "type", "class", "world_box", "voxel_size", "tile_counts", "version"):
+        entry[field] = encoder.header[field]
+    entry["box"], entry["node_counts"] = encoder.root["box"], [*encoder.header["node_counts"], 1]
+    entry["codec"], entry["stored_size"], entry["blind_count"] = codec, stored_size, encoder.header["blind_count"]
+    entry["name_size"], entry["name_hash"] = len(name), _hash(name[:-1])
+    return entry.tobytes()
+
+
+def _hash(name: bytes) -> int:
+    """By which NanoVDB finds a grid of a given name."""
+    value = 0
+    for byte in name:
+        value = (67 * value + byte + (value >> 56)) % 2**64
+    return value

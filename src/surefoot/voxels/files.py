@@ -6,7 +6,7 @@ A format is a module with ``SIGNATURES``, ``COMPRESSIONS`` (the default first), 
 
 from collections.abc import Iterable
 from importlib import import_module
-from typing import Any
+from typing import Any, BinaryIO
 
 from surefoot.io.paths import PathLike, atomic_write, destination, reading
 from surefoot.runtime import checks
@@ -44,13 +44,13 @@ def read(path: PathLike) -> list[Grid]:
     UserWarning
         If grids that are no volumes, such as point data, are skipped.
     """
-    with reading(path) as file:
-        start = file.read(_LONGEST_SIGNATURE)
-        file.seek(0)
-        for module in map(_format, SUFFIXES):
-            if start.startswith(tuple(module.SIGNATURES)):
-                return parts.joined(module.read(file))
-        raise InputError(f"it starts with {start!r}, so it is neither OpenVDB nor NanoVDB; export it as one of these")
+    try:
+        with reading(path) as file:
+            return parts.joined(_format_of(file).read(file))
+    except InputError as error:
+        if isinstance(error.__cause__, UserWarning):  # The caller has made warnings errors: the file is not damaged.
+            raise error.__cause__ from None
+        raise
 
 
 def write(path: PathLike, grids: Grid | Iterable[Grid], *, compression: str | None = None) -> None:
@@ -92,3 +92,12 @@ def write(path: PathLike, grids: Grid | Iterable[Grid], *, compression: str | No
 
 def _format(suffix: str) -> Any:
     return import_module(f"surefoot.voxels{suffix}")
+
+
+def _format_of(file: BinaryIO) -> Any:
+    start = file.read(_LONGEST_SIGNATURE)
+    file.seek(0)
+    for module in map(_format, SUFFIXES):
+        if start.startswith(tuple(module.SIGNATURES)):
+            return module
+    raise InputError(f"it starts with {start!r}, so it is neither OpenVDB nor NanoVDB; export it as one of these")

@@ -5,10 +5,12 @@ From its top, a key holds x, y and z of the 4096³ cell (12 bits each), of the 1
 """
 
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from surefoot.runtime import arrays
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError
 
@@ -76,12 +78,23 @@ def widened(keys: HostArray, reach: Any) -> HostArray:
     return keys
 
 
+def around(keys: HostArray, edge: int = EDGE) -> Iterator[HostArray]:
+    """For each of the DIRECTIONS in turn, the neighbours of cells of this `edge`."""
+    origins = [origin_along(keys, axis) for axis in range(3)]
+    parts = [[key_part(origins[axis] + side * edge, axis) for side in (-1, 0, 1)] for axis in range(3)]
+    return (x | y | z for x, y, z in itertools.product(*parts))
+
+
 def neighbours(keys: HostArray, directions: HostArray) -> HostArray:
-    """The cells that lie in each one's set of `directions`."""
+    """The cells that lie in each one's set of `directions`, with repeats."""
     keys, directions = keys[directions != 0], directions[directions != 0]
-    origins = origins_of(keys)
-    steps = enumerate(EDGE * DIRECTIONS)
-    return distinct(*(keys_of(origins[directions & 1 << bit != 0] + step) for bit, step in steps))
+    return np.concatenate([cells[directions & 1 << bit != 0] for bit, cells in enumerate(around(keys))])
+
+
+def in_box(low: Any, high: Any, edge: int = EDGE) -> HostArray:
+    """The keys of the cells of this `edge` that hold the voxels from `low` to `high`, as an array[z, y, x]."""
+    x, y, z = (key_part(np.arange(low[at] // edge, high[at] // edge + 1) * edge, at) for at in range(3))
+    return x | y[:, None] | z[:, None, None]
 
 
 def positions(sorted_keys: HostArray, keys: HostArray) -> HostArray:
@@ -90,6 +103,20 @@ def positions(sorted_keys: HostArray, keys: HostArray) -> HostArray:
         return np.full(keys.shape, -1)
     at = np.searchsorted(sorted_keys, keys, "right") - 1
     return np.where(sorted_keys[at] == keys, at, -1)
+
+
+def checked_box(name: str, low: Any, high: Any) -> tuple[list[int], list[int]]:
+    """A user's first and last voxel."""
+    corners = []
+    for corner in map(arrays.to_numpy, (low, high)):
+        if corner.shape != (3,) or corner.dtype.kind not in "iuf" or not np.isfinite(corner).all() or any(corner % 1):
+            raise InputError(f"{name} has the corner {corner.tolist()}: give a voxel's whole indices x, y and z")
+        corners.append([int(index) for index in corner.tolist()])
+    first, last = corners
+    if any(start > stop for start, stop in zip(first, last, strict=True)):
+        raise InputError(f"{name} runs from {first} to {last}: give the least x, y and z first, and then the greatest")
+    check_range(name, first, last)
+    return first, last
 
 
 def check_range(name: str, low: Any, high: Any) -> None:

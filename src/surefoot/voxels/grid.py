@@ -12,7 +12,7 @@ from surefoot.runtime.arrays import Array
 from surefoot.runtime.errors import InputError
 from surefoot.voxels import channels as values
 from surefoot.voxels.channels import LEAF, Channel
-from surefoot.voxels.topology import Bounds, Topology, bounds_of
+from surefoot.voxels.topology import Bounds, Topology, hull
 from surefoot.voxels.transforms import Transform
 
 KINDS = ("unknown", "level_set", "fog", "staggered")  # in the order of OpenVDB's classes
@@ -85,8 +85,7 @@ class Grid:
     @property
     def dense_bounds(self) -> Bounds | None:
         """What `to_dense` covers by default: `bounds` and `extent` together."""
-        corners = np.array([*(self.bounds or ()), *(self.extent or ())])
-        return bounds_of(corners.min(axis=0), corners.max(axis=0)) if len(corners) else None
+        return hull(self.bounds, self.extent)
 
     @property
     def background(self) -> Any:

@@ -90,7 +90,7 @@ class Points(NamedTuple):
 
 
 class Footprint(NamedTuple):
-    """The voxels that a point hits: the nearest, and those of its box for which ``|metric @ offset|²`` is within RIM."""
+    """The voxels that a point hits: the nearest, and those in its box whose ``|metric @ offset|²`` is within RIM."""
 
     reach: HostArray  # half the box, in voxels along x, y and z
     metric: HostArray

@@ -9,6 +9,7 @@ import numpy as np
 from surefoot.runtime import arrays
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.voxels import cells
+from surefoot.voxels.tiles import Tiles
 
 Index = tuple[int, int, int]
 Bounds = tuple[Index, Index]  # the first and the last voxel, each as x, y, z
@@ -51,10 +52,13 @@ class Topology:
         return arrays.to_numpy(self.keys)
 
     @cached_property
-    def host_tiles(self) -> tuple[HostArray, HostArray, HostArray]:
-        """Keys, levels and activity."""
-        keys, levels, active = map(arrays.to_numpy, self.arrays[2:])
-        return keys, levels, active
+    def host_tiles(self) -> Tiles:
+        return Tiles(*map(arrays.to_numpy, self.arrays[2:]))
+
+    def remembering(self, keys: HostArray, tiles: Tiles) -> Self:
+        """Spares the download of what was made on the host."""
+        vars(self).update(host_keys=keys, host_tiles=tiles)
+        return self
 
     @property
     def origins(self) -> HostArray:
@@ -65,12 +69,15 @@ class Topology:
     def tile_origins(self) -> HostArray:
         return cells.origins_of(self.host_tiles[0])
 
-    @cached_property
-    def active_count(self) -> int:
+    @property
+    def active_in_tiles(self) -> int:
         _, levels, active = self.host_tiles
         tiles = np.bincount(levels[active], minlength=3).tolist()
-        in_tiles = sum(count * edge**3 for count, edge in zip(tiles, cells.EDGES.tolist(), strict=True))
-        return in_tiles + int(np.bitwise_count(arrays.to_numpy(self.masks)).sum(dtype=np.int64))
+        return sum(count * edge**3 for count, edge in zip(tiles, cells.EDGES.tolist(), strict=True))
+
+    @cached_property
+    def active_count(self) -> int:
+        return self.active_in_tiles + int(np.bitwise_count(arrays.to_numpy(self.masks)).sum(dtype=np.int64))
 
     @cached_property
     def bounds(self) -> Bounds | None:
@@ -98,6 +105,11 @@ _HIGHEST_BIT = np.array([byte.bit_length() - 1 for byte in range(256)], np.int32
 def bounds_of(low: HostArray, high: HostArray) -> Bounds:
     (x0, y0, z0), (x1, y1, z1) = map(int, low), map(int, high)
     return (x0, y0, z0), (x1, y1, z1)
+
+
+def hull(*boxes: Bounds | None) -> Bounds | None:
+    corners = np.array([corner for box in boxes for corner in box or ()])
+    return bounds_of(corners.min(axis=0), corners.max(axis=0)) if len(corners) else None
 
 
 def unpacked(masks: HostArray) -> HostArray:

@@ -111,6 +111,13 @@ class Transform:
         snap = min(self.mapping.snap + other.mapping.snap * np.abs(matrix).sum(1).max(), _MOST_SNAP)
         return Mapping(matrix, np.linalg.solve(other.linear, self.origin - other.origin), np.ones(3), snap)
 
+    def agrees_with(self, other: "Transform") -> bool:
+        """Whether only rounding in float64 tells them apart, as after a file."""
+        if self is other:
+            return True
+        matrix, origin, _, snap = self.mapping_from(other)
+        return bool(LIMIT * np.abs(matrix - np.eye(3)).max() + np.abs(origin).max() <= snap)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Transform) and np.array_equal(self.matrix, other.matrix)
 

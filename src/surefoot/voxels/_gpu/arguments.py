@@ -20,7 +20,8 @@ _CONSTANTS = {
     "LEAVES_PER_BLOCK": LEAVES_PER_BLOCK,
     **{name: getattr(tasks, name) for name in ("MARGIN", "FUSED_RADIUS", "SUM_BITS", "LEAST_WEIGHT")},
     **{dtype.name.upper(): kind for kind, dtype in enumerate(channels.TYPES)},
-    **{member.name: member for kind in (tasks.Method, tasks.Flatness) for member in kind},
+    **tasks.Method.__members__,
+    **tasks.Flatness.__members__,
 }
 
 

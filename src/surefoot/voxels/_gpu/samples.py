@@ -16,7 +16,7 @@ SAMPLE = arguments.kernel("sample.cu", "sample", *VARIANTS.values(), GRADIENT)
 def sample(
     call: CudaCall, source: Field, points: Points, method: Method, to_world: HostArray | None, out: Array, masks: Array
 ) -> None:
-    """Values, of any type of channel; or float32 gradients, which `to_world` turns. `masks` are for points from keys."""
+    """Values of any type; or float32 gradients, which `to_world` turns. `masks` are for points from keys."""
     turn = packed(np.zeros(9, np.float32) if to_world is None else to_world.astype(np.float32))
     given = *arguments.field(source), arguments.points(points), np.int32(method), turn
     variant = VARIANTS[method] if to_world is None else GRADIENT

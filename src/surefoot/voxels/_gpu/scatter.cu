@@ -13,17 +13,19 @@ struct Report {
   Bits outside;  // how far from the end the first point is that hits past the limits, or 0
 };
 
+template <bool Wide>
+__device__ inline bool hits_any(const Patch<Wide>& patch, const Footprint& footprint) {
+  FOR_VOXELS(patch) if (patch.weight(footprint, x, y, z) > 0) return true;
+  return false;
+}
+
 // Lists the cells that points hit, each once. Almost all threads find theirs in the table by one plain load.
 template <bool Wide>
 __global__ void list_cells(Points points, Footprint footprint, int bits,
                            Report* report) {  // then the table of 2^bits words, then the list of half as many
   Patch<Wide> patch;
   if (!patch.find(points, footprint)) return;
-  if constexpr (Wide) {
-    bool hit = false;
-    FOR_VOXELS(patch) hit = hit || patch.weight(footprint, x, y, z) > 0;
-    if (!hit) return;
-  }
+  if (Wide && !hits_any(patch, footprint)) return;
   const Key key = patch.key();
   if (key == NO_KEY) {
     atomicMax(&report->outside, Bits(points.count - patch.point));

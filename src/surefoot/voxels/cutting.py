@@ -1,0 +1,161 @@
+"""The passes that cut a dense array into leaves."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from surefoot.io.volumes import Volume
+from surefoot.primitives import piece, spans
+from surefoot.runtime import boxes, pieces
+from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.boxes import Box
+from surefoot.runtime.call import Call
+from surefoot.runtime.errors import InputError
+from surefoot.runtime.pieces import LARGEST_PIECE, Pass, Piece
+from surefoot.voxels import cells, passes, placement, tasks
+from surefoot.voxels.cells import EDGE
+from surefoot.voxels.channels import FLOAT32, INT32, DType
+from surefoot.voxels.tasks import Criterion
+from surefoot.voxels.tiles import Tiles
+from surefoot.voxels.topology import Topology
+
+
+class Cutter:
+    """Two passes over the array's cells, which are numbered in its own order: one counts, and one fills."""
+
+    def __init__(self, call: Call, source: Array | Volume, stored: DType) -> None:
+        self.call, self.kernels, self.stored = call, placement.backend(call), stored
+        self.sizes, self.item = source.shape[:3], source.shape[3:]
+        self.shape = tuple(-(-size // EDGE) for size in self.sizes)
+        self.source: Callable[[], Any] = (
+            (lambda: source) if isinstance(source, Volume) else placement.held(call, source)
+        )
+        self.value_bytes = stored.itemsize * math.prod(self.item)
+
+    def would_decode_often(self) -> bool:
+        return self.source().whole_slices and self._largest() > self.call.ledger.room
+
+    def keys_of(self, numbers: HostArray) -> HostArray:
+        z, y, x = np.unravel_index(numbers, self.shape) if len(numbers) else 3 * [numbers]
+        parts = [cells.key_part(EDGE * np.arange(count), axis) for axis, count in enumerate(self.shape[::-1])]
+        return parts[0][x] | parts[1][y] | parts[2][z]
+
+    def survey(self, criterion: Criterion) -> tuple[HostArray, HostArray, HostArray, float]:
+        """The numbers of the cells that become leaves, and tiles; the tiles' values; and the least finite value."""
+        call, kernels, none = self.call, self.kernels, np.empty(0, np.int64)
+        found = [(none, none, np.empty((0, *self.item), self.stored), math.inf)]
+
+        def needs(box: Box) -> int:
+            marks = math.prod(size + 2 for size in boxes.shape_of(box)) + boxes.volume(box) * (1 + self.value_bytes)
+            checking = piece.total_bytes(call, cells.VOXELS * boxes.volume(box)) if self._may_not_fit() else 0
+            return self._window_bytes(box, 0) + marks + checking
+
+        def compute(box: Box, state: None) -> Piece:
+            window, shape = self._read(self._voxels(box, 0)), boxes.shape_of(box)
+            if self._may_not_fit():
+                _check_range(piece.extremes(call, window.reshape(-1)), self.stored)
+            touched, flat = kernels.zeros(call, tuple(size + 2 for size in shape), bool), call.empty(shape, bool)
+            firsts = call.empty((*shape, *self.item), self.stored)
+            lowest = kernels.survey_dense(call, window, criterion, touched, flat, firsts)
+            around, flat = boxes.widen(box, 1, self.shape), call.fetch(flat)
+            marks = call.fetch(touched)[boxes.within(around, tuple(slice(side.start - 1, None) for side in box))]
+            values = call.fetch(firsts)[flat] if flat.any() else found[0][2]
+            found.append((self._numbers(marks, around), self._numbers(flat, box), values, lowest))
+            return Piece()
+
+        self._run("surveying", needs, compute)
+        touched, flat, values, lowest = zip(*found, strict=True)
+        marked, solid = cells.distinct(*touched), np.concatenate(flat)
+        return marked[cells.positions(solid, marked) < 0], solid, np.concatenate(values), min(lowest)
+
+    def cut(self, criterion: Criterion, numbers: HostArray, solid: Tiles, background: Any) -> tuple[Topology, Array]:
+        call, keys, halo = self.call, self.keys_of(numbers), 0 if criterion.threshold is None else tasks.MARGIN
+        order, places = np.argsort(keys), np.empty(len(keys), np.int64)
+        places[order] = np.arange(len(keys))
+        leaves = passes.new_leaves(call, len(keys), background)
+        topology = placement.new_topology(call, keys[order], solid)
+        results, in_place = (leaves, topology.masks), spans.is_local(call, leaves)
+        leaf_bytes = 20 + (0 if in_place else cells.VOXELS * self.value_bytes + placement.TOPOLOGY_BYTES)
+
+        def within(box: Box) -> slice:
+            ends = [(side.start, side.stop - 1) for side in box]
+            first, last = np.ravel_multi_index(ends, self.shape)
+            return slice(*np.searchsorted(numbers, [first, last + 1]).tolist())
+
+        def needs(box: Box) -> int:
+            count = boxes.volume((within(box),))
+            return count and self._window_bytes(box, halo) + count * leaf_bytes
+
+        def compute(box: Box, state: None) -> Piece:
+            if not (count := boxes.volume((own := within(box),))):
+                return Piece()
+            voxels = self._voxels(box, halo)
+            corners = np.stack(np.unravel_index(numbers[own], self.shape), axis=1) * EDGE - [
+                side.start for side in voxels
+            ]
+            given = call, self._read(voxels), criterion, call.read(corners[:, ::-1].astype(np.int32))
+            if in_place:
+                self.kernels.cut_leaves(*given, call.read(places[own]), *results)
+                return Piece()
+            staged = [call.empty((count, *result.shape[1:]), result.dtype) for result in results]
+            self.kernels.cut_leaves(*given, None, *staged)
+            landed = [np.empty(part.shape, part.dtype) for part in staged]
+            return Piece(
+                list(zip(landed, staged, strict=True)), then=partial(_scatter, call, results, places[own], landed)
+            )
+
+        self._run("making leaves", needs, compute)
+        return topology, leaves
+
+    def _run(self, stage: str, needs: Callable[[Box], int], compute: Callable[[Box, None], Piece]) -> None:
+        work = Pass(stage, self.shape, needs, compute, cells.VOXELS, in_order=True, largest=self._largest())
+        pieces.run(self.call, work)
+
+    def _largest(self) -> int:
+        """Slices that decode only whole are read a layer of cells at a time, however large that is."""
+        if not getattr(self.source(), "whole_slices", False):
+            return LARGEST_PIECE
+        layer = (EDGE + 2 * tasks.MARGIN) * math.prod(self.source().shape[1:]) * self.source().dtype.itemsize
+        leaves = math.prod(self.shape[1:]) * cells.VOXELS * self.value_bytes
+        return 3 * self.call.footprint(layer + leaves + self.source().scratch_bytes)
+
+    def _voxels(self, box: Box, halo: int) -> Box:
+        return boxes.widen(tuple(slice(EDGE * side.start, EDGE * side.stop) for side in box), halo, self.sizes)
+
+    def _window_bytes(self, box: Box, halo: int) -> int:
+        source, voxels = self.source(), self._voxels(box, halo)
+        count = boxes.volume(voxels) * math.prod(self.item) * source.dtype.itemsize
+        if isinstance(source, Volume):
+            return count + self.call.if_cpu(source.scratch_bytes)
+        return count if passes.row_bytes(self.call, source[voxels]) else 0
+
+    def _read(self, voxels: Box) -> Array:
+        if isinstance(source := self.source(), Volume):
+            count = boxes.volume(voxels) * math.prod(self.item) * source.dtype.itemsize
+            self.call.charge(self.call.if_cpu(count + source.scratch_bytes))
+        return self.call.read(source[voxels])
+
+    def _may_not_fit(self) -> bool:
+        return self.stored != FLOAT32 and not np.can_cast(self.source().dtype, self.stored)
+
+    def _numbers(self, marks: HostArray, box: Box) -> HostArray:
+        z, y, x = (at + side.start for at, side in zip(np.nonzero(marks), box, strict=True))
+        return (z * self.shape[1] + y) * self.shape[2] + x
+
+
+def _scatter(call: Call, results: tuple[HostArray, ...], places: HostArray, landed: list[HostArray]) -> None:
+    def work(start: int, stop: int) -> None:
+        for result, rows in zip(results, landed, strict=True):
+            result[places[start:stop]] = rows[start:stop]
+
+    call.spread(work, len(places), least=1024)
+
+
+def _check_range(extremes: HostArray, stored: DType) -> None:
+    limits = np.iinfo(stored) if stored == INT32 else np.finfo(stored)
+    low, high = extremes.tolist()
+    if low < float(limits.min) or high > float(limits.max) or (stored == INT32 and math.isnan(low)):
+        raise InputError(f"array has values from {low} to {high}, which {stored} cannot hold: give dtype='float32'")

@@ -1,0 +1,123 @@
+"""Dilation and erosion of the active voxels."""
+
+from typing import Any
+
+import numpy as np
+
+from surefoot.runtime import checks
+from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.call import Call
+from surefoot.runtime.errors import InputError
+from surefoot.voxels import blending, cells, channels, filling, passes, placement, pruning, tasks, tiles
+from surefoot.voxels.blending import Recipe
+from surefoot.voxels.grid import Grid, check_grid
+from surefoot.voxels.placement import Supply, working_on
+from surefoot.voxels.tasks import Field, Flatness, Op, Rule
+from surefoot.voxels.topology import Topology
+
+MOST_STEPS = 256
+CONNECTIVITIES = (6, 18, 26)
+_NO_VALUES = channels.constant(np.float32(0))
+
+
+def dilate(grid: Grid, steps: int = 1, *, connectivity: int = 6, value: Any = None) -> Grid:
+    """Activate the neighbours of active voxels, as SciPy's ``binary_dilation`` would.
+
+    Parameters
+    ----------
+    grid : Grid
+    steps : int
+        How often, up to 256.
+    connectivity : 6, 18 or 26
+        Neighbours share a face; or also an edge; or also a corner.
+    value : number, three numbers, or a dict of them by channel
+        For the voxels that become active. By default they keep what they had, which is mostly the background.
+
+    Examples
+    --------
+    >>> import surefoot as sf
+    >>> sf.voxels.dilate(sf.voxels.from_dense([[[1.0]]]), 2, value=1).active_count
+    25
+    """
+    steps, connectivity = _checked(grid, steps, connectivity)
+    values = {} if value is None else filling.checked_values(grid, value)
+    if not steps:
+        return grid
+    recipes = filling.painting(grid, values, Rule((Op.FIRST, Op.FIRST, Op.SECOND, Op.FIRST), tasks.WHERE_EITHER))
+    with working_on(grid) as call:
+        grown, flags = _grown(call, grid.topology, steps, connectivity)
+        keys = cells.distinct(grid.topology.host_keys, grown.host_keys[flags & Flatness.NONE_ACTIVE == 0])
+        return blending.blend(call, "dilating", grid, grown, recipes, keys)
+
+
+def erode(grid: Grid, steps: int = 1, *, connectivity: int = 6) -> Grid:
+    """Deactivate the voxels that have an inactive neighbour, as SciPy's ``binary_erosion`` would.
+
+    They take the background; in a level set, with the sign that they had. The options are those of `dilate`.
+
+    Examples
+    --------
+    >>> import numpy as np, surefoot as sf
+    >>> sf.voxels.erode(sf.voxels.from_dense(np.ones((4, 4, 4)))).active_count
+    8
+    """
+    steps, connectivity = _checked(grid, steps, connectivity)
+    if not steps:
+        return grid
+    recipes: dict[str, Recipe] = {}
+    for name, channel in grid.channels.items():
+        dropped = Op.SIGNED_BACKGROUND if grid.kind == "level_set" and not recipes else Op.BACKGROUND
+        rule = Rule((Op.FIRST, dropped, Op.FIRST, Op.FIRST), tasks.WHERE_BOTH)
+        recipes[name] = blending.unchanged(channel)._replace(rule=rule)
+    with working_on(grid) as call:
+        shrunk, _ = _grown(call, grid.topology, -steps, connectivity)
+        return pruning.prune_in(call, blending.blend(call, "eroding", grid, shrunk, recipes, shrunk.host_keys))
+
+
+def _checked(grid: Grid, steps: int, connectivity: int) -> tuple[int, int]:
+    check_grid("grid", grid)
+    if np.ndim(connectivity) or connectivity not in CONNECTIVITIES:
+        raise InputError(f"connectivity is {connectivity!r}: choose 6 (faces), 18 (and edges) or 26 (and corners)")
+    return checks.integer("steps", steps, 0, MOST_STEPS), int(connectivity)
+
+
+def _grown(call: Call, topology: Topology, steps: int, connectivity: int) -> tuple[Topology, HostArray]:
+    """The active voxels after dilation, or erosion if `steps` is negative; and each leaf's Flatness."""
+    while True:
+        now = max(min(steps, tasks.MOST_STEPS), -tasks.MOST_STEPS)
+        topology, flags = _round(call, topology, now, connectivity)
+        call.drop_kept()
+        if not (steps := steps - now):
+            return topology, flags
+
+
+def _round(call: Call, topology: Topology, steps: int, connectivity: int) -> tuple[Topology, HostArray]:
+    kernels, own = placement.backend(call), topology.host_keys
+    supply = Supply(call, Field(topology, _NO_VALUES), reads=len(own) + 1)
+    solid = topology.host_tiles.pick(topology.host_tiles.active)
+    rim, outward = tiles.rims(solid, solid.active)
+
+    def around(keys: HostArray) -> Topology:
+        return supply.at(lambda: cells.widened(keys, (1, 1, 1))).topology
+
+    def needs(count: int) -> int:
+        return supply.needs(3 * count)
+
+    def reach(span: slice, keys: Array, out: Array) -> None:
+        kernels.reach(call, around(own[span]), keys, steps, out)
+
+    def grow(span: slice, keys: Array, *outputs: Array) -> None:
+        kernels.grow(call, around(result.host_keys[span]), keys, steps, connectivity, *outputs)
+
+    if steps > 0:
+        directions = np.empty(len(own), np.uint32)
+        passes.over_leaves(call, "finding leaves", [topology.keys], [directions], reach, needs)
+        added = np.concatenate([cells.neighbours(own, directions), cells.neighbours(rim, outward)])
+        if (added == cells.NO_KEY).any():
+            raise cells.out_of_range("the dilation reaches past the last voxel", "move the grid nearer to the origin")
+    keys = cells.distinct(own, added if steps > 0 else rim)
+    left = tiles.refined([solid], keys)
+    result = placement.new_topology(call, keys, left._replace(active=~left.active))
+    flags = np.empty(len(keys), np.uint8)
+    passes.over_leaves(call, "moving the border", [result.keys], [result.masks, flags], grow, needs)
+    return result, flags

@@ -1,0 +1,137 @@
+"""The geometry of constant tiles. There are few of them for the voxels that they hold, so this is all on the host."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from surefoot.runtime import host
+from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.errors import OutOfMemoryError
+from surefoot.runtime.sizes import format_bytes
+from surefoot.voxels import cells
+from surefoot.voxels.cells import EDGES, SPANS
+from surefoot.voxels.channels import alike
+
+BYTES_PER_CELL = 160  # on the host, while it is planned
+
+
+class Tiles(NamedTuple):
+    keys: HostArray
+    levels: HostArray
+    active: HostArray
+
+    def pick(self, which: Any) -> "Tiles":
+        return Tiles(self.keys[which], self.levels[which], self.active[which])
+
+    def covering(self, keys: HostArray) -> HostArray:
+        """The number of the tile that holds each cell's first voxel, or -1."""
+        if not len(self.keys):
+            return np.full(keys.shape, -1)
+        at = np.searchsorted(self.keys, keys, "right") - 1
+        return np.where((at >= 0) & (keys - self.keys[at] < SPANS[self.levels[at]]), at, -1)
+
+    def active_at(self, keys: HostArray) -> HostArray:
+        return np.append(self.active, False)[self.covering(keys)]
+
+
+NONE = Tiles(np.empty(0, np.int64), np.empty(0, np.uint8), np.empty(0, bool))
+
+
+def of_levels(keys: Sequence[HostArray], *, active: bool) -> Tiles:
+    """Sorted tiles, from the keys of each level."""
+    joined = np.concatenate([part.ravel() for part in keys])
+    levels = np.repeat(np.arange(len(keys), dtype=np.uint8), [part.size for part in keys])
+    order = np.argsort(joined, kind="stable")
+    return Tiles(joined[order], levels[order], np.full(len(joined), active))
+
+
+def check_count(count: int) -> None:
+    if count * BYTES_PER_CELL > host.free_bytes():
+        raise OutOfMemoryError(
+            f"the result has {count:,} leaves and tiles or more, whose list alone does not fit in the "
+            f"{format_bytes(host.free_bytes())} that is free: use larger voxels, or a smaller part"
+        )
+
+
+def children(keys: HostArray, level: int) -> HostArray:
+    """The cells one level below cells of this `level`, in order."""
+    offsets = np.arange(0, SPANS[level], SPANS[level - 1])
+    check_count(len(keys) * len(offsets))
+    return (keys[:, None] + offsets).ravel()
+
+
+def parents(keys: HostArray, level: int) -> HostArray:
+    return keys & -SPANS[level]
+
+
+def refined(sets: Sequence[Tiles], leaves: HostArray) -> Tiles:
+    """Inactive tiles over all that the `sets` cover but for `leaves`, none of which straddles a tile of any set."""
+    if not any(len(tiles.keys) for tiles in sets):
+        return NONE
+    keys = [cells.distinct(*(tiles.keys[tiles.levels == level] for tiles in sets)) for level in range(3)]
+    for level in (2, 1):
+        if len(keys[level]):
+            finer = cells.distinct(*(parents(part, level) for part in (leaves, *keys[:level])))
+            split = cells.positions(finer, keys[level]) >= 0
+            keys[level - 1] = cells.distinct(keys[level - 1], children(keys[level][split], level))
+            keys[level] = keys[level][~split]
+    keys[0] = keys[0][cells.positions(leaves, keys[0]) < 0]
+    return of_levels(keys, active=False)
+
+
+def merged(tiles: Tiles, values: Sequence[HostArray]) -> tuple[Tiles, HostArray]:
+    """Sorted tiles, with equal ones joined where they fill a larger cell; and the tile whose value each has."""
+    sources = np.arange(len(tiles.keys))
+    for level in (1, 2):
+        count = SPANS[level] // SPANS[level - 1]
+        if len(sources) < count:
+            continue
+        unlike = (tiles.levels[1:] != tiles.levels[:-1]) | (tiles.active[1:] != tiles.active[:-1])
+        for channel in values:
+            unlike |= ~alike(channel[sources[1:]], channel[sources[:-1]])
+        unlike |= parents(tiles.keys[1:], level) != parents(tiles.keys[:-1], level)
+        starts = np.flatnonzero(np.append(True, unlike))
+        lengths = np.diff(starts, append=len(sources))
+        full = (lengths == count) & (tiles.levels[starts] == level - 1)
+        kept, levels = np.repeat(~full, lengths), tiles.levels.copy()
+        kept[starts[full]], levels[starts[full]] = True, level
+        tiles, sources = tiles._replace(levels=levels).pick(kept), sources[kept]
+    return tiles, sources
+
+
+def labelled(tiles: Tiles, values: Sequence[HostArray]) -> HostArray:
+    """A number for each tile, which is the same for tiles that are."""
+    columns = [np.ascontiguousarray(part).view(np.uint8).reshape(len(part), -1) for part in (tiles.active, *values)]
+    rows = np.concatenate(columns, axis=1)
+    return np.unique(rows.view(f"V{rows.shape[1]}")[:, 0], return_inverse=True)[1]
+
+
+def rims(tiles: Tiles, labels: HostArray) -> tuple[HostArray, HostArray]:
+    """The 8³ cells of tiles that touch anything but a tile of their own label, and the directions in which they do."""
+    keys, directions = np.empty(0, np.int64), np.empty(0, np.uint32)
+    for level in (2, 1, 0):
+        inside = _facing_children(keys, directions, level + 1) if len(keys) else keys
+        keys = cells.distinct(inside, tiles.keys[tiles.levels == level])
+        own, directions = labels[tiles.covering(keys)], np.zeros(len(keys), np.uint32)
+        for bit, beside in enumerate(cells.around(keys, EDGES[level]) if len(keys) else ()):
+            other = tiles.covering(beside)
+            calm = (other >= 0) & (tiles.levels[other] >= level) & (labels[other] == own)
+            directions |= (~calm).astype(np.uint32) << bit
+        keys, directions = keys[directions != 0], directions[directions != 0]
+    return keys, directions
+
+
+def _facing_children(keys: HostArray, directions: HostArray, level: int) -> HostArray:
+    """Those that lie against a neighbour in one of their parent's directions."""
+    offsets = children(np.zeros(1, np.int64), level)
+    at = cells.origins_of(offsets) + cells.LIMIT
+    sides = (at == EDGES[level] - EDGES[level - 1]).astype(np.int8) - (at == 0)
+    facing = np.zeros(len(offsets), np.uint32)
+    for bit, direction in enumerate(cells.DIRECTIONS):
+        facing |= ((direction == 0) | (direction == sides)).all(axis=1).astype(np.uint32) << bit
+    patterns, counts = np.unique(directions, return_counts=True)
+    picked = [offsets[facing & pattern != 0] for pattern in patterns]
+    check_count(int(counts @ [len(some) for some in picked]))
+    groups = np.split(keys[np.argsort(directions, kind="stable")], np.cumsum(counts)[:-1])
+    return np.concatenate([(group[:, None] + some).ravel() for group, some in zip(groups, picked, strict=True)])

@@ -23,9 +23,9 @@ _KINDS = {layout.FLOAT: ("level_set", "fog"), layout.INT32: (), layout.VEC3F: ("
 
 
 class Encoder:
-    """The `number`-th of a segment's `count` grids, each of one channel."""
+    """For a grid of one channel, on the host."""
 
-    def __init__(self, grid: Grid, number: int, count: int) -> None:
+    def __init__(self, grid: Grid) -> None:
         self.grid, self.topology, self.channel = grid, grid.topology, grid.channel()
         self.type = layout.VEC3F if self.channel.item else layout.INT32 if self.channel.dtype == INT32 else layout.FLOAT
         self.layout, self.blind = layout.layout_of(layout.TYPES[self.type]), blind.encode(grid)
@@ -39,9 +39,10 @@ class Encoder:
             [HEADER.itemsize, self.layout.root.itemsize + table_bytes, *reversed(sizes)]
         )
         self.starts = starts[::-1]  # As for counts, types and summaries, leaves come first.
-        self.summaries = self._summaries()
+        with np.errstate(invalid="ignore"):  # of casting a signalling NaN
+            self.summaries = self._summaries()
         self.root = self._root()
-        self.header = self._header(number, count)
+        self.header = self._header()
 
     def pieces(self) -> Iterator[HostArray]:
         head = np.concatenate([_bytes(part) for part in (self.header, self.root, self._root_table())])
@@ -72,10 +73,10 @@ class Encoder:
             np.isnan(found.extremes), self.channel.background, found.extremes
         )
 
-    def _header(self, number: int, count: int) -> HostArray:
+    def _header(self) -> HostArray:
         grid, header = self.grid, np.zeros((), HEADER)
         header["magic"], header["version"] = layout.EITHER_MAGIC, VERSION
-        header["number"], header["count"] = number, count
+        header["count"] = 1  # NanoVDB 32.4 reads past the buffer of a grid that has any number but 0.
         header["size"] = self.blind_start + len(self.blind.data)
         header["name"] = grid.name.encode()[: layout.NAME_BYTES - 1].decode(errors="ignore").encode()
         header["type"], header["class"] = self.type, KINDS.index(grid.kind) if grid.kind in _KINDS[self.type] else 0

@@ -6,15 +6,12 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 
 from surefoot.io.paths import damaged
-from surefoot.runtime.errors import InputError
 from surefoot.voxels import skipping
 from surefoot.voxels.grid import Grid
 from surefoot.voxels.nvdb import blind, compression, decoding, layout
 from surefoot.voxels.nvdb.compression import COMPRESSIONS, Chunk, exactly
 from surefoot.voxels.nvdb.encoding import VERSION, Encoder
 from surefoot.voxels.nvdb.layout import ENTRY, HEADER, MAJOR, MAJOR_SHIFT, SEGMENT
-
-MOST_GRIDS = 2**16 - 1  # in a segment. Warp reads only the first, so we write one.
 
 
 class _Stored(NamedTuple):
@@ -74,18 +71,19 @@ def _segments(file: BinaryIO) -> Iterator[_Stored]:
 
 
 def write(file: BinaryIO, grids: Sequence[Grid], compression_name: str) -> None:
-    if len(grids) > MOST_GRIDS:
-        raise InputError(f"the grids have {len(grids)} channels, but a .nvdb file takes {MOST_GRIDS}: write several")
-    codec, names = COMPRESSIONS.index(compression_name), [blind.encoded_name(grid) for grid in grids]
-    file.write(np.array((layout.EITHER_MAGIC, VERSION, len(grids), codec), SEGMENT).tobytes())
-    file.write(bytes(sum(ENTRY.itemsize + len(name) for name in names)))  # Entries need the stored sizes.
-    entries = []
-    for number, (grid, name) in enumerate(zip(grids, names, strict=True)):
-        encoder, start = Encoder(grid, number, len(grids)), file.tell()
+    """A segment for each grid."""
+    codec = COMPRESSIONS.index(compression_name)
+    for grid in grids:
+        name, encoder = blind.encoded_name(grid), Encoder(grid)
+        file.write(np.array((layout.EITHER_MAGIC, VERSION, 1, codec), SEGMENT).tobytes())
+        place = file.tell()
+        file.write(bytes(ENTRY.itemsize) + name)  # The entry needs the stored size.
+        start = file.tell()
         compression.pack(file, codec, encoder.pieces())
-        entries.append(_entry(encoder, name, codec, file.tell() - start) + name)
-    file.seek(SEGMENT.itemsize)
-    file.writelines(entries)
+        end = file.tell()
+        file.seek(place)
+        file.write(_entry(encoder, name, codec, end - start))
+        file.seek(end)
 
 
 def _entry(encoder: Encoder, name: bytes, codec: int, stored_size: int) -> bytes:

@@ -10,8 +10,10 @@ from surefoot.io.paths import PathLike, reading
 from surefoot.io.tables import (
     COMMENT,
     DELIMITERS,
+    MAX_TITLE_LINES,
     NUMBER,
     check_decimal_marks,
+    check_label,
     number_in,
     read_lines,
     split_line,
@@ -20,10 +22,8 @@ from surefoot.io.tables import (
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError
 
-_MAX_TITLE_LINES = 100
 _COLUMN = re.compile(r"([xy])(?:\s*[(\[](.*)[)\]]|[ _/]+(px|pixels?))?")
 _PIXELS = (None, "px", "pix", "pixel", "pixels")
-_SUMMARY = re.compile(r"(total|sum|mean|average|sd|min|max):?", re.IGNORECASE)  # rows of spreadsheets and ImageJ
 _NAME_THEM = "put a header above the numbers that names two columns x and y"
 
 
@@ -61,7 +61,7 @@ def read_points(path: PathLike) -> HostArray:
     """
     with reading(path) as file:
         lines = read_lines(file)
-        head = lines[:_MAX_TITLE_LINES]
+        head = lines[:MAX_TITLE_LINES]
         layout = _named_layout(head) or _bare_layout(head)
         cells = list(_coordinates(lines, layout))
         if not cells:
@@ -133,8 +133,7 @@ def _coordinates(lines: list[str], layout: _Layout) -> Iterator[tuple[int, str]]
     for number, row in split_rows(body, layout.delimiter):
         if not row or (number == layout.start + 1 and _is_pixel_units(row, layout)):
             continue
-        if _SUMMARY.fullmatch(label := next(filter(None, map(str.strip, row)))):
-            raise InputError(f"line {number} is labelled {label!r}, like a summary; remove it, or rename the point")
+        check_label(number, row)
         # Between spaces an empty cell cannot be seen, so it would shift the rest.
         if len(row) > layout.width or (layout.delimiter == " " and len(row) < layout.width):
             raise InputError(

@@ -4,19 +4,24 @@ import csv
 import re
 from collections.abc import Iterator
 from io import TextIOWrapper
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 from surefoot.runtime.errors import InputError
 
 DELIMITERS = (";", "\t", ",", "|", " ")
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e\+?\d{1,2}|e-\d{1,3})?|nan", re.IGNORECASE)
-_THOUSANDS = re.compile(r"[-+−]?[1-9]\d?[.,]\d{3}")  # With three digits before the mark, it would be outside any image.
+MAX_TITLE_LINES = 100
+_SUMMARY = re.compile(r"(total|sum|mean|average|sd|min|max):?", re.IGNORECASE)  # rows of spreadsheets and ImageJ
 COMMENT = re.compile(r"\s*#(?!\d|N/?[AV]\b|[A-Z/0]+[!?])")  # but not the label "#7", nor the error "#DIV/0!"
 
 
-def read_lines(file: BinaryIO) -> list[str]:
+def as_text(file: BinaryIO) -> TextIO:
     # Numbers are ASCII, so a label in another encoding does no harm.
-    with TextIOWrapper(file, encoding="utf-8-sig", errors="replace") as text:
+    return TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
+
+
+def read_lines(file: BinaryIO) -> list[str]:
+    with as_text(file) as text:
         lines = text.readlines()
     if any("\0" in line for line in lines):
         raise InputError("it is not UTF-8 text; save it as 'CSV UTF-8'")
@@ -46,7 +51,14 @@ def split_line(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for _, row in split_rows([line], delimiter) for cell in row]
 
 
-def check_decimal_marks(cells: list[tuple[int, str]], delimiter: str) -> None:
+def check_label(number: int, row: list[str]) -> None:
+    if _SUMMARY.fullmatch(label := next(filter(None, map(str.strip, row)))):
+        raise InputError(f"line {number} is labelled {label!r}, like a summary; remove it, or rename the point")
+
+
+def check_decimal_marks(cells: list[tuple[int, str]], delimiter: str, *, digits: int = 2) -> None:
+    """Thousands have up to `digits` digits before their mark. With three, a pixel would be outside any image."""
+    thousands = re.compile(rf"[-+−]?[1-9]\d{{0,{digits - 1}}}[.,]\d{{3}}")
     points, commas = ([(number, cell) for number, cell in cells if mark in cell] for mark in ".,")
     if points and commas:
         raise InputError(
@@ -55,7 +67,7 @@ def check_decimal_marks(cells: list[tuple[int, str]], delimiter: str) -> None:
         )
     # Spreadsheets divide by semicolons where the decimal mark is a comma; the other mark may group thousands.
     doubtful = points if delimiter == ";" else commas
-    if doubtful and all(_THOUSANDS.fullmatch(cell) for _, cell in doubtful):
+    if doubtful and all(thousands.fullmatch(cell) for _, cell in doubtful):
         number, cell = doubtful[0]
         raise InputError(
             f"line {number} has {cell!r}, where the mark could mean decimals or thousands; "

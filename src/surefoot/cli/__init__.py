@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import surefoot
-from surefoot.cli import demo, dic, doctor, filter, jpeg
+from surefoot.cli import demo, dic, doctor, filter, jpeg, voxels
 from surefoot.cli.options import as_typed
 from surefoot.runtime.errors import Error
 
@@ -27,6 +27,7 @@ app.command()(doctor.doctor)
 app.command()(jpeg.jpeg)
 app.add_typer(dic.app, name="dic")
 app.add_typer(filter.app, name="filter")
+app.add_typer(voxels.app, name="voxels")
 
 
 def _print_version(asked: bool) -> None:

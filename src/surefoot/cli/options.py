@@ -17,6 +17,8 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs th
 _AS_TYPED = {
     "memory= (--memory, SUREFOOT_MEMORY)": "--memory (or SUREFOOT_MEMORY)",
     "device='cpu'": "--device cpu",
+    "dtype='float32'": "--dtype float32",
+    "put origin= near": "put --origin near",
     "mode='ycbcr'": "-fmt yuv",
     ", or ask for mode='grey'": "",
 }
@@ -27,6 +29,11 @@ def as_typed(message: str) -> str:
     for python, typed in _AS_TYPED.items():
         message = message.replace(python, typed)
     return message
+
+
+def printable(text: str) -> str:
+    """Text from a file, with line breaks and terminal escapes spelled out."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path | None], *, overwrite: bool) -> None:

@@ -6,10 +6,14 @@ from functools import partial
 from importlib import import_module
 
 import surefoot as sf
-from benchmarks import table
+from benchmarks import table, voxels
 
-JOBS = ("startup", "transfers", "dic", "filters", "primitives", "jpeg")
-PARTS = {"filters": ("large", "frame", "host", "disk"), "jpeg": ("encode", "memory", "decode")}
+JOBS = ("startup", "transfers", "dic", "filters", "primitives", "jpeg", "voxels")
+PARTS = {
+    "filters": ("large", "frame", "host", "disk"),
+    "jpeg": ("encode", "memory", "decode"),
+    "voxels": (*voxels.PARTS,),
+}
 
 
 def main() -> None:
@@ -17,7 +21,7 @@ def main() -> None:
     parser.add_argument("job", nargs="?", choices=JOBS, help="all, if left out")
     parser.add_argument("--only", choices=("cpu", "cuda"), help="leave out the other device")
     parser.add_argument("--pyvale", metavar="PYTHON", help="the interpreter of a venv that has pyvale, DIC's CPU peer")
-    some, pattern = parser.add_argument_group(" and ".join(PARTS)), partial(re.compile, flags=re.IGNORECASE)
+    some, pattern = parser.add_argument_group(", ".join(PARTS)), partial(re.compile, flags=re.IGNORECASE)
     some.add_argument("--part", nargs="+", choices=sum(PARTS.values(), ()), help="all, if left out")
     some.add_argument("--match", type=pattern, default="", metavar="REGEX", help="only the cases that it finds")
     parser.add_argument_group("filters").add_argument(

@@ -1,0 +1,22 @@
+"""OpenVDB as a peer. It has no wheel, so it runs in the system's Python."""
+
+import json
+import subprocess
+from pathlib import Path
+
+from benchmarks.table import Peer
+from benchmarks.voxels.trials import require
+
+PYTHON = Path("/usr/bin/python3")
+SCRIPT = Path(__file__).absolute().with_name("openvdb_peer.py")
+
+
+def peer(active_count: int, *words: object) -> Peer:
+    """Its time for one task of the script, whose grid must have as many active voxels as ours."""
+    if not PYTHON.exists():
+        return "OpenVDB", "missing"
+    done = subprocess.run([PYTHON, "-I", SCRIPT, *map(str, words)], stdout=subprocess.PIPE, check=True)
+    if (found := json.loads(done.stdout)) is None:
+        return "OpenVDB", "missing"
+    require(found["active"] == active_count, f"{active_count} active voxels, but OpenVDB has {found['active']}")
+    return f"OpenVDB {found['version']}", found["seconds"]

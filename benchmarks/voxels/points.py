@@ -19,11 +19,11 @@ RADIUS = 2 * VOXEL_SIZE
 PROBES = 8  # voxels whose weights are summed over all points
 
 KEYS = cupy.ElementwiseKernel(
-    "raw float32 points, float64 size",
+    "raw float32 points, float64 side",
     "int64 key",
     """key = 0;
     for (int axis = 0; axis < 3; axis++)
-        key = key << 21 | ((long long)floor(points[3 * i + axis] / size + 0.5) + (1 << 20));""",
+        key = key << 21 | ((long long)floor(points[3 * i + axis] / side + 0.5) + (1 << 20));""",
     "voxel_keys",
 )
 
@@ -61,22 +61,23 @@ def _row(points, check: Callable, options: dict, name: str) -> Row:
     return row
 
 
-def _voxel_numbers(keys):
-    return cupy.searchsorted(cupy.unique(keys), keys)
+def _tally(keys) -> tuple:
+    """The number of each point's voxel, and how many points each voxel has."""
+    distinct, counts = cupy.unique(keys, return_counts=True)
+    return cupy.searchsorted(distinct, keys), counts
 
 
 def _check_counts(grid, points, keys) -> str:
-    voxel = _voxel_numbers(keys)
-    counts = cupy.bincount(voxel)
+    voxel, counts = _tally(keys)
     require(grid.active_count == len(counts), f"{grid.active_count} voxels, not {len(counts)}")
     require((grid["count"].sample(points) == counts[voxel]).all(), "other counts")
     return "equal counts"
 
 
 def _check_colours(grid, points, keys, attributes: dict) -> str:
-    voxel, found = _voxel_numbers(keys), grid["colour"].sample(points, method="nearest")
+    (voxel, counts), found = _tally(keys), grid["colour"].sample(points, method="nearest")
     for band in range(3):
-        means = cupy.bincount(voxel, attributes["colour"][:, band].astype(np.float64)) / cupy.bincount(voxel)
+        means = cupy.bincount(voxel, attributes["colour"][:, band].astype(np.float64)) / counts
         error = float(cupy.abs(found[:, band] - means[voxel]).max())
         require(error < 1e-4, f"a mean is off by {error}")
     return f"{_check_counts(grid, points, keys)} and means"

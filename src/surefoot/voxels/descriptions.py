@@ -78,7 +78,8 @@ def _cloud(source: Path) -> Iterator[Row]:
     yield "Attributes", ", ".join(attributes) or "none"
     if len(finite):
         low, high = (np.array([end(column) for column in finite.T], np.float64) for end in (np.min, np.max))
-        yield "Bounds", f"{numbers(low, WORLD_DIGITS)} to {numbers(high, WORLD_DIGITS)}"
+        digits = WORLD_DIGITS if points.dtype == np.float64 else 7  # as many as float32 has
+        yield "Bounds", f"{numbers(low, digits)} to {numbers(high, digits)}"
         if gap := _gap(finite, int(np.argmax(high / 2 - low / 2))):
             yield "Neighbours", f"about {gap:.2g} apart; for a surface without holes, try --voxel-size {3 * gap:.2g}"
 

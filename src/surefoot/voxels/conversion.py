@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import surefoot as sf
-from surefoot.io import clouds, folders, images, npy, outputs, spacing, tiff
+from surefoot.io import clouds, folders, images, npy, outputs, spacing, tiff, volumes
 from surefoot.io.paths import PathLike, destination, reading
 from surefoot.runtime import boxes, checks, settings
 from surefoot.runtime.errors import InputError
 from surefoot.runtime.sizes import MiB
-from surefoot.voxels import files, splatting
+from surefoot.voxels import files, sparsifying, splatting
 from surefoot.voxels.grid import Grid
 
 GRID, CLOUD, STACK = "a file of grids", "a point cloud", "a stack"
@@ -116,11 +115,11 @@ def _from_cloud(job: Job, tell: Callable[[Row], None]) -> list[Grid]:
         raise InputError(f"{job.source} holds no point with finite coordinates: export it again")
     skipped = f"; {len(points) - usable:,} more are not finite, and were skipped" if usable < len(points) else ""
     tell(("Points", f"{usable:,}{skipped}"))
-    return [sf.voxels.from_points(points, attributes=attributes, **job.given("voxel_size", "origin", "radius", "name"))]
+    return [splatting.from_points(points, attributes=attributes, **job.given("voxel_size", "origin", "radius", "name"))]
 
 
 def _from_stack(job: Job, tell: Callable[[Row], None]) -> list[Grid]:
-    volume, metadata = sf.io.open_volume(job.source), {}
+    volume, metadata = volumes.open_volume(job.source), {}
     if volume.shape[3:] not in ((), (3,)):
         raise InputError(f"{job.source} has the shape {volume.shape}: save it with no channels, or three")
     options = job.given("spacing", "origin", "threshold", "background", "tolerance", "dtype", "name")
@@ -132,7 +131,7 @@ def _from_stack(job: Job, tell: Callable[[Row], None]) -> list[Grid]:
         else:
             tell(("Spacing", f"{stated}, as the input states"))
             options["spacing"], metadata = stated.sizes, {"unit": stated.unit} if stated.unit else {}
-    return [replace(sf.voxels.from_dense(volume, **options), metadata=metadata)]
+    return [replace(sparsifying.from_dense(volume, **options), metadata=metadata)]
 
 
 def _from_grids(job: Job, tell: Callable[[Row], None]) -> list[Grid]:

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-import surefoot as sf
-from surefoot.io import folders, spacing
+from surefoot.io import clouds, folders, spacing, volumes
 from surefoot.io.paths import PathLike
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.sizes import format_bytes
-from surefoot.voxels import conversion
+from surefoot.voxels import conversion, files, summaries
 from surefoot.voxels.conversion import WORLD_DIGITS, Row, numbers
 from surefoot.voxels.grid import Grid
 
@@ -28,7 +27,7 @@ def describe(path: PathLike) -> Iterator[Section]:
     source = folders.existing(path)
     kind = conversion.kind_of(source)
     if kind == conversion.GRID:
-        grids = sf.voxels.read(source)
+        grids = files.read(source)
         for number, grid in enumerate(grids, start=1):
             yield f"{source}: grid {number} of {len(grids)}", [*outline(grid), *_contents(grid)]
     else:
@@ -57,7 +56,7 @@ def _contents(grid: Grid) -> Iterator[Row]:
     if grid.threshold is not None:
         yield "Threshold", numbers(grid.threshold)
     for name, channel in grid.channels.items():
-        found = sf.voxels.statistics(grid[name])
+        found = summaries.statistics(grid[name])
         span = f"{numbers(found.min)} to {numbers(found.max)}" if found.count else "none"
         yield (
             "Range",
@@ -69,7 +68,7 @@ def _contents(grid: Grid) -> Iterator[Row]:
 
 
 def _cloud(source: Path) -> Iterator[Row]:
-    points, attributes = sf.io.read_cloud(source)
+    points, attributes = clouds.read_cloud(source)
     finite = points[np.isfinite(points).all(axis=1)]
     yield (
         "Points",
@@ -99,7 +98,7 @@ def _gap(points: HostArray, axis: int) -> float | None:
 
 
 def _stack(source: Path) -> Iterator[Row]:
-    volume = sf.io.open_volume(source)
+    volume = volumes.open_volume(source)
     yield "Array", f"{volume.shape} of {volume.dtype}, indexed [z, y, x]"
     yield "Memory", format_bytes(math.prod(volume.shape) * volume.dtype.itemsize)
     yield "Spacing", str(spacing.read(volume.files[0]) or "not stated")

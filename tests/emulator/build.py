@@ -16,7 +16,8 @@ SANITIZED = os.environ.get("SUREFOOT_EMULATOR_SANITIZE") == "1"
 
 _COMMON = ["-std=c++17", "-shared", "-fPIC", "-fno-plt", "-fvisibility=hidden", "-fno-exceptions", "-pipe"]
 # Kernels pun types freely, as NVRTC lets them. Unfused arithmetic gives the same bits on every host.
-_ARITHMETIC = ["-fno-strict-aliasing", "-ffp-contract=off", "-fno-math-errno"]
+# g++ 12 fuses what it vectorises from straight-line code, whatever it is told.
+_ARITHMETIC = ["-fno-strict-aliasing", "-ffp-contract=off", "-fno-tree-slp-vectorize", "-fno-math-errno"]
 _NATIVE_CPU = ["-march=native"] if platform.machine() == "x86_64" else []  # inlines fmaf and floorf
 _SANITIZERS = ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 

@@ -62,7 +62,8 @@ def _chosen_taps(size: Any, sigma: Any) -> Taps:
         raise InputError(f"size is {size!r} and sigma {sigma!r}: give size for a box, or sigma for a Gaussian")
     name = "size" if sigma is None else "sigma"
     given: Any = sigma if sigma is not None else 3 if size is None else size
-    each = list(given) if isinstance(given, list | tuple) or getattr(given, "ndim", 0) else 3 * [given]
+    several = isinstance(given, list | tuple) or getattr(given, "ndim", 0) > 0
+    each = list(given) if several else 3 * [given]
     if len(each) != 3:
         raise InputError(f"{name} is {given!r}: give one number, or one each for z, y and x")
     if sigma is not None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.cuda import BLOCK
 from surefoot.runtime.kernels import Kernel, structure
 from surefoot.voxels import cells, channels, tasks
 from surefoot.voxels.channels import Channel
@@ -13,13 +14,13 @@ from surefoot.voxels.tasks import Field, Footprint, Points
 from surefoot.voxels.topology import Topology
 
 ROWS = cells.EDGE**2
-LEAVES_PER_BLOCK = 4
 
 _CONSTANTS = {
     "LIMIT": cells.LIMIT,
-    "LEAVES_PER_BLOCK": LEAVES_PER_BLOCK,
+    "BLOCK": BLOCK,
+    "LEAVES_PER_BLOCK": BLOCK // ROWS,
     **{name: getattr(tasks, name) for name in ("MARGIN", "FUSED_RADIUS", "SUM_BITS", "LEAST_WEIGHT")},
-    **{dtype.name.upper(): kind for kind, dtype in enumerate(channels.TYPES)},
+    **{str(dtype).upper(): kind for kind, dtype in enumerate(channels.TYPES)},
     **tasks.Method.__members__,
     **tasks.Flatness.__members__,
 }

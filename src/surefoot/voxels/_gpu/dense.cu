@@ -64,6 +64,7 @@ __global__ void survey_dense(Window window,
   bool same = true;
   double low = __longlong_as_double(0x7ff0000000000000LL);
   const double infinity = low;
+#pragma unroll 1
   for (int component = 0; component < window.components; component++) {
     double values[EDGE], first[1];
     const unsigned inside = window.column(cell_x * EDGE + x, cell_y * EDGE + y, cell_z * EDGE, component, values);
@@ -98,11 +99,12 @@ __global__ void survey_dense(Window window,
 }
 
 // Cuts leaves out of a window. With a threshold, the activity of the margin goes through shared memory.
-__global__ void cut_leaves(Window window,
-                           const int* corners,  // [count, 3]: x, y and z in the window
-                           int count,
-                           const Offset* places,  // [count]: where each leaf goes in the target; or none, for in order
-                           Target target, Byte* masks) {
+__global__ void __launch_bounds__(BLOCK, 3)
+    cut_leaves(Window window,
+               const int* corners,  // [count, 3]: x, y and z in the window
+               int count,
+               const Offset* places,  // [count]: where each leaf goes in the target; or none, for in order
+               Target target, Byte* masks) {
   constexpr int SIDE = EDGE + 2 * MARGIN;
   __shared__ unsigned short around[LEAVES_PER_BLOCK][SIDE][SIDE];
   const int group = threadIdx.x / ROWS, thread = threadIdx.x % ROWS, x = thread % EDGE, y = thread / EDGE;
@@ -123,19 +125,22 @@ __global__ void cut_leaves(Window window,
     for (int k = 0; k <= 2 * MARGIN; k++) kept |= near >> k;
     mask = around[group][y + MARGIN][x + MARGIN] >> MARGIN & 255;
   } else {
+#pragma unroll 1
     for (int component = 0; component < window.components; component++) {
       const unsigned inside = window.column(x0 + x, y0 + y, z0, component, values);
       kept = mask |= window.active(values, component) & inside;
     }
   }
   const Offset row = (places ? places[leaf] : leaf) * ROWS + x * EDGE + y;
+#pragma unroll 1
   for (int component = 0; component < window.components; component++) {
     const unsigned taken = kept & window.column(x0 + x, y0 + y, z0, component, values);
 #pragma unroll
     for (int z = 0; z < EDGE; z++)
       if (!(taken >> z & 1) || (window.thresholds && values[z] != values[z]))
         values[z] = pick(window.background, component);
-    store_row(target, row, component, values);
+    store_four(target, row * EDGE, component, values);
+    store_four(target, row * EDGE + 4, component, values + 4);
   }
   masks[row] = mask;
 }
@@ -143,7 +148,7 @@ __global__ void cut_leaves(Window window,
 struct Box { int x, y, z, width, height, depth; };
 
 // Writes values; or, if the target has no components, a byte that says whether each voxel is active.
-__global__ void densify(Tree tree, Values values, Box box, Target target) {
+__global__ void __launch_bounds__(BLOCK, 3) densify(Tree tree, Values values, Box box, Target target) {
   const Offset own = thread_index(), plane = Offset(box.width) * box.height, layer = own / plane;
   const Offset in_plane = own - layer * plane, z0 = (box.z & -EDGE) + layer * EDGE;
   if (z0 >= box.z + box.depth) return;
@@ -151,6 +156,7 @@ __global__ void densify(Tree tree, Values values, Box box, Target target) {
   const Slot slot = find(tree, key_of(x, y, int(z0)));
   const int row = voxel_in_leaf(x, y, 0) / EDGE;
   const unsigned mask = target.components ? 0 : row_mask(tree, slot, row);
+#pragma unroll 1
   for (int component = 0; component < max(target.components, 1); component++) {
     double eight[EDGE];
     load_row(values, slot, row, component, eight);

@@ -8,7 +8,7 @@ from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.cuda import BLOCK, WARP, CudaCall
 from surefoot.runtime.kernels import structure
 from surefoot.voxels._gpu import arguments
-from surefoot.voxels._gpu.arguments import LEAVES_PER_BLOCK, ROWS, kernel, target
+from surefoot.voxels._gpu.arguments import ROWS, kernel, target
 from surefoot.voxels._gpu.scatter import zeros
 from surefoot.voxels.cells import EDGE
 from surefoot.voxels.tasks import Criterion, Field
@@ -40,7 +40,7 @@ def cut_leaves(
 ) -> None:
     """The leaves at int32 `corners` (x, y, z) of a window: into int64 `places` of `out` and `masks`, or in order."""
     given = _window(window, criterion), corners, np.int32(len(corners)), places, target(out, out.shape[4:]), masks
-    call.launch(CUT_LEAVES, ROWS * len(corners), *given, block=ROWS * LEAVES_PER_BLOCK)
+    call.launch(CUT_LEAVES, ROWS * len(corners), *given)
 
 
 def densify(call: CudaCall, source: Field, corner: Index, out: Array) -> None:

@@ -9,7 +9,7 @@ from surefoot.runtime.cuda import WARP, CudaCall
 from surefoot.runtime.kernels import packed, structure
 from surefoot.voxels import tasks
 from surefoot.voxels._gpu import arguments
-from surefoot.voxels._gpu.arguments import LEAVES_PER_BLOCK, ROWS, field, kernel, target
+from surefoot.voxels._gpu.arguments import ROWS, field, kernel, target
 from surefoot.voxels.channels import Channel
 from surefoot.voxels.tasks import Field, Rule
 from surefoot.voxels.topology import Topology
@@ -51,7 +51,7 @@ def smooth(call: CudaCall, source: Field, keys: Array, taps: HostArray, out: Arr
     padded = np.zeros((3, 2 * tasks.FUSED_RADIUS + 1), np.float32)
     padded[:, : taps.shape[1]] = taps
     given = *field(source), keys, np.int32(len(keys)), packed(padded), target(out, out.shape[4:])
-    call.launch(SMOOTH, ROWS * len(keys), *given, variant=str(taps.shape[1] // 2), block=ROWS * LEAVES_PER_BLOCK)
+    call.launch(SMOOTH, ROWS * len(keys), *given, variant=str(taps.shape[1] // 2))
 
 
 def smooth_along(

@@ -25,6 +25,10 @@ __device__ inline void weigh(int method, float t, float (&weights)[4], float (&s
   }
 }
 
+__device__ inline float one_of(const float (&four)[4], int voxel) {
+  return voxel < 1 ? (voxel < 0 ? four[0] : four[1]) : voxel < 2 ? four[2] : four[3];
+}
+
 // The voxels from First to Last along each axis, counted from `base`.
 template <int First, int Last>
 struct Stencil {
@@ -56,9 +60,10 @@ struct Stencil {
 // Taps is 1, 2 or 4. Differences from the nearest voxel are summed, so that a constant is exact. A voxel with no
 // weight is not read, so that a NaN there does no harm.
 template <int Taps, bool Gradient>
-__global__ void sample(Tree tree, Values values, Points points, int method, ToWorld to_world,
-                       Target target,      // [count], or [count, components, 3] floats for gradients
-                       unsigned* masks) {  // a bit a point, or none; then the count is a multiple of 32
+__global__ void __launch_bounds__(BLOCK, Taps == 4 ? 2 : 4)
+    sample(Tree tree, Values values, Points points, int method, ToWorld to_world,
+           Target target,      // [count], or [count, components, 3] floats for gradients
+           unsigned* masks) {  // a bit a point, or none; then the count is a multiple of 32
   constexpr int FIRST = Taps == 4 ? -1 : 0, LAST = FIRST + Taps - 1;
   const Offset point = thread_index();
   if (point >= points.count) return;
@@ -75,6 +80,7 @@ __global__ void sample(Tree tree, Values values, Points points, int method, ToWo
   }
   stencil.find_cells(tree);
 
+#pragma unroll 1
   for (int component = 0; component < values.components; component++) {
     if constexpr (Taps == 1) {
       const double missing = values.kind == INT32 ? values.background[0] : not_a_number();
@@ -86,17 +92,21 @@ __global__ void sample(Tree tree, Values values, Points points, int method, ToWo
           load<float>(values, stencil.slot(near_x, near_y, near_z), stencil.voxel(near_x, near_y, near_z), component);
       if (!(fabsf(nearest) <= 3.4028235e38f)) nearest = 0;
       float sums[3] = {};
+#pragma unroll(Taps == 2 ? 2 : 1)
+      for (int x = FIRST; x <= LAST; x++) {
+        const float in_x = one_of(weights[0], x), slope_x = one_of(slopes[0], x);
 #pragma unroll
-      for (int tap = 0; tap < Taps * Taps * Taps; tap++) {
-        const int x = FIRST + tap / (Taps * Taps), y = FIRST + tap / Taps % Taps, z = FIRST + tap % Taps;
-        const float in_x = weights[0][x + 1], in_y = weights[1][y + 1], in_z = weights[2][z + 1];
-        const float shares[3] = {(Gradient ? slopes[0][x + 1] : in_x) * in_y * in_z,
-                                 Gradient ? in_x * slopes[1][y + 1] * in_z : 0,
-                                 Gradient ? in_x * in_y * slopes[2][z + 1] : 0};
-        if (shares[0] == 0 && shares[1] == 0 && shares[2] == 0) continue;
-        const float change = load<float>(values, stencil.slot(x, y, z), stencil.voxel(x, y, z), component) - nearest;
+        for (int tap = 0; tap < Taps * Taps; tap++) {
+          const int y = FIRST + tap / Taps, z = FIRST + tap % Taps;
+          const float in_y = weights[1][y + 1], in_z = weights[2][z + 1];
+          const float shares[3] = {(Gradient ? slope_x : in_x) * in_y * in_z,
+                                   Gradient ? in_x * slopes[1][y + 1] * in_z : 0,
+                                   Gradient ? in_x * in_y * slopes[2][z + 1] : 0};
+          if (shares[0] == 0 && shares[1] == 0 && shares[2] == 0) continue;
+          const float change = load<float>(values, stencil.slot(x, y, z), stencil.voxel(x, y, z), component) - nearest;
 #pragma unroll
-        for (int i = 0; i < (Gradient ? 3 : 1); i++) sums[i] = plus_product(sums[i], shares[i], change);
+          for (int i = 0; i < (Gradient ? 3 : 1); i++) sums[i] = plus_product(sums[i], shares[i], change);
+        }
       }
       if constexpr (Gradient) {
 #pragma unroll

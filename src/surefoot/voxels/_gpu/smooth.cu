@@ -7,7 +7,7 @@ struct Taps { float along[3][2 * FUSED_RADIUS + 1]; };  // x, y, z
 // thread owns one (y, z): it smooths along y into registers, and along x from there. A block's leaves follow each
 // other along z, so the halo that they read from each other comes from the L1 cache.
 template <int Radius>
-__global__ void __launch_bounds__(ROWS * LEAVES_PER_BLOCK)
+__global__ void __launch_bounds__(BLOCK)
     smooth(Tree tree, Values values, const Key* keys, int count, Taps taps, Target target) {
   constexpr int SIDE = EDGE + 2 * Radius, WIDTH = 2 * Radius + 1;
   __shared__ Slot all_slots[LEAVES_PER_BLOCK][DIRECTIONS];
@@ -18,6 +18,7 @@ __global__ void __launch_bounds__(ROWS * LEAVES_PER_BLOCK)
   float* rows = all_rows[group];
   if (thread < DIRECTIONS) slots[thread] = find(tree, neighbour(keys[leaf], thread));
 
+#pragma unroll 1
   for (int component = 0; component < values.components; component++) {
     __syncthreads();
 #pragma unroll
@@ -70,6 +71,7 @@ __global__ void smooth_along(Tree tree, Values values, const Key* keys, int coun
   const int first = thread / stride * stride * EDGE + thread % stride;
   const Key key = keys[leaf];
   const Slot own = is_last ? find(kept_tree, key) : NOTHING;
+#pragma unroll 1
   for (int component = 0; component < values.components; component++) {
     float sums[EDGE] = {};
     for (int start = -cells * EDGE; start <= cells * EDGE; start += EDGE) {

@@ -16,6 +16,7 @@ __global__ void summarise(Values values, const unsigned short* masks, int count,
   if (leaf >= count) return;
   const unsigned mask = masks[thread_index()];
   const int active = warp_sum(__popc(mask));
+#pragma unroll 1
   for (int component = 0; component < values.components; component++) {
     double share[PER_LANE], low = __longlong_as_double(0x7ff0000000000000LL), high = -low, sum = 0, squares = 0;
     load_share(values, leaf, component, share);
@@ -44,6 +45,7 @@ __global__ void flatness(Values values, const unsigned short* masks, int count, 
   const Offset leaf = thread_index() / WARP;
   if (leaf >= count) return;
   bool like_first = true, like_background = true;
+#pragma unroll 1
   for (int component = 0; component < values.components; component++) {
     double share[PER_LANE];
     load_share(values, leaf, component, share);

@@ -75,6 +75,12 @@ __device__ inline Slot find(const Tree& tree, Key key) {
   return NOTHING;
 }
 
+// A key that is one of the tree's own needs no search.
+__device__ inline Slot find_listed(const Tree& tree, const Key* key) {
+  const Bits leaf = (Bits(key) - Bits(tree.keys)) / sizeof(Key);
+  return leaf < Bits(tree.leaves) ? Slot(leaf) : find(tree, *key);
+}
+
 __device__ inline bool is_active_tile(const Tree& tree, Slot slot) {
   return slot < NOTHING && tree.tile_active[tile_in(slot)];
 }

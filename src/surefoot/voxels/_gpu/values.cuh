@@ -82,15 +82,14 @@ __device__ inline void store(const Target& target, Offset item, int component, W
   else static_cast<int*>(target.data)[at] = to_int(value);
 }
 
-// `row` counts from the target's start.
-__device__ inline void store_row(const Target& target, Offset row, int component, const double (&eight)[EDGE]) {
+// From an `item` that is a multiple of 4.
+__device__ inline void store_four(const Target& target, Offset item, int component, const double* four) {
   if (target.kind == FLOAT32 && target.components == 1) {
-    float4* halves = static_cast<float4*>(target.data) + 2 * row;
-    halves[0] = make_float4(narrowed(eight[0]), narrowed(eight[1]), narrowed(eight[2]), narrowed(eight[3]));
-    halves[1] = make_float4(narrowed(eight[4]), narrowed(eight[5]), narrowed(eight[6]), narrowed(eight[7]));
+    const float4 all = make_float4(narrowed(four[0]), narrowed(four[1]), narrowed(four[2]), narrowed(four[3]));
+    static_cast<float4*>(target.data)[item / 4] = all;
   } else {
 #pragma unroll
-    for (int z = 0; z < EDGE; z++) store(target, row * EDGE + z, component, eight[z]);
+    for (int i = 0; i < 4; i++) store(target, item + i, component, four[i]);
   }
 }
 

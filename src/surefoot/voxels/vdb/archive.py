@@ -3,7 +3,6 @@
 import re
 import struct
 import uuid
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, BinaryIO
@@ -12,6 +11,7 @@ import numpy as np
 
 from surefoot.io.paths import damaged
 from surefoot.runtime.errors import InputError
+from surefoot.voxels import skipping
 from surefoot.voxels.channels import FLOAT16, FLOAT32, INT32, Channel
 from surefoot.voxels.grid import KINDS, Grid
 from surefoot.voxels.topology import Topology
@@ -28,7 +28,6 @@ _SEPARATOR = "\x1e"  # between a name and the number that makes it unique
 _TREE = re.compile(r"Tree_(\w+)_5_4_3(_HalfFloat)?")
 _TYPE_NAMES = {"float32": "float", "float16": "float", "int32": "int32", "3 floats": "vec3s"}
 _COMPRESSION_NAMES = {"none": "active values", "zip": "zip + active values", "blosc": "blosc + active values"}
-_MOST_NAMED = 5  # of the grids in one message
 
 
 def read(file: BinaryIO) -> list[Grid]:
@@ -56,12 +55,7 @@ def read(file: BinaryIO) -> list[Grid]:
                 raise InputError(f"grid {skipped[-1]} cannot be skipped in a stream; save the volumes without it")
         if has_offsets and following:
             cursor.skip_to(end)
-    named = ", ".join(skipped[:_MOST_NAMED]) + (", and more" if len(skipped) > _MOST_NAMED else "")
-    if not grids:
-        raise InputError(f"it holds {f'only {named}' if skipped else 'no grid'}; export a volume instead")
-    if skipped:
-        warnings.warn(f"only volumes are read, so these grids are skipped: {named}", stacklevel=3)
-    return grids
+    return skipping.volumes(grids, skipped)
 
 
 def _read_grid(
@@ -78,6 +72,7 @@ def _read_grid(
         raise damaged(f"a grid's compression is {flags:#x}")
     table = metadata.read(cursor)
     name = str(table.get("name", unique_name.partition(_SEPARATOR)[0]))
+    half = bool(table.get("is_saved_as_half_float", half))  # In OpenVDB too, this counts for more than the type's name.
     transform = maps.read(cursor, name)
     if parent and parent not in trees:
         raise damaged(f"grid {name!r} is an instance of {parent!r}, which is missing")

@@ -2,7 +2,9 @@
 
 import struct
 from collections.abc import Callable
-from functools import partial
+from typing import Any
+
+import numpy as np
 
 from surefoot.io.paths import damaged
 
@@ -50,10 +52,11 @@ def packer(flags: int, word: int) -> Callable[[bytes], bytes]:
         return bytes
     import imagecodecs
 
-    compress: Callable[[bytes], bytes | bytearray] = partial(imagecodecs.deflate_encode, level=_ZIP_LEVEL)
-    if flags & BLOSC:
-        options = {"compressor": imagecodecs.BLOSC.COMPRESSOR.LZ4, "shuffle": imagecodecs.BLOSC.SHUFFLE.SHUFFLE}
-        compress = partial(imagecodecs.blosc_encode, level=_BLOSC_LEVEL, typesize=word, numthreads=1, **options)
+    def compress(data: bytes) -> bytes | bytearray:
+        if not flags & BLOSC:
+            return imagecodecs.deflate_encode(data, level=_ZIP_LEVEL)
+        words: Any = np.frombuffer(data, f"u{word}")  # Given bytes, imagecodecs ignores its typesize.
+        return imagecodecs.blosc_encode(words, level=_BLOSC_LEVEL, compressor="lz4", shuffle=True, numthreads=1)
 
     def pack(data: bytes) -> bytes:
         if len(data) >= _SHORTEST and len(packed := compress(data)) < len(data):

@@ -8,6 +8,7 @@ from surefoot.voxels.vdb import fields
 
 _SCALES = ("ScaleMap", "UniformScaleMap")
 _SCALES_AND_SHIFTS = ("ScaleTranslateMap", "UniformScaleTranslateMap")
+_LEAST_VOLUME = 3e-15  # OpenVDB takes an affine map with a smaller determinant for singular.
 
 
 def read(cursor: fields.Cursor, grid_name: str) -> Transform:
@@ -29,6 +30,11 @@ def read(cursor: fields.Cursor, grid_name: str) -> Transform:
 def encoded(transform: Transform) -> bytes:
     """As the simplest map that is exact, since OpenVDB's level-set tools ask for a uniform one."""
     if not transform.upright:
+        if (volume := abs(np.linalg.det(transform.linear))) < _LEAST_VOLUME:
+            raise InputError(
+                f"a grid's voxels are not upright and have the volume {volume:.3g}, but OpenVDB opens no file with one "
+                f"under {_LEAST_VOLUME}: give the transform in a smaller unit, or write .nvdb"
+            )
         return fields.block("AffineMap") + transform.matrix.T.tobytes()
     scale, shifted = transform.linear.diagonal(), transform.origin.any()
     kind = (_SCALES_AND_SHIFTS if shifted else _SCALES)[len(set(scale)) == 1]

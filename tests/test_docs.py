@@ -2,6 +2,8 @@
 
 import doctest
 import re
+import sys
+from importlib import import_module
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -18,6 +20,15 @@ ROOT = Path(__file__).parent.parent
 PAGES = [
     page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text("utf-8")
 ]
+VOXEL_MODULES = [
+    import_module(f"surefoot.voxels.{path.stem}")
+    for path in sorted(ROOT.glob("src/surefoot/voxels/*.py"))
+    if ">>>" in path.read_text("utf-8")
+]
+
+
+def examples_in(page):
+    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -25,14 +36,43 @@ def test_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name, image in zip(("ref.tif", "def.tif", "mask.png"), (*gentle_pair(), np.ones(SHAPE, bool)), strict=True):
         sf.io.write_image(name, image)
-    examples = re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    examples = [example for example in examples_in(page) if "import cupy" not in example]
     assert examples
     exec("\n".join(examples), {})
     plt.close("all")
 
 
 @pytest.mark.parametrize(
-    "module", [correlation, strains, decoding, encoding, histograms, integrals, reduction, scans, selection, sorting]
+    "page", [page for page in PAGES if "import cupy" in "".join(examples_in(page))], ids=lambda page: page.name
+)
+def test_page_with_cupy(page, gpu, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "cupy", gpu)
+    if not hasattr(gpu, "RawKernel"):  # The emulator has only modules.
+
+        def raw_kernel(code, name):
+            return gpu.RawModule(code=code, name_expressions=[name]).get_function(name)
+
+        monkeypatch.setattr(gpu, "RawKernel", raw_kernel, raising=False)
+    exec("\n".join(examples_in(page)), {})
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        correlation,
+        strains,
+        decoding,
+        encoding,
+        histograms,
+        integrals,
+        reduction,
+        scans,
+        selection,
+        sorting,
+        *VOXEL_MODULES,
+    ],
+    ids=lambda module: module.__name__,
 )
 def test_docstrings(module):
     outcome = doctest.testmod(module)

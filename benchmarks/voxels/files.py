@@ -1,4 +1,4 @@
-"""Reading and writing with the default compression, against OpenVDB. Its Python has no .nvdb, so it takes a .vdb."""
+"""Reading and writing, against OpenVDB. Its Python writes only .vdb with Blosc, so that is the peer of every row."""
 
 import tempfile
 from functools import partial
@@ -14,22 +14,27 @@ from benchmarks.voxels.trials import Trials, described, require
 from surefoot.runtime.sizes import format_bytes
 
 RADIUS = 400
+COMPRESSIONS = {".vdb": "blosc", ".nvdb": "none"}
 
 
 def trials(device: str) -> Trials:
     grid = scenes.sphere(np, RADIUS)
     with tempfile.TemporaryDirectory() as folder:
-        sf.voxels.write(theirs := Path(folder, "theirs.vdb"), grid)
-        for suffix in (".vdb", ".nvdb"):
+        sf.voxels.write(theirs := Path(folder, "theirs.vdb"), grid, compression="blosc")
+        for suffix, compression in COMPRESSIONS.items():
+            path = Path(folder, f"ours{suffix}")
             for task in ("write", "read"):
-                yield f"{task} a level set, {suffix}", partial(_row, grid, Path(folder, f"ours{suffix}"), theirs, task)
+                yield f"{task} a level set, {suffix}, {compression}", partial(_row, grid, path, theirs, task)
 
 
 def _row(grid, path: Path, theirs: Path, task: str, name: str) -> Row:
-    write, read = partial(sf.voxels.write, path, grid), partial(sf.voxels.read, path)
+    write, read = (
+        partial(sf.voxels.write, path, grid, compression=COMPRESSIONS[path.suffix]),
+        partial(sf.voxels.read, path),
+    )
     write()
     require(all(map(np.array_equal, read()[0].arrays, grid.arrays)), "it reads back otherwise")
     seconds = measure.median_seconds(write if task == "write" else read)
     label, outcome = openvdb.peer(grid.active_count, task, theirs, theirs.with_stem("copy"))
     text = f"reads back equal; {described(grid)}, {format_bytes(path.stat().st_size)}"
-    return Row(name, seconds, text, peer=(f"{label}, .vdb", outcome))
+    return Row(name, seconds, text, peer=(f"{label}, .vdb, blosc", outcome))

@@ -4,13 +4,15 @@ Arrays are contiguous. Only `list_cells`, `index` and `zeros` allocate, apart fr
 """
 
 from surefoot.voxels._cpu.blending import blend
-from surefoot.voxels._cpu.dense import cut_leaves, densify, survey_dense
+from surefoot.voxels._cpu.cutting import cut_leaves
+from surefoot.voxels._cpu.densifying import densify
 from surefoot.voxels._cpu.finishing import finish_counts, finish_means
 from surefoot.voxels._cpu.morphology import grow, reach
 from surefoot.voxels._cpu.samples import sample
 from surefoot.voxels._cpu.scatter import count_points, tally_points
 from surefoot.voxels._cpu.smoothing import smooth, smooth_along
 from surefoot.voxels._cpu.summaries import flatness, summarise
+from surefoot.voxels._cpu.surveys import survey_dense
 from surefoot.voxels._cpu.tables import cells_bytes, clear, index, index_bytes, list_cells, zeros
 
 __all__ = ["blend", "flatness", "grow", "reach", "sample", "smooth", "smooth_along", "summarise"]

@@ -13,7 +13,7 @@ from surefoot.voxels.topology import Topology
 
 Three = tuple[float, float, float]
 
-SCRATCH_BYTES = 2**14
+SCRATCH_BYTES = 17 * 1024
 CACHE_LINE = 64
 LEAST_LEAVES = 256  # for one task: fewer are done before another thread has woken
 LEAST_POINTS = 2**13

@@ -8,11 +8,11 @@ from surefoot.runtime.call import Call
 from surefoot.voxels import tasks
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import Numbers, Tree, Values, address, field
-from surefoot.voxels._cpu.memory import load, load_every, typed
+from surefoot.voxels._cpu.memory import load, typed
 from surefoot.voxels._cpu.rows import Row, cast, select
 from surefoot.voxels._cpu.scatter import NOT_FINITE, UNIT, Tally, scaled, tally_of
 from surefoot.voxels._cpu.trees import NOTHING, ROWS, find, row_mask
-from surefoot.voxels._cpu.values import load_row, store_row
+from surefoot.voxels._cpu.values import load_items, load_row, store_row
 from surefoot.voxels.cells import EDGE, VOXELS
 from surefoot.voxels.channels import Channel
 from surefoot.voxels.tasks import Field
@@ -41,7 +41,6 @@ def finish_means(
 def _finish_counts(
     start: int, stop: int, scratch: int, tree: Tree, values: Values, keys: int, counts: Numbers, masks: int
 ) -> None:
-    only = np.int64(0)  # component
     for leaf in range(start, stop):
         slot = find(tree, typed(keys, np.int64)[leaf])
         for row in range(ROWS):
@@ -49,15 +48,14 @@ def _finish_counts(
             fresh, old_mask = load(typed(counts.address, np.int32), item), row_mask(tree, slot, row)
             typed(masks, np.uint8)[leaf * ROWS + row] = old_mask | (fresh != 0)
             if slot != NOTHING or values.background[0] != 0:
-                old = select((fresh != 0) & ~old_mask, 0, load_row(values, slot, row, only, np.float64))
-                store_row(counts, item, only, old + cast(fresh, np.float64))
+                old = select((fresh != 0) & ~old_mask, 0, load_row(values, slot, row, 0, np.float64))
+                store_row(counts, item, 0, old + cast(fresh, np.float64))
 
 
 @jit.helper
 def _total(tally: Tally, item: int, component: int) -> Row:
-    at = item * tally.components + component
-    peaks = cast(load_every(typed(tally.peaks, np.int32), at, tally.components), np.int64)
-    sums = cast(load_every(typed(tally.sums, np.int64), at, tally.components), np.float64)
+    peaks = cast(load_items(typed(tally.peaks, np.int32), item, component, tally.components), np.int64)
+    sums = cast(load_items(typed(tally.sums, np.int64), item, component, tally.components), np.float64)
     return select(peaks < NOT_FINITE, scaled(sums, select(sums == 0, 0, peaks - UNIT)), np.nan)
 
 
@@ -75,12 +73,11 @@ def _finish_means(
     target: Numbers,
     masks: int,
 ) -> None:
-    only = np.int64(0)  # component
     for leaf in range(start, stop):
         slot = find(tree, typed(keys, np.int64)[leaf])
         for row in range(ROWS):
             item, old_mask = leaf * VOXELS + row * EDGE, row_mask(tree, slot, row)
-            weight, before = _total(weights, item, only), load_row(old_weights, slot, row, only, np.float64)
+            weight, before = _total(weights, item, 0), load_row(old_weights, slot, row, 0, np.float64)
             hit, before = weight > 0, select(old_mask & (before > 0), before, 0)
             for component in range(target.components):
                 old, new = load_row(old_values, slot, row, component, np.float64), before + weight

@@ -48,6 +48,20 @@ def store_every(site: Site, pointer: Any, at: Any, step: Any, row: Any) -> None:
         site.builder.store(site.builder.extract_element(row, INT(lane)), site.builder.gep(pointer, [place]))
 
 
+@operation(lambda pointer, at, bits: RowType(types.int64))
+def load_packed(site: Site, pointer: Any, at: Any, bits: Any) -> Any:
+    """Deal int64 out to the lanes that `bits` names. The others get 0."""
+    given = site.builder.gep(pointer, [at]), site.flags(bits), ir.Constant(site.result, None)
+    return site.call(f"llvm.masked.expandload.v{EDGE}i64", site.result, *given)
+
+
+@operation(lambda pointer, at, bits, row: types.void)
+def store_packed(site: Site, pointer: Any, at: Any, bits: Any, row: Any) -> None:
+    """The reverse of `load_packed`."""
+    given = row, site.builder.gep(pointer, [at]), site.flags(bits)
+    site.call(f"llvm.masked.compressstore.v{EDGE}i64", ir.VoidType(), *given)
+
+
 @operation(lambda addresses, dtype: RowType(dtype.instance_type))
 def gather(site: Site, addresses: Any, dtype: Any) -> Any:
     builder, kind = site.builder, site.result.element.as_pointer()

@@ -9,25 +9,18 @@ from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import Tree, address
 from surefoot.voxels._cpu.memory import Pointer, load, store, typed
 from surefoot.voxels._cpu.rows import ALL, Row, between, cast
-from surefoot.voxels._cpu.trees import (
-    DIRECTIONS,
-    MEMO_BYTES,
-    is_active_tile,
-    leaf_mask,
-    neighbour,
-    origin_of,
-    recall,
-)
+from surefoot.voxels._cpu.trees import DIRECTIONS, FINDER_BYTES, HERE, find_around, is_active_tile, leaf_mask
 from surefoot.voxels.cells import EDGE
 from surefoot.voxels.tasks import Flatness
 from surefoot.voxels.topology import Topology
 
 LOW_BITS = 0x0101010101010101  # of each y: z is 0
 
-# In `_grow`, the words of 3 × 3 × 3 cells lie by y, z and x, with spare ones around them.
+# In `_grow`, the words of 3 × 3 × 3 cells lie by y, z and x. What is read past their ends does not matter.
 Z_PITCH, Y_PITCH, WORDS = 3 * EDGE, 9 * EDGE, DIRECTIONS * EDGE
-PADDED_BYTES = 8 * (WORDS + Y_PITCH)
+BLOCK_BYTES = 8 * WORDS
 CENTRE = Y_PITCH + Z_PITCH + EDGE
+FREE = FINDER_BYTES + 8 * 32  # scratch, after the slots
 
 
 def reach(call: Call, topology: Topology, keys: HostArray, steps: int, directions: HostArray) -> None:
@@ -49,7 +42,7 @@ def _near_side(side: int, steps: int) -> int:
 
 @jit.kernel
 def _reach(start: int, stop: int, scratch: int, tree: Tree, keys: int, steps: int, directions: int) -> None:
-    rims = typed(scratch + MEMO_BYTES, np.uint64)
+    slots, rims = typed(scratch + FINDER_BYTES, np.int64), typed(scratch + FREE, np.uint64)
     for direction in range(DIRECTIONS):
         plane = 0
         for y in range(EDGE):
@@ -57,13 +50,11 @@ def _reach(start: int, stop: int, scratch: int, tree: Tree, keys: int, steps: in
         for x in range(EDGE):
             rims[direction * EDGE + x] = plane * (_near_side(direction // 9, steps) >> x & 1)
     for leaf in range(start, stop):
-        key = typed(keys, np.int64)[leaf]
-        origin, own, found = origin_of(key), leaf_mask(tree, recall(tree, key, scratch)), 0
+        find_around(tree, typed(keys, np.int64)[leaf], slots, scratch)
+        own, found = leaf_mask(tree, slots[HERE]), 0
         for direction in range(DIRECTIONS):
-            if own & load(rims, direction * EDGE) != 0:
-                slot = recall(tree, neighbour(origin, direction), scratch)
-                if slot < 0 and not is_active_tile(tree, slot):
-                    found |= 1 << direction
+            is_open = (slots[direction] < 0) & (not is_active_tile(tree, slots[direction]))
+            found |= (is_open & ((own & load(rims, direction * EDGE) != 0) != 0)) << direction
         typed(directions, np.uint32)[leaf] = found
 
 
@@ -88,15 +79,15 @@ def _grow(
 
     What is wrong at their edge creeps inward a voxel a step, so 8 steps leave the leaf itself exact.
     """
-    first = scratch + MEMO_BYTES + 8 * Y_PITCH
-    words, lines = typed(first, np.uint64), typed(first + PADDED_BYTES, np.uint64)
-    planes, asides = typed(first + 2 * PADDED_BYTES, np.uint64), typed(first + 3 * PADDED_BYTES, np.uint64)
+    slots, first = typed(scratch + FINDER_BYTES, np.int64), scratch + FREE + 8 * Y_PITCH
+    words, lines = typed(first, np.uint64), typed(first + BLOCK_BYTES, np.uint64)
+    planes, asides = typed(first + 2 * BLOCK_BYTES, np.uint64), typed(first + 3 * BLOCK_BYTES, np.uint64)
     flip = cast(-1 if steps < 0 else 0, np.uint64)
     for leaf in range(start, stop):
-        origin = origin_of(typed(keys, np.int64)[leaf])
-        for direction in range(DIRECTIONS):
-            slot = recall(tree, neighbour(origin, direction), scratch)
-            store(words, direction % 9 * Z_PITCH + direction // 9 * EDGE, leaf_mask(tree, slot) ^ flip)
+        find_around(tree, typed(keys, np.int64)[leaf], slots, scratch)
+        for x in range(3):
+            for rest in range(9):
+                store(words, rest * Z_PITCH + x * EDGE, leaf_mask(tree, slots[9 * x + rest]) ^ flip)
         for _ in range(abs(steps)):
             for at in range(0, WORDS, EDGE):
                 store(lines, at, _along_z(words, at))

@@ -15,7 +15,7 @@ from surefoot.voxels._cpu.values import clipped, widen
 from surefoot.voxels.cells import EDGE, LIMIT
 from surefoot.voxels.topology import Index
 
-BATCH = 128  # points that are located together, so that their misses of the cache overlap
+BATCH = 64  # points that are located together, so that their misses of the cache overlap
 NOT_A_POINT = -2  # in place of a key
 
 # What `locate` writes, in bytes from its address. Each holds 8 bytes a point.
@@ -52,7 +52,7 @@ def locate(points: Points, first: int, count: int, to: int) -> None:
     """
     coordinates, indices = typed(to + COORDINATES, np.float64), typed(to + INDICES, np.float64)
     if not points.keys:
-        widen(points.numbers, first, (count + EDGE - 1) // EDGE, to + COORDINATES)
+        widen(points.numbers, first, (count + EDGE - 1) // EDGE, to + COORDINATES, 2 * BATCH)
     for at in range(0, count, EDGE):
         if points.keys:
             point = first + at

@@ -60,6 +60,9 @@ class Site(NamedTuple):
         one = self.joined([self.context.cast(self.builder, value, kind, wanted.element)])
         return self.shuffle(one, one, [0] * EDGE)
 
+    def flags(self, bits: Any) -> Any:
+        return self.builder.bitcast(self.builder.trunc(bits, ir.IntType(EDGE)), ir.VectorType(ir.IntType(1), EDGE))
+
     def call(self, name: str, gives: Any, *values: Any) -> Any:
         module, signature = self.builder.module, ir.FunctionType(gives, [value.type for value in values])
         return self.builder.call(module.globals.get(name) or ir.Function(module, signature, name), values)
@@ -147,9 +150,8 @@ def view(site: Site, row: Any, dtype: Any) -> Any:
 
 @operation()
 def select(site: Site, bits: Any, then: Any, otherwise: Any) -> Any:
-    byte = site.context.cast(site.builder, bits, site.kinds[0], types.uint8)
     choices = (site.as_row(*given, site.gives) for given in zip((then, otherwise), site.kinds[1:], strict=True))
-    return site.builder.select(site.builder.bitcast(byte, ir.VectorType(ir.IntType(1), EDGE)), *choices)
+    return site.builder.select(site.flags(bits), *choices)
 
 
 @operation(lambda row, at: row.element)
@@ -157,14 +159,24 @@ def lane(site: Site, row: Any, at: Any) -> Any:
     return site.builder.extract_element(row, at)
 
 
+def _define_shift(count: int) -> Any:
+    def emit(site: Site, before: Any, row: Any, after: Any) -> Any:
+        pair = (
+            site.shuffle(before, row, range(EDGE - count, 2 * EDGE - count)),
+            site.shuffle(row, after, range(count, EDGE + count)),
+        )
+        return site.context.make_tuple(site.builder, site.gives, pair)
+
+    return operation(lambda before, row, after: types.UniTuple(row, 2))(emit)
+
+
+# Of three rows in a line: for each lane of the middle one, what lies so many lanes before it, and after it.
+one_away, two_away, three_away, four_away = map(_define_shift, (1, 2, 3, 4))
+
+
 @operation(lambda: RowType(types.int64))
 def lane_numbers(site: Site) -> Any:
     return ir.Constant(site.result, list(range(EDGE)))
-
-
-@operation(lambda bits: types.int64)
-def lowest_lane(site: Site, bits: Any) -> Any:
-    return site.builder.cttz(bits, ir.IntType(1)(0))
 
 
 @operation(lambda bits: types.int64)

@@ -1,6 +1,11 @@
-"""Adds points to leaves. Threads share the leaves through atomic sums of integers, which no order can change."""
+"""Adds points to leaves, by sums of integers, which no order can change.
 
-from typing import NamedTuple
+Where a point hits one voxel, threads share out the points, and add atomically. Where it hits many, they share out the
+leaves, and add whole rows.
+"""
+
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,11 +14,10 @@ from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
 from surefoot.voxels import tasks
 from surefoot.voxels._cpu import arguments
-from surefoot.voxels._cpu.arguments import Footprint, Numbers, Points, address
-from surefoot.voxels._cpu.memory import atomic_add, atomic_max, prefetch, store, typed
+from surefoot.voxels._cpu.arguments import LEAST_POINTS, Footprint, Numbers, Points, address
+from surefoot.voxels._cpu.memory import atomic_add, atomic_max, prefetch, typed
 from surefoot.voxels._cpu.points import (
     BATCH,
-    COORDINATES,
     KEYS,
     LOCATED_BYTES,
     NOT_A_POINT,
@@ -23,10 +27,10 @@ from surefoot.voxels._cpu.points import (
     voxel_in_leaf,
     weigh,
 )
-from surefoot.voxels._cpu.rows import Row, cast, lane, lowest_lane, rint, view
+from surefoot.voxels._cpu.rows import Row, cast, lane, rint, select, view
 from surefoot.voxels._cpu.tables import Index, hashed, leaf_of, run_batches
 from surefoot.voxels._cpu.trees import key_of
-from surefoot.voxels._cpu.values import widen
+from surefoot.voxels._cpu.values import load_items, store_items, widen
 from surefoot.voxels.cells import EDGE, VOXELS
 
 NOT_FINITE = 2047  # as a biased exponent
@@ -59,9 +63,13 @@ def tally_points(
     tally: tasks.Tally,
     sums_up: bool,
 ) -> None:
-    given = arguments.points(points), points.total, arguments.footprint(footprint), address(leaves.entries), leaves.bits
-    terms = arguments.numbers(attribute, tally.sums.shape[2:]), tally_of(tally), bool(sums_up), call.threads > 1
-    run_batches(call, _tally_wide if footprint.reach.any() else _tally_nearest, points, footprint, *given, *terms)
+    given = arguments.points(points), points.total, address(leaves.entries), leaves.bits
+    terms = arguments.numbers(attribute, tally.sums.shape[2:]), tally_of(tally), bool(sums_up)
+    if footprint.reach.any():
+        shares = min(call.threads, math.ceil(points.total * math.prod(footprint.spans) / LEAST_POINTS))
+        arguments.run(call, _tally_wide, shares, *given, *terms, arguments.footprint(footprint), shares, least=1)
+    else:
+        run_batches(call, _tally_nearest, points, footprint, *given, *terms, call.threads > 1)
 
 
 @jit.helper
@@ -106,7 +114,7 @@ def _count(
 @jit.helper
 def _read_attribute(attribute: Numbers, first: int, count: int, to: int) -> None:
     if attribute.address:
-        widen(attribute, first, (count + EDGE - 1) // EDGE, to)
+        widen(attribute, first, (count + EDGE - 1) // EDGE, to, 2 * BATCH)
     else:
         for at in range(3 * count):
             typed(to, np.float64)[at] = 1
@@ -136,7 +144,6 @@ def _tally_nearest(
     scratch: int,
     points: Points,
     total: int,
-    footprint: Footprint,
     entries: int,
     bits: int,
     attribute: Numbers,
@@ -159,6 +166,31 @@ def _tally_nearest(
                 _add(tally, voxels[at] * components + component, terms[at * components + component], sums_up, shared)
 
 
+@jit.helper
+def _add_row(tally: Tally, item: int, component: int, terms: Row, sums_up: bool) -> None:
+    peaks, sums, components = typed(tally.peaks, np.int32), typed(tally.sums, np.int64), tally.components
+    peak = load_items(peaks, item, component, components)
+    if sums_up:
+        units = select(peak < NOT_FINITE, rint(scaled(terms, UNIT - cast(peak, np.int64))), 0)
+        added = load_items(sums, item, component, components) + cast(units, np.int64)
+        store_items(sums, item, component, components, added)
+    else:
+        exponent = cast(view(terms, np.int64) >> 52 & NOT_FINITE, np.int32)
+        store_items(peaks, item, component, components, select(exponent > peak, exponent, peak))
+
+
+@jit.helper
+def _splat(footprint: Footprint, patch: Any, cell: Any, leaf: int, values: Any, tally: Tally, sums_up: bool) -> None:
+    """Tally the part of a patch that lies in one cell."""
+    (x0, y0, z0), low, high = cell, patch[2], patch[3]
+    for x in range(max(low[0], x0), min(high[0] + 1, x0 + EDGE)):
+        for y in range(max(low[1], y0), min(high[1] + 1, y0 + EDGE)):
+            hit, weights = weigh(footprint, patch, x, y, z0)
+            item = leaf * VOXELS + voxel_in_leaf(x, y, z0)
+            for component in range(tally.components if hit else 0):
+                _add_row(tally, item, component, select(hit, weights * values[component], 0), sums_up)
+
+
 @jit.kernel
 def _tally_wide(
     start: int,
@@ -166,17 +198,16 @@ def _tally_wide(
     scratch: int,
     points: Points,
     total: int,
-    footprint: Footprint,
     entries: int,
     bits: int,
     attribute: Numbers,
     tally: Tally,
     sums_up: bool,
-    shared: bool,
+    footprint: Footprint,
+    shares: int,
 ) -> None:
-    terms, components = typed(scratch + LOCATED_BYTES, np.float64), tally.components
-    held = typed(scratch + COORDINATES, np.float64)
-    for first in range(start * BATCH, stop * BATCH, BATCH):
+    """Goes through all points, for the leaves whose hashes put them in the shares from `start` to `stop`."""
+    for first in range(0, total, BATCH):
         count = min(BATCH, total - first)
         locate(points, first, count, scratch)
         _read_attribute(attribute, first, count, scratch + LOCATED_BYTES)
@@ -185,20 +216,11 @@ def _tally_wide(
                 continue
             patch = patch_of(points, footprint, scratch, at)
             low, high = patch[2], patch[3]
-            for x0 in range(low[0] & -EDGE, high[0] + 1, EDGE):
-                for y0 in range(low[1] & -EDGE, high[1] + 1, EDGE):
-                    for z0 in range(low[2] & -EDGE, high[2] + 1, EDGE):
-                        leaf = leaf_of(entries, bits, key_of(x0, y0, z0))
-                        if leaf < 0:
-                            continue
-                        for x in range(max(low[0], x0), min(high[0] + 1, x0 + EDGE)):
-                            for y in range(max(low[1], y0), min(high[1] + 1, y0 + EDGE)):
-                                hit, weights = weigh(footprint, patch, x, y, z0)
-                                store(held, 0, weights)
-                                while hit:
-                                    z = lowest_lane(hit)
-                                    hit &= hit - 1
-                                    item = (leaf * VOXELS + voxel_in_leaf(x, y, z)) * components
-                                    for component in range(components):
-                                        term = held[z] * terms[at * components + component]
-                                        _add(tally, item + component, term, sums_up, shared)
+            values = typed(scratch + LOCATED_BYTES + 8 * at * tally.components, np.float64)
+            for x in range(low[0] & -EDGE, high[0] + 1, EDGE):
+                for y in range(low[1] & -EDGE, high[1] + 1, EDGE):
+                    for z in range(low[2] & -EDGE, high[2] + 1, EDGE):
+                        key = key_of(x, y, z)
+                        leaf = leaf_of(entries, bits, key) if start <= hashed(key, 16) * shares >> 16 < stop else -1
+                        if leaf >= 0:
+                            _splat(footprint, patch, (x, y, z), leaf, values, tally, sums_up)

@@ -7,19 +7,18 @@ from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
 from surefoot.voxels import tasks
 from surefoot.voxels._cpu import arguments
-from surefoot.voxels._cpu.arguments import Numbers, Tree, Values, address, field
-from surefoot.voxels._cpu.memory import Pointer, load, store, transpose, typed
-from surefoot.voxels._cpu.rows import Row, cast, select
+from surefoot.voxels._cpu.arguments import CACHE_LINE, FLOAT32, Numbers, Tree, Values, address, field
+from surefoot.voxels._cpu.memory import Pointer, load, prefetch, store, transpose, typed
+from surefoot.voxels._cpu.rows import Row, cast, four_away, one_away, select, three_away, two_away
 from surefoot.voxels._cpu.trees import (
     DIRECTIONS,
+    FINDER_BYTES,
     HERE,
-    MEMO_BYTES,
     ROWS,
     find,
+    find_around,
     key_of,
-    neighbour,
     origin_of,
-    recall,
     row_mask,
 )
 from surefoot.voxels._cpu.values import load_row, store_row
@@ -27,12 +26,12 @@ from surefoot.voxels.cells import EDGE, VOXELS
 from surefoot.voxels.tasks import Field
 
 SIDE = EDGE + 2 * tasks.FUSED_RADIUS
-LINE = 3 * EDGE  # a row, between those of the cells before and after it
 
 # Where things are in scratch, in bytes.
-SLOTS = MEMO_BYTES
-LINES = SLOTS + 8 * 32
-PLANE = LINES + 4 * SIDE * LINE
+SLOTS = FINDER_BYTES
+SOURCES = SLOTS + 8 * 32  # for each direction: where its float32 rows start, and the step from one to the next
+CONSTANTS = SOURCES + 16 * 32  # a row for each direction
+PLANE = CONSTANTS + 4 * EDGE * 32
 PLANES = PLANE + 4 * SIDE * EDGE
 
 
@@ -51,13 +50,55 @@ def smooth_along(
 
 
 @jit.helper
-def _weigh_pair(source: Pointer, first: int, apart: int, step: int, taps: Pointer, width: int) -> tuple[Row, Row]:
-    """Two rows at a time, so that neither waits for its own sum."""
-    one = other = cast(0, np.float32)
-    for tap in range(width):
-        one += taps[tap] * load(source, first + tap * step)
-        other += taps[tap] * load(source, first + apart + tap * step)
-    return one, other
+def _along_z(before: Row, row: Row, after: Row, taps: Pointer, radius: int) -> Row:
+    """`taps` points to the middle one."""
+    low, high = one_away(before, row, after)
+    total = taps[0] * row + (taps[-1] * low + taps[1] * high)
+    if radius > 1:
+        low, high = two_away(before, row, after)
+        total += taps[-2] * low + taps[2] * high
+    if radius > 2:
+        low, high = three_away(before, row, after)
+        total += taps[-3] * low + taps[3] * high
+    if radius > 3:
+        low, high = four_away(before, row, after)
+        total += taps[-4] * low + taps[4] * high
+    return total
+
+
+@jit.helper
+def _across_rows(source: Pointer, step: int, taps: Pointer, width: int, to: Pointer, first: int, stop: int) -> None:
+    """Smooth between rows that are `step` apart: four at a time, so that none waits for its own sum."""
+    for at in range(0, stop - first, 4 * EDGE):
+        a = b = c = d = cast(0, np.float32)
+        for tap in range(width):
+            weight, place = taps[tap], at + tap * step
+            a, b = a + weight * load(source, place), b + weight * load(source, place + EDGE)
+            c, d = c + weight * load(source, place + 2 * EDGE), d + weight * load(source, place + 3 * EDGE)
+        store(to, first + at, a)
+        store(to, first + at + EDGE, b)
+        store(to, first + at + 2 * EDGE, c)
+        store(to, first + at + 3 * EDGE, d)
+
+
+@jit.helper
+def _find_rows(values: Values, radius: int, scratch: int) -> None:
+    """Fill SOURCES for a channel of plain float32, so that reading a leaf or a constant takes no branch."""
+    slots, sources = typed(scratch + SLOTS, np.int64), typed(scratch + SOURCES, np.int64)
+    for direction in range(DIRECTIONS):
+        slot, constant = slots[direction], scratch + CONSTANTS + 4 * EDGE * direction
+        store(typed(constant, np.float32), 0, load_row(values, min(slot, -1), 0, 0, np.float32))
+        sources[2 * direction] = values.leaves + 4 * VOXELS * slot if slot >= 0 else constant
+        sources[2 * direction + 1] = EDGE if slot >= 0 else 0
+        if slot >= 0 and direction >= HERE:  # The others have been read of late.
+            for at in range(0, 4 * ROWS * (radius if direction // 9 == 2 else EDGE), CACHE_LINE):
+                prefetch(sources[2 * direction] + at)
+
+
+@jit.helper
+def _plain_row(scratch: int, direction: int, row: int) -> Row:
+    source = typed(scratch + SOURCES + 16 * direction, np.int64)
+    return load(typed(source[0], np.float32), row * source[1])
 
 
 @jit.helper
@@ -74,34 +115,30 @@ def _smooth(
     start: int, stop: int, scratch: int, tree: Tree, values: Values, keys: int, taps: int, radius: int, target: Numbers
 ) -> None:
     """Each plane of one x is collected from 9 cells, and smoothed along z and y. Then the planes are combined."""
-    slots, lines = typed(scratch + SLOTS, np.int64), typed(scratch + LINES, np.float32)
+    slots, width = typed(scratch + SLOTS, np.int64), 2 * radius + 1
     plane, planes = typed(scratch + PLANE, np.float32), typed(scratch + PLANES, np.float32)
-    side, width = EDGE + 2 * radius, 2 * radius + 1
-    in_x, in_y, in_z = typed(taps, np.float32), typed(taps + 4 * width, np.float32), typed(taps + 8 * width, np.float32)
+    in_x, in_y = typed(taps, np.float32), typed(taps + 4 * width, np.float32)
+    in_z = typed(taps + 4 * (2 * width + radius), np.float32)
+    plain = values.leaves != 0 and values.kind == FLOAT32 and values.components == 1
     for leaf in range(start, stop):
-        origin = origin_of(typed(keys, np.int64)[leaf])
-        for direction in range(DIRECTIONS):
-            slots[direction] = recall(tree, neighbour(origin, direction), scratch)
+        find_around(tree, typed(keys, np.int64)[leaf], slots, scratch)
+        if plain:
+            _find_rows(values, radius, scratch)
         for component in range(values.components):
-            for i in range(side):
-                x = i + EDGE - radius
-                for j in range(side):
-                    y = j + EDGE - radius
+            for i in range(EDGE + 2 * radius):
+                for j in range(EDGE + 2 * radius):
+                    x, y = i + EDGE - radius, j + EDGE - radius
                     cell, row = (x >> 3) * 9 + (y >> 3) * 3, (x & 7) * EDGE + (y & 7)
-                    for k in range(3):
-                        store(lines, j * LINE + k * EDGE, load_row(values, slots[cell + k], row, component, np.float32))
-                for j in range(0, side, 2):
-                    one, other = _weigh_pair(lines, j * LINE + EDGE - radius, LINE, 1, in_z, width)
-                    store(plane, j * EDGE, one)
-                    store(plane, j * EDGE + EDGE, other)
-                for at in range(0, ROWS, 2 * EDGE):
-                    one, other = _weigh_pair(plane, at, EDGE, EDGE, in_y, width)
-                    store(planes, i * ROWS + at, one)
-                    store(planes, i * ROWS + at + EDGE, other)
-            for at in range(0, VOXELS, 2 * EDGE):
-                one, other = _weigh_pair(planes, at, EDGE, ROWS, in_x, width)
-                store(planes, at, one)
-                store(planes, at + EDGE, other)
+                    if plain:
+                        before, own = _plain_row(scratch, cell, row), _plain_row(scratch, cell + 1, row)
+                        after = _plain_row(scratch, cell + 2, row)
+                    else:
+                        before = load_row(values, slots[cell], row, component, np.float32)
+                        own = load_row(values, slots[cell + 1], row, component, np.float32)
+                        after = load_row(values, slots[cell + 2], row, component, np.float32)
+                    store(plane, j * EDGE, _along_z(before, own, after, in_z, radius))
+                _across_rows(plane, EDGE, in_y, width, planes, i * ROWS, (i + 1) * ROWS)
+            _across_rows(planes, ROWS, in_x, width, planes, 0, VOXELS)
             _finish(tree, values, slots[HERE], component, planes, target, leaf)
 
 
@@ -130,7 +167,7 @@ def _smooth_along(
     target: Numbers,
 ) -> None:
     """One axis, at any radius. Each cell within reach adds its share to the sums."""
-    cube, sums = typed(scratch + MEMO_BYTES, np.float32), typed(scratch + MEMO_BYTES + 4 * VOXELS, np.float32)
+    cube, sums = typed(scratch, np.float32), typed(scratch + 4 * VOXELS, np.float32)
     along, across = (ROWS, EDGE) if axis == 0 else (EDGE, ROWS)
     farthest = (radius + EDGE - 1) // EDGE * EDGE
     for leaf in range(start, stop):
@@ -141,7 +178,7 @@ def _smooth_along(
                 sums[at] = 0
             for shift in range(-farthest, farthest + 1, EDGE):
                 cell = key_of(x + (axis == 0) * shift, y + (axis == 1) * shift, z + (axis == 2) * shift)
-                slot = recall(tree, cell, scratch)
+                slot = find(tree, cell)
                 for row in range(ROWS):
                     store(cube, row * EDGE, load_row(values, slot, row, component, np.float32))
                 _turn(cube, axis)

@@ -77,7 +77,7 @@ def _flatness(
                 eight = load_row(values, leaf, row, component, np.float64)
                 if row == 0:
                     first = lane(eight, 0)
-                    store_lanes(firsts, leaf, component, eight, np.int64(1))
+                    store_lanes(firsts, leaf, component, eight, 1)
                 like_first &= alike(eight, first, tolerance)
                 like_background &= alike(eight, pick(values.background, component), tolerance)
                 if like_first != ALL and like_background != ALL:

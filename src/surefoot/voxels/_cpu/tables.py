@@ -90,9 +90,9 @@ def _index_bits(leaves: int) -> int:
 
 
 @jit.helper
-def hashed(key: int, bits: int) -> int:
+def hashed(key: int, bits: int) -> Any:
     once = np.uint64(key) * GOLDEN
-    return int(np.int64((once ^ once >> np.uint64(32)) * GOLDEN >> np.uint64(64 - bits)))
+    return np.int64((once ^ once >> np.uint64(32)) * GOLDEN >> np.uint64(64 - bits))
 
 
 @jit.helper

@@ -17,8 +17,14 @@ from surefoot.voxels.cells import EDGE, LIMIT, NO_KEY
 NOTHING = -1
 ROWS = EDGE**2  # of a leaf. A row runs along z.
 DIRECTIONS, HERE = 27, 13  # as in cells.DIRECTIONS
-MEMO_BYTES = 4096  # a key and a slot for each of 4 × 4 × 16 cells
 
+# What `find_all` keeps at the start of scratch, in bytes.
+MOST_CELLS = 512  # in one call
+MISSED = 4096  # First comes a memo: a key and a slot for each of 4 × 4 × 16 cells.
+PLACES = MISSED + 2 * MOST_CELLS
+FINDER_BYTES = PLACES + 4 * MOST_CELLS
+
+_STEPS = EDGE * np.resize(cells.DIRECTIONS, (4 * EDGE, 3)).T.copy()  # by axis and direction, in whole rows
 _origin_along = jit.helper(cells.origin_along)
 
 
@@ -34,13 +40,7 @@ def key_of(x: Any, y: Any, z: Any) -> Any:
 
 @jit.helper
 def origin_of(key: int) -> tuple[int, int, int]:
-    return _origin_along(key, np.int64(0)), _origin_along(key, np.int64(1)), _origin_along(key, np.int64(2))
-
-
-@jit.helper
-def neighbour(origin: tuple[int, int, int], direction: int) -> int:
-    x, y, z = origin
-    return key_of(x + (direction // 9 - 1) * EDGE, y + (direction // 3 % 3 - 1) * EDGE, z + (direction % 3 - 1) * EDGE)
+    return _origin_along(key, 0), _origin_along(key, 1), _origin_along(key, 2)
 
 
 @jit.helper
@@ -55,15 +55,11 @@ def _bisect(keys: Pointer, count: int, key: int) -> int:
 
 
 @jit.helper
-def find(tree: Tree, key: int) -> int:
-    if key == NO_KEY:
-        return NOTHING
-    if tree.leaves:
-        keys = typed(tree.keys, np.int64)
-        leaf = _bisect(keys, tree.leaves, key)
-        if keys[leaf] == key:
-            return leaf
-    if tree.tiles:
+def _slot(tree: Tree, key: int, leaf: int) -> int:
+    """Given the only leaf that it can be."""
+    if tree.leaves and typed(tree.keys, np.int64)[leaf] == key:
+        return leaf
+    if tree.tiles and key != NO_KEY:
         keys = typed(tree.tile_keys, np.int64)
         tile = _bisect(keys, tree.tiles, key)
         level = typed(tree.tile_levels, np.uint8)[tile]
@@ -73,12 +69,51 @@ def find(tree: Tree, key: int) -> int:
 
 
 @jit.helper
-def recall(tree: Tree, key: int, memo: int) -> int:
-    """`find`, for cells that are asked for again and again. The `memo` starts as zeros, which stand for NO_KEY."""
-    entry = typed(memo + 16 * (key & 63 | key >> 2 & 192), np.int64)
-    if entry[0] != key - NO_KEY:
-        entry[0], entry[1] = key - NO_KEY, find(tree, key) - NOTHING
-    return entry[1] + NOTHING
+def find(tree: Tree, key: int) -> int:
+    return _slot(tree, key, _bisect(typed(tree.keys, np.int64), tree.leaves, key))
+
+
+@jit.helper
+def _remembered(scratch: int, key: int) -> Pointer:
+    """The memo's entry. It starts as zeros, which stand for NO_KEY and NOTHING."""
+    return typed(scratch + 16 * (key & 63 | key >> 2 & 192), np.int64)
+
+
+@jit.helper
+def find_all(tree: Tree, wanted: Pointer, count: int, scratch: int) -> int:
+    """Replace keys by their slots, and say how many of them were not met lately.
+
+    Those are bisected side by side, so that no load waits for the one before.
+    """
+    keys, misses = typed(tree.keys, np.int64), 0
+    missed, places = typed(scratch + MISSED, np.uint16), typed(scratch + PLACES, np.int32)
+    for at in range(count):
+        entry = _remembered(scratch, wanted[at])
+        known = entry[0] + NO_KEY == wanted[at]
+        wanted[at] += (entry[1] + NOTHING - wanted[at]) * known
+        missed[misses], places[misses] = at, 0
+        misses += 1 - known
+    left = tree.leaves if misses else 0
+    while left > 1:
+        half = left >> 1
+        for miss in range(misses):
+            places[miss] += half & keys[places[miss] + half] - wanted[missed[miss]] - 1 >> 63
+        left -= half
+    for miss in range(misses):
+        key = wanted[missed[miss]]
+        slot = wanted[missed[miss]] = _slot(tree, key, places[miss])
+        entry = _remembered(scratch, key)
+        entry[0], entry[1] = key - NO_KEY, slot - NOTHING
+    return misses
+
+
+@jit.helper
+def find_around(tree: Tree, key: int, slots: Pointer, scratch: int) -> None:
+    """The slots in all directions from a cell. They need room for 32."""
+    x, y, z = origin_of(key)
+    for at in range(4 * EDGE):
+        slots[at] = key_of(x + _STEPS[0, at], y + _STEPS[1, at], z + _STEPS[2, at])
+    find_all(tree, slots, DIRECTIONS, scratch)
 
 
 @jit.helper
@@ -90,7 +125,7 @@ def is_active_tile(tree: Tree, slot: int) -> bool:
 def row_mask(tree: Tree, slot: int, row: int) -> int:
     if slot < 0:
         return ALL if is_active_tile(tree, slot) else 0
-    return int(np.int64(typed(tree.masks, np.uint8)[slot * ROWS + row]))
+    return typed(tree.masks, np.uint8)[slot * ROWS + row] & ALL
 
 
 @jit.helper

@@ -9,9 +9,19 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import FLOAT16, FLOAT32, Numbers, Three, Values
-from surefoot.voxels._cpu.memory import gather, load, load_every, store, store_every, typed
+from surefoot.voxels._cpu.memory import (
+    Pointer,
+    gather,
+    load,
+    load_every,
+    prefetch,
+    store,
+    store_every,
+    transpose,
+    typed,
+)
 from surefoot.voxels._cpu.rows import ALL, Row, absolute, cast, lane, rint, select, view
-from surefoot.voxels._cpu.trees import NOTHING
+from surefoot.voxels._cpu.trees import NOTHING, ROWS
 from surefoot.voxels.cells import EDGE, VOXELS
 
 
@@ -85,10 +95,8 @@ def load_row(values: Values, slot: int, row: int, component: int, work: Any) -> 
 @jit.helper
 def store_row(target: Numbers, item: int, component: int, row: Row) -> None:
     """To the 8 items from `item` on."""
-    if target.components == 3:
-        store_every(typed(target.address, np.float32), 3 * item + component, 3, cast(row, np.float32))
-    elif target.kind == FLOAT32:
-        store(typed(target.address, np.float32), item, cast(row, np.float32))
+    if target.kind == FLOAT32:
+        store_items(typed(target.address, np.float32), item, component, target.components, cast(row, np.float32))
     elif target.kind == FLOAT16:
         store(typed(target.address, np.uint16), item, _to_half(cast(row, np.float32)))
     else:
@@ -117,7 +125,7 @@ def store_lanes(target: Numbers, item: int, component: int, row: Row, lanes: int
 
 
 @jit.helper
-def _widened(address: int, kind: int) -> Row:
+def widened(address: int, kind: int) -> Row:
     if kind == FLOAT32:
         return cast(load(typed(address, np.float32), 0), np.float64)
     if kind == arguments.FLOAT64:
@@ -144,8 +152,11 @@ def _widened(address: int, kind: int) -> Row:
 
 
 @jit.helper
-def widen(numbers: Numbers, item: int, rows: int, to: int) -> None:
-    """Write ``8 * rows`` items, from `item` on, to an address as float64. Those outside the array are 0."""
+def widen(numbers: Numbers, item: int, rows: int, to: int, ahead: int) -> None:
+    """Write ``8 * rows`` items, from `item` on, to an address as float64. Those outside the array are 0.
+
+    `ahead` is how many items further on the caller will soon read.
+    """
     first, count, size = item * numbers.components, rows * EDGE * numbers.components, numbers.itemsize
     source = numbers.address + first * size
     if first < 0 or first + count > numbers.size:
@@ -154,15 +165,27 @@ def widen(numbers: Numbers, item: int, rows: int, to: int) -> None:
             at = first * size + byte
             typed(source, np.uint8)[byte] = typed(numbers.address, np.uint8)[at] if 0 <= at < numbers.size * size else 0
     for row in range(rows * numbers.components):
-        store(typed(to, np.float64), row * EDGE, _widened(source + row * EDGE * size, numbers.kind))
+        prefetch(source + row * EDGE * size + ahead * numbers.components * size)
+        store(typed(to, np.float64), row * EDGE, widened(source + row * EDGE * size, numbers.kind))
 
 
 @jit.helper
-def component_of(address: int, item: int, component: int, components: int) -> Row:
-    """A row of what `widen` wrote."""
+def load_items(array: Pointer, item: int, component: int, components: int) -> Row:
+    return load(array, item) if components == 1 else load_every(array, 3 * item + component, 3)
+
+
+@jit.helper
+def store_items(array: Pointer, item: int, component: int, components: int, row: Row) -> None:
     if components == 1:
-        return load(typed(address, np.float64), item)
-    return load_every(typed(address, np.float64), 3 * item + component, 3)
+        store(array, item, row)
+    else:
+        store_every(array, 3 * item + component, 3, row)
+
+
+@jit.helper
+def swap_x_and_z(cube: Pointer) -> None:
+    for y in range(EDGE):
+        transpose(cube, y * EDGE, ROWS)
 
 
 @jit.helper

@@ -59,6 +59,7 @@ class Grid:
         for name in (self.name, *self.channels):
             if not isinstance(name, str):
                 raise InputError(f"a name is {name!r}: name grids and channels by text")
+        object.__setattr__(self, "topology", _checked_topology(self.topology))
         checked = {name: _checked(name, channel, self.topology) for name, channel in self.channels.items()}
         object.__setattr__(self, "channels", checked)
 
@@ -205,6 +206,17 @@ def _combine(first: Any, second: Any, op: str) -> Grid:
     return _module("arithmetic").combine(first, second, op)
 
 
+def _checked_topology(topology: Topology) -> Topology:
+    """With arrays that kernels can take as they are. It is the same object if they were."""
+    given, leaves, tiles = topology.arrays, len(topology.keys), len(topology.tile_keys)
+    found = [(array.dtype.str[1:], array.shape) for array in given]
+    wanted = [("i8", (leaves,)), ("u8", (leaves, 8)), ("i8", (tiles,)), ("u1", (tiles,)), ("b1", (tiles,))]
+    if found != wanted:
+        raise InputError(f"the topology's arrays have the types and shapes {found}: give {wanted}")
+    plain = [_plain(array, ALIGNMENT if array.ndim > 1 else array.itemsize) for array in given]
+    return topology if all(new is old for new, old in zip(plain, given, strict=True)) else Topology(*plain)
+
+
 def _checked(name: str, channel: Channel, topology: Topology) -> Channel:
     """With arrays that kernels can take as they are."""
     if not isinstance(channel, Channel):
@@ -230,7 +242,9 @@ def _checked(name: str, channel: Channel, topology: Topology) -> Channel:
 
 def _plain(array: Array, alignment: int) -> Array:
     if isinstance(array, np.ndarray):
-        return np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
+        if type(array) is np.ndarray and array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative:
+            return array
+        return np.require(array, array.dtype.newbyteorder("="), ["C", "A", "E"])
     if array.flags.c_contiguous and not array.data.ptr % alignment:
         return array
     return _module("placement").plain_copy(array)

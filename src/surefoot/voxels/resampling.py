@@ -83,7 +83,8 @@ def _sample(call: Call, field: Field, voxels: Points, method: Method, leaves: Ar
         kernels.sample(call, sampling.read_by(call, supply, some), some, method, None, *outputs)
 
     def needs(count: int) -> int:
-        return 0 if supply.whole else supply.needs(2 * count) + kernels.cells_bytes(call, count, sampling.STENCIL)
+        listing = kernels.cells_bytes(call, count * cells.VOXELS, sampling.STENCIL)
+        return 0 if supply.whole else supply.needs(2 * count) + listing
 
     steps = cells.VOXELS * sampling.STEPS
     passes.over_leaves(call, "resampling", [voxels.array], [leaves, masks], work, needs, steps=steps)

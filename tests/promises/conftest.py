@@ -42,3 +42,5 @@ def _result(operation, device):
 def takes_memory(device, operation):
     if operation.host_only and device != "cpu":
         pytest.skip(f"{operation.name} takes no memory on a GPU")
+    if operation.in_place_on_cpu and device == "cpu":
+        pytest.skip("the operation takes no memory on the CPU")

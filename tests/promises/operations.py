@@ -7,7 +7,7 @@ import numpy as np
 import surefoot as sf
 from surefoot.dic.synthetic import speckle_pair, to_bytes
 from tests.dic import results, scenes
-from tests.promises import filter_operations, jpeg_operations, primitive_operations
+from tests.promises import filter_operations, jpeg_operations, primitive_operations, voxel_operations
 from tests.promises.table import Operation, noise
 from tests.runtime import toys
 
@@ -40,4 +40,5 @@ OPERATIONS = [
     *filter_operations.OPERATIONS,
     *primitive_operations.OPERATIONS,
     *jpeg_operations.OPERATIONS,
+    *voxel_operations.OPERATIONS,
 ]

@@ -16,8 +16,10 @@ class Operation:
     budget: str  # on every device, enough for the smallest piece, but less than the whole job takes
     cpu_budget: str | None = None  # where no one budget is that on both kinds of device
     refuses_empty: bool = False  # arrays with no rows are an InputError, instead of giving empty results
+    empty_gives_empty: bool = True  # unlike a summary, or a drawing
     host_only: bool = False  # takes no memory on a GPU, so there its budget has nothing to bound
-    whole_on_cpu: bool = False  # a library takes each item whole there, so a small budget may add no pieces
+    in_place_on_cpu: bool = False  # takes no memory there, as it reads and writes plain arrays where they are
+    whole_on_cpu: bool = False  # a small budget may add no pieces there, as where a library takes each item whole
     results_stay_on_gpu: bool = True  # when the arguments are there
 
 

@@ -35,7 +35,10 @@ def test_pieces_of_a_resident_view(gpu, operation, arguments, expected):
     assert run.peak_bytes <= parse_bytes(operation.budget)
 
 
-def test_too_small_a_budget_names_need_and_cure(device, operation, arguments):
+def test_too_small_a_budget_names_need_and_cure(device, operation, arguments, expected):
+    if operation.in_place_on_cpu and device == "cpu":
+        with sf.using(memory=8):
+            return assert_same_bits(operation.run(*arguments), expected)
     message = r"needs [\d.]+ \w+ of working memory .* the budget is 8 bytes: raise memory="
     with sf.using(memory=8), pytest.raises(sf.OutOfMemoryError, match=message):
         operation.run(*arguments)

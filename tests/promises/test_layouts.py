@@ -33,5 +33,6 @@ def test_empty_input(device, operation, arguments, expected):
         with pytest.raises(sf.InputError):
             operation.run(*empty)
     else:
-        found = [(array.size, array.dtype) for array in arrays_in(operation.run(*empty))]
-        assert found == [(0, array.dtype) for array in arrays_in(expected)]
+        found = arrays_in(operation.run(*empty))
+        assert [array.dtype for array in found] == [array.dtype for array in arrays_in(expected)]
+        assert any(array.size for array in found) != operation.empty_gives_empty

@@ -1,0 +1,57 @@
+"""Values of ten times the budget stream through it, to the same bits."""
+
+import itertools
+from functools import cache
+
+import numpy as np
+import pytest
+
+import surefoot as sf
+from surefoot import voxels
+from tests.promises.nested import assert_same_bits
+from tests.voxels.models import assert_same
+from tests.voxels.scenes import of_cells
+
+BUDGET = 256 * 1024
+
+
+@cache
+def rod(seed=0):
+    """Of 2 × 2 cells across. Its first end is a tile."""
+    origins = list(itertools.product(range(-1280, 1288, 8), (-8, 0), (-8, 0)))
+    return of_cells(origins[1:], [(origins[0], 0, True)], seed=seed)
+
+
+def points(count=1500):
+    return np.random.default_rng(0).uniform((-1288, -8, -8), (1287, 7, 7), (count, 3))
+
+
+JOBS = {
+    "smooth": voxels.smooth,
+    "smooth by axis": lambda grid: voxels.smooth(grid, size=(3, 1, 5)),
+    "dilate": lambda grid: voxels.dilate(grid, value=1),
+    "erode": voxels.erode,
+    "union": lambda grid: voxels.union(grid, rod(1)),
+    "resample": lambda grid: voxels.resample(grid, voxel_size=(1.7, 3, 3)),
+    "add_points": lambda grid: voxels.add_points(grid, points(100), attributes={"float32": points(100)[:, 0]}),
+    "sample": lambda grid: grid.sample(points(), method="tricubic"),
+    "statistics": voxels.statistics,
+    "dense": lambda grid: voxels.from_dense(grid.to_dense(), threshold=8.9),
+}
+
+
+def test_the_need_of_a_piece_of_resampling_is_known_beforehand(gpu):
+    with sf.using(memory="96KiB"), pytest.raises(sf.OutOfMemoryError, match="raise memory="):
+        JOBS["resample"](rod())
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_ten_times_the_budget(device, name):
+    grid = rod()
+    assert grid.channel().leaves.nbytes >= 10 * BUDGET
+    expected = JOBS[name](grid)
+    with sf.using(memory=BUDGET) as run:
+        found = JOBS[name](grid)
+    (assert_same if isinstance(found, voxels.Grid) else assert_same_bits)(found, expected)
+    assert run.peak_bytes <= BUDGET
+    assert device == "cpu" or run.pieces >= 10

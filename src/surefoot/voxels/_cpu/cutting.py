@@ -6,7 +6,7 @@ from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
 from surefoot.voxels._cpu import arguments
-from surefoot.voxels._cpu.arguments import Numbers, address
+from surefoot.voxels._cpu.arguments import CACHE_LINE, Numbers, address
 from surefoot.voxels._cpu.memory import load, prefetch, store, typed
 from surefoot.voxels._cpu.rows import between, cast, select
 from surefoot.voxels._cpu.trees import ROWS
@@ -98,10 +98,13 @@ def _cut(
     """Cells that follow each other along x share the work on their margins."""
     lines, cube, components = typed(scratch + LINES, np.float64), typed(scratch, np.float64), window.numbers.components
     kept, near = typed(scratch + KEPT, np.uint8), typed(scratch + NEAR, np.int64)
+    leaf_bytes = VOXELS * components * target.itemsize
     near_start = near_stop = start  # the leaves that `near` is for
     for leaf in range(start, stop):
         (x0, y0, z0), place = _corner(corners, leaf), typed(places, np.int64)[leaf] if places else leaf
         _read_cell(window, x0, y0, z0, scratch + LINES)
+        for at in range(0, leaf_bytes, CACHE_LINE):
+            prefetch(target.address + place * leaf_bytes + at)
         in_x, in_y = between(-x0, window.width - x0), between(-y0, window.height - y0)
         mask = cast(0, np.int64)
         for z in range(EDGE):

@@ -62,7 +62,7 @@ def cloud(corner, transform=UNIT, count=301):
 
 
 def test_both_offer_the_same_names():
-    assert sorted(_cpu.__all__) == sorted(_gpu.__all__)
+    assert set(_cpu.__all__) == set(_gpu.__all__) - {"join_cells"}  # On the host, NumPy does that.
 
 
 @pytest.mark.parametrize("dtype", INPUTS)

@@ -75,6 +75,15 @@ def test_odd_values(xp, dtype, background):
     assert_matches(grid, expect(array, active, active, background, dtype))
 
 
+@pytest.mark.parametrize("odd", [np.nan, np.inf, -np.inf])
+def test_odd_values_fit_float16_and_hide_no_value_that_does_not(xp, odd):
+    array = np.float32([[[odd, 65504]], [[-3, 1]]])
+    assert_close(voxels.from_dense(xp.asarray(array), dtype="float16").to_dense(), np.float16(array))
+    for dtype, factor in (("float16", 2), ("int32", 1)):
+        with pytest.raises(sf.InputError, match=f"{dtype} cannot hold"):
+            voxels.from_dense(xp.asarray(factor * array), dtype=dtype)
+
+
 def test_a_constant_volume_is_one_large_tile(device):
     grid = voxels.from_dense(np.broadcast_to(np.uint8(3), (128, 128, 128)))
     assert (grid.leaf_count, grid.topology.tile_levels.tolist(), grid.channel().tiles.tolist()) == (0, [1], [3])

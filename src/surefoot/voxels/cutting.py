@@ -56,7 +56,7 @@ class Cutter:
         def compute(box: Box, state: None) -> Piece:
             window, shape = self._read(self._voxels(box, 0)), boxes.shape_of(box)
             if self._may_not_fit():
-                _check_range(piece.extremes(call, window.reshape(-1)), self.stored)
+                _check_range(call, window, self.stored)
             touched, flat = kernels.zeros(call, tuple(size + 2 for size in shape), bool), call.empty(shape, bool)
             firsts = call.empty((*shape, *self.item), self.stored)
             lowest = kernels.survey_dense(call, window, criterion, touched, flat, firsts)
@@ -154,8 +154,12 @@ def _scatter(call: Call, results: tuple[HostArray, ...], places: HostArray, land
     call.spread(work, len(places), least=1024)
 
 
-def _check_range(extremes: HostArray, stored: DType) -> None:
+def _check_range(call: Call, window: Array, stored: DType) -> None:
     limits = np.iinfo(stored) if stored == INT32 else np.finfo(stored)
-    low, high = extremes.tolist()
+    low, high = piece.extremes(call, window.reshape(-1)).tolist()
+    if stored != INT32 and not math.isfinite(high - low):  # NaN and infinities fit, but hide the other values.
+        finite = (plane[np.isfinite(plane)] for plane in call.fetch(window))
+        lows, highs = zip(*((float(some.min(initial=0)), float(some.max(initial=0))) for some in finite), strict=True)
+        low, high = min(lows), max(highs)
     if low < float(limits.min) or high > float(limits.max) or (stored == INT32 and math.isnan(low)):
         raise InputError(f"array has values from {low} to {high}, which {stored} cannot hold: give dtype='float32'")

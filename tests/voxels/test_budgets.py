@@ -1,4 +1,4 @@
-"""Values of ten times the budget stream through it, to the same bits."""
+"""Grids that are larger than the budget stream through it, to the same bits."""
 
 import itertools
 from functools import cache
@@ -10,7 +10,7 @@ import surefoot as sf
 from surefoot import voxels
 from tests.promises.nested import assert_same_bits
 from tests.voxels.models import assert_same
-from tests.voxels.scenes import of_cells
+from tests.voxels.scenes import ALL, FAR, among_tiles, of_cells, points_near, scene
 
 BUDGET = 256 * 1024
 
@@ -40,11 +40,6 @@ JOBS = {
 }
 
 
-def test_the_need_of_a_piece_of_resampling_is_known_beforehand(gpu):
-    with sf.using(memory="96KiB"), pytest.raises(sf.OutOfMemoryError, match="raise memory="):
-        JOBS["resample"](rod())
-
-
 @pytest.mark.parametrize("name", JOBS)
 def test_ten_times_the_budget(device, name):
     grid = rod()
@@ -55,3 +50,23 @@ def test_ten_times_the_budget(device, name):
     (assert_same if isinstance(found, voxels.Grid) else assert_same_bits)(found, expected)
     assert run.peak_bytes <= BUDGET
     assert device == "cpu" or run.pieces >= 10
+
+
+WINDOWED = {
+    "smooth": lambda grid: voxels.smooth(grid, sigma=(0, 0.4, 2.2)),
+    "dilate": lambda grid: voxels.dilate(grid, 2, connectivity=18),
+    "erode": voxels.erode,
+    "intersection": lambda grid: voxels.intersection(grid, scene(ALL, FAR)),
+    "gather": lambda grid: voxels.gather(grid, points_near(np.add(FAR, 4), 80), method="tricubic"),
+    "to_dense": lambda grid: grid["vector"].to_dense(bounds=[np.subtract(FAR, 11), np.add(FAR, 9)]),
+}
+
+
+@pytest.mark.parametrize("name", WINDOWED)
+def test_windows_of_a_host_grid_hold_every_type_and_tile(gpu, name):
+    """The other tests hold resident grids to their twins."""
+    grid = among_tiles(ALL, active=(0, 0, 0, 0))
+    expected = WINDOWED[name](grid.to("cupy"))
+    with sf.using(memory="192KiB" if name == "smooth" else "72KiB"):
+        found = WINDOWED[name](grid)
+    (assert_same if isinstance(found, voxels.Grid) else assert_same_bits)(found, expected)

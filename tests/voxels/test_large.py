@@ -1,5 +1,8 @@
 """What only a real GPU has the speed or the libraries for."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -65,6 +68,22 @@ def test_many_threads_meet_in_few_voxels(gpu):
     grid = voxels.from_points(points, voxel_size=1, attributes={"heat": heat})
     assert_matches(grid, twins.from_points(points, grid.transform, 3 * [-4], 3 * [4], {"heat": heat}), close=1e-7)
     assert_same(voxels.from_points(points[order], voxel_size=1, attributes={"heat": heat[order]}), grid)
+
+
+FIRST_GRID = """
+import cupy, psutil, surefoot as sf
+
+cupy.empty(1)  # makes the context
+before = psutil.Process().memory_info().rss
+with sf.using(device="cuda"):
+    assert sf.voxels.from_points([[0, 0, 0]], voxel_size=1).to("cupy").active_count == 1
+print(psutil.Process().memory_info().rss - before)
+"""
+
+
+def test_the_first_grid_takes_little_host_memory(gpu):
+    voxels.from_points([[0, 0, 0]], voxel_size=1)  # fills the kernel cache
+    assert int(subprocess.check_output([sys.executable, "-c", FIRST_GRID])) < 500e6
 
 
 @pytest.mark.parametrize("library", ["torch", "jax"])

@@ -33,6 +33,12 @@ def test_smooth(xp, types, corner, options):
     assert_matches(result, twins.smooth(around(grid, corner, 17), **options), close=CLOSE)
 
 
+@pytest.mark.parametrize("size", [(1, 17, 1), (19, 1, 1), (1, 1, 35)], ids=str)
+def test_a_wide_box_reaches_deep_into_tiles(xp, size):
+    grid = voxels.fill(voxels.empty(voxel_size=1), (-32, -24, -24), (31, 23, 23), 2)
+    assert_matches(voxels.smooth(on(xp, grid), size=size), twins.smooth(around(grid, reach=33), size=size), close=CLOSE)
+
+
 @pytest.mark.parametrize("size", [3, (3, 1, 5)], ids=str)
 def test_smooth_spreads_nan_and_infinity_only_within_its_box(xp, size):
     grid = scene(("float32", "float16"), odd=True)

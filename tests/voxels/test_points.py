@@ -126,6 +126,12 @@ def test_add_points_keeps_other_channels_and_cuts_into_tiles(xp):
     assert result.active_count == grid.active_count + (hits.active & ~before.active).sum()
 
 
+def test_a_count_in_a_tile_goes_on_and_never_wraps(xp):
+    grid = voxels.fill(voxels.empty(voxel_size=1, dtype="int32", name="count"), ORIGIN, 3 * [127], 2**31 - 3)
+    grid = voxels.add_points(on(xp, grid), [[1, 1, 1]] + 3 * [[2, 2, 2]])
+    assert grid.sample([3 * [at] for at in range(3)]).tolist() == [2**31 - 3, 2**31 - 2, 2**31 - 1]
+
+
 def test_gather_gives_each_point_the_mean_of_its_voxel(xp):
     points, attributes = cloud(100)
     found = voxels.gather(grid := build(xp, points, attributes), xp.asarray(points))

@@ -142,3 +142,28 @@ def test_resample_divides_the_voxels_of_a_tile(device):
     assert_sound(result)
     assert (result.active_count, result.bounds) == (512 * 45, ((-1, -1, -2), (22, 22, 37)))
     assert voxels.statistics(result).std == 0
+
+
+def assert_resampled(result, grid, reach):
+    """For results that are too large for a dense twin: at some voxels within `reach` of FAR."""
+    assert_sound(result)
+    spread = np.random.default_rng(0).uniform(-reach, reach, (50_000, 3))
+    centres = result.transform.to_world(result.transform.to_index(FAR + spread).round())
+    assert_close(result.sample(centres, method="nearest"), grid.sample(centres), CLOSE)
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)], indirect=True)
+def test_resample_to_tiles_of_128(device):
+    grid = of_cells([], [(FAR, 1, True)])
+    result = voxels.resample(grid, voxel_size=0.8, origin=np.add(FAR, 12.1))
+    assert_resampled(result, grid, 140)
+    assert 1 in result.topology.tile_levels
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("device", ["cuda"], indirect=True)
+def test_resample_a_tile_of_4096(device):
+    grid = among_tiles(active=(0, 1, 2), inactive=(0, 1))
+    result = voxels.resample(grid, transform=np.diag([300, 300, 300, 1]) @ TURNED_45.matrix)
+    assert_resampled(result, grid, 4200)
+    assert result.active_count == pytest.approx((4096 / 15) ** 3, rel=0.01)

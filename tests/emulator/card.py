@@ -8,6 +8,7 @@ PROPERTIES = {
     "minor": 2,
     "totalGlobalMem": 2 * 2**30,
     "sharedMemPerBlock": 48 * 2**10,
+    "l2CacheSize": 2**17,
     "multiProcessorCount": 4,
     "warpSize": 32,
     "maxThreadsPerBlock": 1024,

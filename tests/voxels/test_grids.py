@@ -159,7 +159,7 @@ REFUSED = {
     "overlap is 'mean'": lambda: voxels.union(ONE, ONE, overlap="mean"),
     "op is 'power'": lambda: voxels.combine(ONE, 2, "power"),
     "give a Grid, a number or three": lambda: ONE * CUBE,
-    "dtype is 'int32': choose float32$": lambda: MANY.astype("int32"),
+    "channel 'vector' is 'int32': choose float32$": lambda: MANY.astype("int32"),
     "give one type, and the shapes": lambda: ONE.with_channel("more", Channel(CUBE, CUBE, 0)),
     "the topology's arrays have the types": lambda: replace(ONE, topology=replace(ONE.topology, masks=CUBE)),
     "transpose it": lambda: Transform(TURNED_45.matrix.T),

@@ -5,8 +5,8 @@ import pytest
 
 import surefoot as sf
 from surefoot import voxels
-from surefoot.voxels import Transform, cells
-from surefoot.voxels._gpu import scatter
+from surefoot.voxels import Transform
+from surefoot.voxels._gpu import cell_sets
 from surefoot.voxels.cells import LIMIT
 from tests.voxels import twins
 from tests.voxels.models import Model, around, assert_close, assert_matches, assert_same, assert_sound, model_of
@@ -144,15 +144,16 @@ def test_gather_gives_each_point_the_mean_of_its_voxel(xp):
     )
 
 
-@pytest.mark.parametrize("host_sort", [4, scatter.HOST_SORT])
+@pytest.mark.parametrize("most_ranked", [4, cell_sets.MOST_RANKED], ids=["sorted on the host", "ranked"])
 @pytest.mark.parametrize("radius", [0, 1.5])
-def test_the_table_of_cells_grows(gpu, monkeypatch, host_sort, radius):
+def test_the_table_of_cells_grows(gpu, monkeypatch, most_ranked, radius):
     points = np.random.default_rng(0).uniform(-5000, 5000, (70, 3)).repeat(2, axis=0)
-    expected = build(gpu, points, radius=radius)
-    monkeypatch.setattr(scatter, "FIRST_BITS", 3)
-    monkeypatch.setattr(scatter, "HOST_SORT", host_sort)
-    assert_same(grid := build(gpu, points, radius=radius), expected)
-    assert set(grid.topology.host_keys) >= set(cells.keys_of(np.floor(points + 0.5)))
+    points[::2] += 9  # another cell, mostly of the same block
+    with sf.using(device="cpu"):
+        expected = build(np, points, radius=radius)
+    monkeypatch.setattr(cell_sets, "FIRST_BITS", 3)
+    monkeypatch.setattr(cell_sets, "MOST_RANKED", most_ranked)
+    assert_same(build(gpu, points, radius=radius), expected)
 
 
 @pytest.mark.parametrize(("size", "floored", "rounded"), [(0.125, 3686, 3773), (0.25, 1279, 1270), (0.5, 347, 344)])

@@ -88,7 +88,8 @@ def union(first, second, *, overlap="maximum"):
 
 def intersection(first, second, *, overlap="minimum"):
     result, both = combine(first, second, overlap), first.active & second.active
-    return replace(painted(result, ~both, result.backgrounds), active=both)
+    kept = second.active if overlap == "first" else both
+    return replace(painted(result, ~kept, result.backgrounds), active=both)
 
 
 def sample(values, indices, method, slope=None):

@@ -99,6 +99,11 @@ class CudaDevice(Device):
         except (TypeError, ValueError, BufferError, NotImplementedError) as error:
             raise InputError(f"{name} ({array.dtype}) cannot be shared with CuPy: {error}") from error
 
+    def launch(self, kernel: Kernel, count: int, *arguments: Any, variant: str = "", block: int = BLOCK) -> None:
+        """Start at least `count` threads. Arguments are contiguous device arrays, NumPy scalars and structures."""
+        if count:
+            self.function(kernel, variant)((math.ceil(count / block),), (block,), arguments)
+
     def start(self, launch: Launch, source: Any, target: Any) -> None:
         """The addresses are `np.uint64`, or an array's `data`."""
         kernel, variant, blocks, block, arguments = launch
@@ -203,9 +208,7 @@ class CudaCall(Call):
         return count + ROUNDING + (min(count, 6 * PAGE) if 2 * count > PAGE else 0)
 
     def launch(self, kernel: Kernel, count: int, *arguments: Any, variant: str = "", block: int = BLOCK) -> None:
-        """Start at least `count` threads. Arguments are contiguous device arrays, NumPy scalars and structures."""
-        if count:
-            self.device.function(kernel, variant)((math.ceil(count / block),), (block,), arguments)
+        self.device.launch(kernel, count, *arguments, variant=variant, block=block)
 
     def empty(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
         return self.xp.empty(shape, dtype)

@@ -38,7 +38,7 @@ class GpuJob(NamedTuple):
 class ScratchJob(NamedTuple):
     """A few launches within one allocation. `run` leaves the stream idle, and may give up with None."""
 
-    run: Callable[[CudaDevice, Any, int, Any, Any], Any]  # given the stream, the source's address, scratch and `extra`
+    run: Callable[[CudaDevice, Any, Any, Any, Any], Any]  # given the stream, the source, scratch and `extra`
     scratch_bytes: int
     steps: float
 
@@ -93,24 +93,23 @@ def on_gpu(prepare: Callable[[Any, Strides, Strides | None], GpuJob | None], key
     return result
 
 
-def with_scratch(
-    prepare: Callable[[Any, tuple[int, ...], Strides], ScratchJob | None], key: Any, array: Any, extra: Any
-) -> Any:
-    """For one GPU array of bytes, whose shape and strides `prepare` also gets."""
+def with_scratch(prepare: Callable[..., ScratchJob | None], key: Any, name: str, array: Any, extra: Any) -> Any:
+    """For one GPU array, whose shape, strides and type `prepare` also gets."""
     if (gpu := arrays.gpu_index(array)) is None or (chosen := settings.current()).progress:
         return None
     device: Any = discovery.choose(chosen.device, {gpu})
     if type(array) is not device.cupy.ndarray:
-        arrays.check_usable("image", array)
+        arrays.check_usable(name, array)
     try:
-        if device.cupy.cuda.runtime.getDevice() != gpu or (source := device.adopt("image", array)).dtype.char != "B":
+        if device.cupy.cuda.runtime.getDevice() != gpu:
             return None
-        job, budget = prepare(key, source.shape, source.strides), chosen.memory or MOST_KEPT
+        source = device.adopt(name, array)
+        job, budget = prepare(key, source.shape, source.strides, source.dtype), chosen.memory or MOST_KEPT
         if job is None or job.steps > device.steps_per_piece(1) or (count := rounded(job.scratch_bytes)) > budget:
             return None
         pool, stream = device.take_pool(budget), device.cupy.cuda.get_current_stream()
         try:
-            result = job.run(device, stream, source.data.ptr, pool.malloc(count), extra)
+            result = job.run(device, stream, source, pool.malloc(count), extra)
         except BaseException:
             stream.synchronize()
             raise

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from surefoot.runtime import boxes
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call, Write
+from surefoot.runtime.errors import OutOfMemoryError
 from surefoot.runtime.ledger import Arena
 from surefoot.runtime.sizes import MiB
 
@@ -113,6 +114,8 @@ class _Loop:
                 self.most_items = items // 2
                 self._settle()
             elif not self._settle() and not call.drop_kept():
+                if self.last_chance and isinstance(error, OutOfMemoryError) and needs <= call.ledger.room:
+                    raise  # The piece took more than it could foresee, and the ledger knows how much.
                 if self.last_chance:
                     raise call.ledger.shortage(f"the smallest piece of '{self.work.stage}'", needs) from error
                 self.last_chance = True

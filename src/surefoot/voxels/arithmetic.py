@@ -72,7 +72,7 @@ def absolute(grid: Grid) -> Grid:
 def astype(grid: Grid, dtype: Any) -> Grid:
     recipes = {name: blending.unchanged(channel) for name, channel in grid.channels.items()}
     for name, channel in grid.channels.items():
-        if (wanted := channels.chosen_type("dtype", dtype, channel.item)) != channel.dtype:
+        if (wanted := channels.chosen_type(f"the new type of channel {name!r}", dtype, channel.item)) != channel.dtype:
             recipes[name] = recipes[name]._replace(
                 background=blending.background_of(Op.FIRST, channel, channel, wanted)
             )

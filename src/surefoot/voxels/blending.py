@@ -9,11 +9,11 @@ import numpy as np
 from surefoot.runtime import arrays
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
-from surefoot.voxels import cells, channels, passes, placement, tasks, tiles
+from surefoot.voxels import channels, passes, placement, sets, tasks, tiles
 from surefoot.voxels.channels import Channel, DType
 from surefoot.voxels.grid import Grid
 from surefoot.voxels.placement import Supply
-from surefoot.voxels.tasks import Field, Op, Rule
+from surefoot.voxels.tasks import Cells, Field, Op, Rule
 from surefoot.voxels.tiles import Tiles
 from surefoot.voxels.topology import Topology
 
@@ -41,19 +41,19 @@ def background_of(op: Op, first: Channel, second: Channel, dtype: DType) -> Any:
 
 
 def blend(
-    call: Call, stage: str, grid: Grid, other: Topology, recipes: Mapping[str, Recipe], leaves: HostArray | None = None
+    call: Call, stage: str, grid: Grid, other: Topology, recipes: Mapping[str, Recipe], leaves: Array = None
 ) -> Grid:
     """The first recipe's rule says which voxels are active. The result has these `leaves`, or those of both."""
     own = grid.topology
     if leaves is None and _keeps_activity(next(iter(recipes.values())).rule, own, other):
         values = {name: _tile_values(recipe, own, other, own.host_tiles.keys)[0] for name, recipe in recipes.items()}
         return replace(grid, channels=_channels(call, stage, own, other, recipes, values, own))
-    keys = cells.distinct(own.host_keys, other.host_keys) if leaves is None else leaves
+    keys = sets.joined(call, Cells(own.keys), Cells(other.keys)) if leaves is None else leaves
     return assemble(call, stage, grid, other, recipes, keys, *blended_tiles(own, other, recipes, keys))
 
 
 def blended_tiles(
-    own: Topology, other: Topology, recipes: Mapping[str, Recipe], leaves: HostArray
+    own: Topology, other: Topology, recipes: Mapping[str, Recipe], leaves: Array
 ) -> tuple[Tiles, dict[str, HostArray]]:
     cut = tiles.refined([own.host_tiles, other.host_tiles], leaves)
     found = {name: _tile_values(recipe, own, other, cut.keys) for name, recipe in recipes.items()}
@@ -66,6 +66,8 @@ def tidied(
     given: Tiles, values: Mapping[str, HostArray], backgrounds: list[Any], tolerance: float = 0
 ) -> tuple[Tiles, dict[str, HostArray]]:
     """Sorted tiles less those that are inactive background, with equal ones merged."""
+    if not len(given.keys):
+        return given, dict(values)
     pairs = zip(values.values(), backgrounds, strict=True)
     void = np.logical_and.reduce([~given.active, *(channels.alike(part, like, tolerance) for part, like in pairs)])
     left = {name: part[~void] for name, part in values.items()}
@@ -79,7 +81,7 @@ def assemble(
     grid: Grid,
     other: Topology,
     recipes: Mapping[str, Recipe],
-    keys: HostArray,
+    keys: Array,
     new_tiles: Tiles,
     tile_values: Mapping[str, HostArray],
 ) -> Grid:
@@ -138,19 +140,25 @@ def _tile_values(recipe: Recipe, own: Topology, other: Topology, keys: HostArray
     if not len(keys):
         return np.empty((0, *background.shape), background.dtype), np.empty(0, bool)
     (a, in_first), (b, in_second) = _at(own, first, keys), _at(other, second, keys)
+    starts, lengths = tiles.runs(in_first, in_second, *tiles.bits_of(a), *tiles.bits_of(b))
+    a, b = (values[starts].reshape(len(starts), -1).astype(np.float64) for values in (a, b))
+    in_first, in_second = in_first[starts], in_second[starts]
     cases = in_first + 2 * in_second
     result = rule.apply(a, b, cases, background.astype(np.float64))
     if rule.follows:
         active = (in_first & (result == a)[:, 0]) | (in_second & (result == b)[:, 0])
     else:
         active = rule.active_cases >> cases & 1 != 0
-    result = np.broadcast_to(result, (len(keys), background.size)).reshape(-1, *background.shape)
-    return channels.converted(result, background.dtype), active
+    result = np.broadcast_to(result, (len(starts), background.size)).reshape(-1, *background.shape)
+    return np.repeat(channels.converted(result, background.dtype), lengths, axis=0), np.repeat(active, lengths)
 
 
 def _at(topology: Topology, channel: Channel, keys: HostArray) -> tuple[HostArray, HostArray]:
-    at, background = topology.host_tiles.covering(keys), channel.background.reshape(1, -1).astype(np.float64)
-    active = np.append(topology.host_tiles.active, False)[at]
-    if channel.tiles is None:
-        return np.broadcast_to(background, (len(keys), background.size)), active
-    return np.concatenate([arrays.to_numpy(channel.tiles).reshape(-1, background.size), background])[at], active
+    own, background = topology.host_tiles, np.broadcast_to(channel.background, (len(keys), *channel.item))
+    if not len(own.keys):
+        return background, np.zeros(len(keys), bool)
+    at = own.covering(keys)
+    values = (
+        background if channel.tiles is None else np.concatenate([arrays.to_numpy(channel.tiles), background[:1]])[at]
+    )
+    return values, np.append(own.active, False)[at]

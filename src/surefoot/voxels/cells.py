@@ -24,6 +24,7 @@ NO_KEY = -1  # for a cell past the limits
 # Bit b of a set of directions stands for DIRECTIONS[b].
 DIRECTIONS = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
 
+_FEW_RUNS = 4  # So few sorted runs are merged sooner than they are sorted afresh.
 _X_BITS = 0xFFF << 51 | 0x1F << 22 | 0xF << 8
 _Y_BITS = 0xFFF << 39 | 0x1F << 17 | 0xF << 4
 _Z_BITS = 0xFFF << 27 | 0x1F << 12 | 0xF
@@ -66,8 +67,12 @@ def moved(keys: HostArray, axis: int, voxels: Any) -> HostArray:
 def distinct(*keys: HostArray) -> HostArray:
     """Sorted, without repeats or NO_KEY."""
     joined = np.concatenate([part.ravel() for part in keys])
-    joined.sort()
-    return joined[joined > np.concatenate([[NO_KEY], joined[:-1]])]
+    if falls := np.count_nonzero(joined[1:] < joined[:-1]):
+        joined.sort(kind="stable" if falls < _FEW_RUNS else None)
+    first = np.empty(len(joined), bool)
+    first[:1] = joined[:1] != NO_KEY
+    np.not_equal(joined[1:], joined[:-1], out=first[1:])
+    return joined[first]
 
 
 def widened(keys: HostArray, reach: Any) -> HostArray:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from surefoot.voxels.topology import Topology
 
 
 class Cutter:
-    """Two passes over the array's cells, which are numbered in its own order: one counts, and one fills."""
+    """Two passes over the array's cells: one counts, and one fills."""
 
     def __init__(self, call: Call, source: Array | Volume, stored: DType) -> None:
         self.call, self.kernels, self.stored = call, placement.backend(call), stored
@@ -38,13 +38,8 @@ class Cutter:
     def would_decode_often(self) -> bool:
         return self.source().whole_slices and self._largest() > self.call.ledger.room
 
-    def keys_of(self, numbers: HostArray) -> HostArray:
-        z, y, x = np.unravel_index(numbers, self.shape) if len(numbers) else 3 * [numbers]
-        parts = [cells.key_part(EDGE * np.arange(count), axis) for axis, count in enumerate(self.shape[::-1])]
-        return parts[0][x] | parts[1][y] | parts[2][z]
-
     def survey(self, criterion: Criterion) -> tuple[HostArray, HostArray, HostArray, float]:
-        """The numbers of the cells that become leaves, and tiles; the tiles' values; and the least finite value."""
+        """The sorted keys of the leaves; the keys and values of the tiles; and the least finite value."""
         call, kernels, none = self.call, self.kernels, np.empty(0, np.int64)
         found = [(none, none, np.empty((0, *self.item), self.stored), math.inf)]
 
@@ -63,49 +58,43 @@ class Cutter:
             around, flat = boxes.widen(box, 1, self.shape), call.fetch(flat)
             marks = call.fetch(touched)[boxes.within(around, tuple(slice(side.start - 1, None) for side in box))]
             values = call.fetch(firsts)[flat] if flat.any() else found[0][2]
-            found.append((self._numbers(marks, around), self._numbers(flat, box), values, lowest))
+            found.append((_keys(marks, around), _keys(flat, box), values, lowest))
             return Piece()
 
         self._run("surveying", needs, compute)
         touched, flat, values, lowest = zip(*found, strict=True)
         marked, solid = cells.distinct(*touched), np.concatenate(flat)
-        return marked[cells.positions(solid, marked) < 0], solid, np.concatenate(values), min(lowest)
+        return np.delete(marked, cells.positions(marked, solid)), solid, np.concatenate(values), min(lowest)
 
-    def cut(self, criterion: Criterion, numbers: HostArray, solid: Tiles, background: Any) -> tuple[Topology, Array]:
-        call, keys, halo = self.call, self.keys_of(numbers), 0 if criterion.threshold is None else tasks.MARGIN
-        order, places = np.argsort(keys), np.empty(len(keys), np.int64)
-        places[order] = np.arange(len(keys))
-        leaves = passes.new_leaves(call, len(keys), background)
-        topology = placement.new_topology(call, keys[order], solid)
+    def cut(self, criterion: Criterion, keys: HostArray, solid: Tiles, background: Any) -> tuple[Topology, Array]:
+        call, halo = self.call, 0 if criterion.threshold is None else tasks.MARGIN
+        leaves, topology = passes.new_leaves(call, len(keys), background), placement.new_topology(call, keys, solid)
         results, in_place = (leaves, topology.masks), spans.is_local(call, leaves)
         leaf_bytes = 20 + (0 if in_place else cells.VOXELS * self.value_bytes + placement.TOPOLOGY_BYTES)
-
-        def within(box: Box) -> slice:
-            ends = [(side.start, side.stop - 1) for side in box]
-            first, last = np.ravel_multi_index(ends, self.shape)
-            return slice(*np.searchsorted(numbers, [first, last + 1]).tolist())
+        listing, whole = _Listing(keys, self.shape), boxes.whole(self.shape)
 
         def needs(box: Box) -> int:
-            count = boxes.volume((within(box),))
+            count = len(keys) if box == whole else len(listing.within(box))
             return count and self._window_bytes(box, halo) + count * leaf_bytes
 
         def compute(box: Box, state: None) -> Piece:
-            if not (count := boxes.volume((own := within(box),))):
+            if not needs(box):
                 return Piece()
             voxels = self._voxels(box, halo)
-            corners = np.stack(np.unravel_index(numbers[own], self.shape), axis=1) * EDGE - [
-                side.start for side in voxels
-            ]
-            given = call, self._read(voxels), criterion, call.read(corners[:, ::-1].astype(np.int32))
+            cut = partial(self.kernels.cut_leaves, call, self._read(voxels), criterion)
+            if box == whole and call.device.gpu is not None:  # The CPU is quicker in the array's order.
+                parts = [spans.destination(call, result) for result in results]
+                cut(call.read(topology.keys), None, *(part for part, _ in parts))
+                return Piece([write for _, writes in parts for write in writes])
+            places = listing.within(box)
+            corners = call.read(listing.origins[places] - np.array([side.start for side in voxels[::-1]], np.int32))
             if in_place:
-                self.kernels.cut_leaves(*given, call.read(places[own]), *results)
+                cut(corners, call.read(places), *results)
                 return Piece()
-            staged = [call.empty((count, *result.shape[1:]), result.dtype) for result in results]
-            self.kernels.cut_leaves(*given, None, *staged)
+            staged = [call.empty((len(places), *result.shape[1:]), result.dtype) for result in results]
+            cut(corners, None, *staged)
             landed = [np.empty(part.shape, part.dtype) for part in staged]
-            return Piece(
-                list(zip(landed, staged, strict=True)), then=partial(_scatter, call, results, places[own], landed)
-            )
+            return Piece(list(zip(landed, staged, strict=True)), then=partial(_scatter, call, results, places, landed))
 
         self._run("making leaves", needs, compute)
         return topology, leaves
@@ -141,9 +130,35 @@ class Cutter:
     def _may_not_fit(self) -> bool:
         return self.stored != FLOAT32 and not np.can_cast(self.source().dtype, self.stored)
 
-    def _numbers(self, marks: HostArray, box: Box) -> HostArray:
-        z, y, x = (at + side.start for at, side in zip(np.nonzero(marks), box, strict=True))
-        return (z * self.shape[1] + y) * self.shape[2] + x
+
+class _Listing:
+    """Leaves in the array's own order, in which each piece is one run."""
+
+    def __init__(self, keys: HostArray, shape: tuple[int, ...]) -> None:
+        self._keys, self._shape = keys, shape
+
+    @cached_property
+    def origins(self) -> HostArray:
+        return cells.origins_of(self._keys)
+
+    @cached_property
+    def _order(self) -> tuple[HostArray, HostArray]:
+        numbers = np.ravel_multi_index(tuple(self.origins.T[::-1] // EDGE), self._shape)
+        order = np.argsort(numbers)
+        return order, numbers[order]
+
+    def within(self, box: Box) -> HostArray:
+        order, numbers = self._order
+        first, last = np.ravel_multi_index([(side.start, side.stop - 1) for side in box], self._shape)
+        return order[slice(*np.searchsorted(numbers, [first, last + 1]))]
+
+
+def _keys(marks: HostArray, box: Box) -> HostArray:
+    """Of the marked cells of a box, in the array's order."""
+    if not marks.any():
+        return np.empty(0, np.int64)
+    low, high = zip(*((EDGE * side.start, EDGE * side.stop - 1) for side in box[::-1]), strict=True)
+    return cells.in_box(low, high)[marks]
 
 
 def _scatter(call: Call, results: tuple[HostArray, ...], places: HostArray, landed: list[HostArray]) -> None:

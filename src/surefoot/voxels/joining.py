@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from surefoot.runtime import checks
-from surefoot.voxels import blending, cells, channels, pruning, tasks
+from surefoot.runtime.arrays import Array
+from surefoot.voxels import blending, channels, pruning, tasks
 from surefoot.voxels.arithmetic import OPS, as_plain_values, check_names, check_transforms, result_type
 from surefoot.voxels.blending import Recipe
 from surefoot.voxels.grid import Grid, check_grid
@@ -46,7 +47,8 @@ def intersection(first: Grid, second: Grid, *, overlap: str | None = None) -> Gr
     first, second : Grid
         With the same transform, and the same channels or one each.
     overlap : "minimum" (the default), "first", "second", or any `op` of `combine`
-        The value where both are active. It also makes the background from theirs. "first" masks one grid by another.
+        The value where both are active. It also makes the background from theirs. "first" masks one grid by another:
+        within the second's active voxels the first keeps all its values, and so a scan keeps its surface.
 
     Examples
     --------
@@ -75,17 +77,24 @@ def _joined(first: Grid, second: Grid, overlap: str | None, *, both: bool) -> Gr
             rule = Rule((op, op, op, op), 0, follows=True)
         elif solids:
             op, rule = Op.FIRST, Rule((Op.FIRST, Op.FIRST, Op.SECOND, Op.FIRST), 0)
+        elif masking:
+            rule = Rule((Op.BACKGROUND, Op.BACKGROUND, Op.FIRST, Op.FIRST), tasks.WHERE_BOTH)
         elif both:
             rule = Rule((Op.BACKGROUND, Op.BACKGROUND, Op.BACKGROUND, op), tasks.WHERE_BOTH)
         else:
             rule = Rule((op, Op.FIRST, Op.SECOND, op), tasks.WHERE_EITHER)
         recipes[name] = Recipe(rule, a, b, blending.background_of(op, a, b, result_type(op, a, b)))
-    keys = cells.distinct(first.topology.host_keys, second.topology.host_keys)
-    for topology in (first.topology, second.topology) if both and not solids else ():
-        keys = keys[(cells.positions(topology.host_keys, keys) >= 0) | topology.host_tiles.active_at(keys)]
     with working_on(first, second) as call:
+        keys = _shared_leaves(first, second, masking) if both and not solids else None
         result = blending.blend(call, "joining", first, second.topology, recipes, keys)
         result = pruning.prune_in(call, result) if both or solids else result
-    return (
-        replace(result, extent=hull(first.extent, second.extent)) if solids else as_plain_values(result, first, second)
-    )
+    if solids:
+        return replace(result, extent=hull(first.extent, second.extent))
+    return replace(as_plain_values(result, first, second), threshold=first.threshold if masking else None)
+
+
+def _shared_leaves(first: Grid, second: Grid, masking: bool) -> Array:
+    """The keys of a grid whose leaves hold all of an intersection, if one's do."""
+    counts = [first.tile_count if masking else first.topology.active_in_tiles, second.topology.active_in_tiles]
+    enough = [grid for grid, in_tiles in zip((first, second), counts, strict=True) if not in_tiles]
+    return min((grid.topology.keys for grid in enough), key=len, default=None)

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 
 from surefoot.runtime import checks
-from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.arrays import Array
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
-from surefoot.voxels import blending, cells, channels, filling, passes, placement, pruning, tasks, tiles
+from surefoot.voxels import blending, cells, channels, filling, passes, placement, pruning, sets, tasks, tiles
 from surefoot.voxels.blending import Recipe
 from surefoot.voxels.grid import Grid, check_grid
 from surefoot.voxels.placement import Supply, working_on
-from surefoot.voxels.tasks import Field, Flatness, Op, Rule
+from surefoot.voxels.tasks import Cells, Field, Op, Rule
 from surefoot.voxels.topology import Topology
 
 MOST_STEPS = 256
@@ -46,7 +46,7 @@ def dilate(grid: Grid, steps: int = 1, *, connectivity: int = 6, value: Any = No
     recipes = filling.painting(grid, values, Rule((Op.FIRST, Op.FIRST, Op.SECOND, Op.FIRST), tasks.WHERE_EITHER))
     with working_on(grid) as call:
         grown, flags = _grown(call, grid.topology, steps, connectivity)
-        keys = cells.distinct(grid.topology.host_keys, grown.host_keys[flags & Flatness.NONE_ACTIVE == 0])
+        keys = sets.joined(call, Cells(grid.topology.keys), Cells(grown.keys, flatness=flags))
         return blending.blend(call, "dilating", grid, grown, recipes, keys)
 
 
@@ -71,7 +71,7 @@ def erode(grid: Grid, steps: int = 1, *, connectivity: int = 6) -> Grid:
         recipes[name] = blending.unchanged(channel)._replace(rule=rule)
     with working_on(grid) as call:
         shrunk, _ = _grown(call, grid.topology, -steps, connectivity)
-        return pruning.prune_in(call, blending.blend(call, "eroding", grid, shrunk, recipes, shrunk.host_keys))
+        return pruning.prune_in(call, blending.blend(call, "eroding", grid, shrunk, recipes, shrunk.keys))
 
 
 def _checked(grid: Grid, steps: int, connectivity: int) -> tuple[int, int]:
@@ -81,7 +81,7 @@ def _checked(grid: Grid, steps: int, connectivity: int) -> tuple[int, int]:
     return checks.integer("steps", steps, 0, MOST_STEPS), int(connectivity)
 
 
-def _grown(call: Call, topology: Topology, steps: int, connectivity: int) -> tuple[Topology, HostArray]:
+def _grown(call: Call, topology: Topology, steps: int, connectivity: int) -> tuple[Topology, Array]:
     """The active voxels after dilation, or erosion if `steps` is negative; and each leaf's Flatness."""
     while True:
         now = max(min(steps, tasks.MOST_STEPS), -tasks.MOST_STEPS)
@@ -91,33 +91,32 @@ def _grown(call: Call, topology: Topology, steps: int, connectivity: int) -> tup
             return topology, flags
 
 
-def _round(call: Call, topology: Topology, steps: int, connectivity: int) -> tuple[Topology, HostArray]:
-    kernels, own = placement.backend(call), topology.host_keys
+def _round(call: Call, topology: Topology, steps: int, connectivity: int) -> tuple[Topology, Array]:
+    kernels, own = placement.backend(call), topology.keys
     supply = Supply(call, Field(topology, _NO_VALUES), reads=len(own) + 1)
     solid = topology.host_tiles.pick(topology.host_tiles.active)
     rim, outward = tiles.rims(solid, solid.active)
 
-    def around(keys: HostArray) -> Topology:
-        return supply.at(lambda: cells.widened(keys, (1, 1, 1))).topology
+    def around(leaves: Topology, span: slice) -> Topology:
+        return supply.at(lambda: cells.widened(leaves.host_keys[span], (1, 1, 1))).topology
 
     def needs(count: int) -> int:
         return supply.needs(3 * count)
 
     def reach(span: slice, keys: Array, out: Array) -> None:
-        kernels.reach(call, around(own[span]), keys, steps, out)
+        kernels.reach(call, around(topology, span), keys, steps, out)
 
     def grow(span: slice, keys: Array, *outputs: Array) -> None:
-        kernels.grow(call, around(result.host_keys[span]), keys, steps, connectivity, *outputs)
+        kernels.grow(call, around(result, span), keys, steps, connectivity, *outputs)
 
     if steps > 0:
-        directions = np.empty(len(own), np.uint32)
-        passes.over_leaves(call, "finding leaves", [topology.keys], [directions], reach, needs)
-        added = np.concatenate([cells.neighbours(own, directions), cells.neighbours(rim, outward)])
-        if (added == cells.NO_KEY).any():
-            raise cells.out_of_range("the dilation reaches past the last voxel", "move the grid nearer to the origin")
-    keys = cells.distinct(own, added if steps > 0 else rim)
+        directions = call.new_result(own.shape, np.uint32)
+        passes.over_leaves(call, "finding leaves", [own], [directions], reach, needs)
+        keys = sets.joined(call, Cells(own), Cells(own, directions), Cells(rim, outward))
+    else:
+        keys = sets.joined(call, Cells(own), Cells(rim))
     left = tiles.refined([solid], keys)
     result = placement.new_topology(call, keys, left._replace(active=~left.active))
-    flags = np.empty(len(keys), np.uint8)
+    flags = call.new_result(keys.shape, np.uint8)
     passes.over_leaves(call, "moving the border", [result.keys], [result.masks, flags], grow, needs)
     return result, flags

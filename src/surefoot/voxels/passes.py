@@ -43,7 +43,12 @@ def over_leaves(
     moving = [array for array in (*inputs, *outputs) if array is not None and not spans.is_local(call, array)]
     leaf_bytes = sum(array.itemsize * math.prod(array.shape[1:]) for array in moving)
 
+    count = len(inputs[0])
+
     def compute(box: Box, state: None) -> Piece:
+        if not moving and boxes.volume(box) == count:
+            work(box[0], *inputs, *outputs)
+            return Piece()
         parts = [(None, []) if array is None else spans.destination(call, array[box]) for array in outputs]
         work(box[0], *(call.read(array[box]) for array in inputs), *(part for part, _ in parts))
         return Piece([write for _, writes in parts for write in writes])
@@ -51,7 +56,7 @@ def over_leaves(
     def bytes_of(box: Box) -> int:
         return boxes.volume(box) * leaf_bytes + needs(boxes.volume(box))
 
-    pieces.run(call, Pass(stage, (len(inputs[0]),), bytes_of, compute, steps, largest=largest))
+    pieces.run(call, Pass(stage, (count,), bytes_of, compute, steps, largest=largest))
 
 
 def row_bytes(call: Call, array: Array, row: tuple[int, ...] | None = None) -> int:

@@ -57,11 +57,11 @@ def plain_copy(array: Array) -> Array:
         return copy
 
 
-def placed(call: Call, array: HostArray) -> Array:
+def placed(call: Call, array: Array) -> Array:
     return call.place(array) if array.size else call.new_result(array.shape, array.dtype)
 
 
-def new_topology(call: Call, keys: HostArray, tiles: Tiles) -> Topology:
+def new_topology(call: Call, keys: Array, tiles: Tiles) -> Topology:
     """Where the results are. Its masks are yet to be written."""
     masks = call.new_result((len(keys), cells.EDGE), np.uint64)
     return Topology(placed(call, keys), masks, *(placed(call, part) for part in tiles)).remembering(keys, tiles)
@@ -109,7 +109,7 @@ class Supply:
         leaves, tiles = cells.positions(topology.keys, keys), np.unique(topology.host_tiles.covering(keys))
         leaves = leaves[leaves >= 0]
         if self.needs(len(leaves)) > self._call.ledger.room:
-            raise MemoryError  # The piece is halved, before anything is gathered in vain.
+            raise self._call.ledger.shortage("a window of leaves", self.needs(len(leaves)))  # before it is gathered
         in_a_run = len(leaves) and leaves[-1] - leaves[0] + 1 == len(leaves)
         return self._read(slice(leaves[0], leaves[-1] + 1) if in_a_run else leaves, tiles[tiles >= 0])
 

@@ -1,18 +1,19 @@
 """Between leaves and tiles."""
 
 import math
+from functools import reduce
 
 import numpy as np
 
 from surefoot.runtime import arrays, checks
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
-from surefoot.voxels import blending, cells, passes, placement, tiles
+from surefoot.voxels import blending, cells, passes, placement, sets, tiles
 from surefoot.voxels.blending import NOWHERE
 from surefoot.voxels.channels import Channel
 from surefoot.voxels.grid import Grid, check_grid
 from surefoot.voxels.placement import working_on
-from surefoot.voxels.tasks import Flatness
+from surefoot.voxels.tasks import Cells, Flatness
 from surefoot.voxels.tiles import Tiles
 
 
@@ -60,16 +61,19 @@ def with_leaves(call: Call, grid: Grid, keys: HostArray) -> Grid:
     if not len(keys):
         return grid
     recipes = {name: blending.unchanged(channel) for name, channel in grid.channels.items()}
-    return blending.blend(call, "making leaves", grid, NOWHERE, recipes, cells.distinct(grid.topology.host_keys, keys))
+    joined = sets.joined(call, Cells(grid.topology.keys), Cells(cells.distinct(keys)))
+    return blending.blend(call, "making leaves", grid, NOWHERE, recipes, joined)
 
 
 def prune_in(call: Call, grid: Grid, tolerance: float = 0) -> Grid:
-    keys, old = grid.topology.host_keys, grid.topology.host_tiles
     found = {name: _flatness(call, grid.topology.masks, channel, tolerance) for name, channel in grid.channels.items()}
-    flags = np.bitwise_and.reduce([flags for flags, _ in found.values()])
-    active, inactive = flags & Flatness.ALL_ACTIVE != 0, flags & Flatness.NONE_ACTIVE != 0
-    void = inactive & (flags & Flatness.LIKE_BACKGROUND != 0)
-    flat = (active | inactive) & ~void & (flags & Flatness.LIKE_FIRST != 0)
+    flags = reduce(np.bitwise_and, [flags for flags, _ in found.values()])
+    like_first, like_background, active, inactive = (flags & np.uint8(bit) != 0 for bit in Flatness)
+    void = inactive & like_background
+    flat = (active | inactive) & ~void & like_first
+    if not (grid.tile_count or flat.any() or void.any()):
+        return grid
+    keys, old = grid.topology.host_keys, grid.topology.host_tiles
     backgrounds = [channel.background for channel in grid.channels.values()]
     old_values = {name: arrays.to_numpy(channel.tiles) for name, channel in grid.channels.items()}
     old, old_values = blending.tidied(old, old_values, backgrounds, tolerance)

@@ -40,6 +40,8 @@ class Scatter:
         only_counts = self.footprint is NEAREST and not columns
         components = 0 if only_counts else 1 + max((math.prod(column.shape[1:]) for column in columns), default=0)
 
+        spare = min(call.footprint(0), call.ledger.room // 2)
+
         def work(span: slice, keys: Array, masks: Array, out: Array, *means: Array) -> None:
             index = kernels.index(call, keys)
             before, *others = [supply.at(lambda: topology.host_keys[span]) for supply in supplies]
@@ -56,9 +58,9 @@ class Scatter:
             return None
 
         def needs(count: int) -> int:
-            """With a third more, for the points."""
+            """With a third more, and at least a small piece, for the points."""
             own = count * components * TALLY_BYTES + kernels.index_bytes(count)
-            return 4 * (own + sum(supply.needs(count) for supply in supplies)) // 3 + count * cells.VOXELS
+            return 4 * (own + sum(supply.needs(count) for supply in supplies)) // 3 + count * cells.VOXELS + spare
 
         outputs = [topology.masks, *leaves.values()]
         passes.over_leaves(call, "making leaves", [topology.keys], outputs, work, needs, largest=call.ledger.budget)
@@ -82,7 +84,7 @@ class Scatter:
 
         def needs(count: int) -> int:
             own = passes.row_bytes(call, self.source()) + (0 if column is None else passes.row_bytes(call, column))
-            return count * own + call.if_cpu(self.kernels.cells_bytes(call, count, self.footprint))
+            return count * own
 
         def compute(span: slice, state: None) -> Piece:
             values = None if column is None else spans.read(call, column, span, row)

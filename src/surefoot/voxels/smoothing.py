@@ -10,7 +10,7 @@ from surefoot.runtime import arrays, checks
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
-from surefoot.voxels import cells, passes, placement, pruning, tasks, tiles
+from surefoot.voxels import cells, passes, placement, pruning, sets, tasks, tiles
 from surefoot.voxels.channels import INT32, LEAF, Channel
 from surefoot.voxels.grid import Grid, check_grid
 from surefoot.voxels.placement import Supply, working_on
@@ -89,8 +89,8 @@ def _gaussian(sigma: float) -> HostArray:
 def _changing_cells(grid: Grid, names: list[str], taps: Taps) -> HostArray:
     """The cells of active tiles that are within reach of another value."""
     own = grid.topology.host_tiles
-    if not own.active.any():
-        return tiles.NONE.keys
+    if not grid.topology.active_in_tiles:
+        return tiles.NO_TILES.keys
     solid = own.pick(own.active)
     labels = tiles.labelled(solid, [arrays.to_numpy(grid.channels[name].tiles)[own.active] for name in names])
     near = cells.widened(tiles.rims(solid, labels)[0], [max(len(along) // 2 - cells.EDGE, 0) for along in taps])
@@ -111,10 +111,10 @@ def _smoothed(call: Call, field: Field, taps: Taps) -> Channel:
 
     def by_axis(span: slice, keys: Array, out: Array) -> None:
         """Along z, y and x. Each step makes just the leaves that the next one reads."""
-        along_x = cells.widened(topology.host_keys[span], (radii[0], 0, 0))
+        along_x = sets.widened(call, keys, 0, radii[0])
         so_far = original = source(span)
-        for axis, wanted in (2, cells.widened(along_x, (0, radii[1], 0))), (1, along_x):
-            values, own = call.empty((len(wanted), *LEAF, *channel.item), np.float32), call.read(wanted)
+        for axis, own in (2, sets.widened(call, along_x, 1, radii[1])), (1, along_x):
+            values = call.empty((len(own), *LEAF, *channel.item), np.float32)
             kernels.smooth_along(call, so_far, own, axis, call.read(taps[axis]), None, values)
             only_keys = Topology(own, None, own[:0], None, None)
             so_far = Field(only_keys, Channel(values, None, channel.background.astype(np.float32)))

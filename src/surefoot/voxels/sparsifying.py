@@ -83,9 +83,8 @@ def from_dense(
             if criterion.threshold is not None and background is None:
                 criterion = criterion._replace(background=_below(criterion.threshold, lowest, stored))
             value = channels.converted(criterion.background, stored)[()]
-            flat_keys = cutter.keys_of(flat)
-            order = np.argsort(flat_keys)
-            solid = Tiles(flat_keys[order], np.zeros(len(flat), np.uint8), np.ones(len(flat), bool))
+            order = np.argsort(flat)
+            solid = Tiles(flat[order], np.zeros(len(flat), np.uint8), np.ones(len(flat), bool))
             solid, values = blending.tidied(solid, {name: tile_values[order]}, [value])
             topology, made = cutter.cut(criterion, leaves, solid, value)
         channel = Channel(made, placement.placed(call, values[name]), value)

@@ -12,13 +12,14 @@ from surefoot.runtime import arrays, checks
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
-from surefoot.voxels import blending, cells, channels, filling, passes, placement, tasks, transforms
+from surefoot.voxels import blending, cells, channels, filling, passes, placement, sets, tasks, transforms
+from surefoot.voxels._gpu import resident
 from surefoot.voxels.blending import NOWHERE
 from surefoot.voxels.channels import Channel
 from surefoot.voxels.grid import Grid, check_grid
 from surefoot.voxels.placement import working_on
 from surefoot.voxels.scattering import NEAREST, Scatter
-from surefoot.voxels.tasks import Field, Footprint
+from surefoot.voxels.tasks import Cells, Field, Footprint
 from surefoot.voxels.transforms import Transform
 
 COUNT, WEIGHT = "count", "weight"
@@ -62,9 +63,15 @@ def from_points(
     [[[2, 0, 1]]]
     """
     where = transforms.chosen(transform, "voxel_size", voxel_size, origin)
-    first = {WEIGHT: np.float32(0)} if checks.number("radius", radius, 0, math.inf) else {COUNT: np.int32(0)}
-    blank = Grid(NOWHERE, {own: filling.blank(zero) for own, zero in first.items()}, where, name)
-    return add_points(blank, points, attributes=attributes, radius=radius)
+    radius = checks.number("radius", radius, 0, math.inf)
+    if not radius and attributes is None and not arrays.on_host(points):
+        counted = resident.counted(
+            points, where.mapping, lambda topology, own: Grid(topology, {COUNT: own}, where, name)
+        )
+        if counted is not None:
+            return counted
+    first = {WEIGHT: filling.blank(np.float32(0))} if radius else {COUNT: filling.blank(np.int32(0))}
+    return add_points(Grid(NOWHERE, first, where, name), points, attributes=attributes, radius=radius)
 
 
 def add_points(grid: Grid, points: Array, *, attributes: Mapping[str, Array] | None = None, radius: float = 0) -> Grid:
@@ -95,7 +102,7 @@ def add_points(grid: Grid, points: Array, *, attributes: Mapping[str, Array] | N
             point = arrays.to_numpy(rows[outside])
             what = f"point {outside}, {point.tolist()}, is at voxel {grid.transform.to_index(point).round().tolist()}"
             raise cells.out_of_range(what, "remove it, use larger voxels, or put origin= near the points")
-        keys = cells.distinct(keys, grid.topology.host_keys) if grid.leaf_count else keys
+        keys = sets.joined(call, Cells(keys), Cells(grid.topology.keys))
         recipes = {name: blending.unchanged(channel) for name, channel in old.items()}
         new_tiles, tile_values = blending.blended_tiles(grid.topology, NOWHERE, recipes, keys)
         topology = placement.new_topology(call, keys, new_tiles)

@@ -72,6 +72,16 @@ def everywhere(op: Op, active_cases: int = WHERE_FIRST) -> Rule:
     return Rule((op, op, op, op), active_cases)
 
 
+class Cells(NamedTuple):
+    """Some cells, for a set."""
+
+    keys: Array
+    directions: Array = None  # uint32: not each cell itself, but its neighbours in these
+    flatness: Array = None  # uint8: without those that have NONE_ACTIVE
+    axis: int = 0
+    reach: int = 0  # with all that are up to so many cells away along the axis
+
+
 class Method(IntEnum):
     NEAREST = 0
     TRILINEAR = 1

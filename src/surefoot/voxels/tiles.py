@@ -5,13 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from surefoot.runtime import host
-from surefoot.runtime.arrays import HostArray
+from surefoot.runtime import arrays, host
+from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.errors import OutOfMemoryError
 from surefoot.runtime.sizes import format_bytes
 from surefoot.voxels import cells
 from surefoot.voxels.cells import EDGES, SPANS
-from surefoot.voxels.channels import alike
 
 BYTES_PER_CELL = 160  # on the host, while it is planned
 
@@ -28,6 +27,8 @@ class Tiles(NamedTuple):
         """The number of the tile that holds each cell's first voxel, or -1."""
         if not len(self.keys):
             return np.full(keys.shape, -1)
+        if keys is self.keys:
+            return np.arange(len(keys))
         at = np.searchsorted(self.keys, keys, "right") - 1
         return np.where((at >= 0) & (keys - self.keys[at] < SPANS[self.levels[at]]), at, -1)
 
@@ -35,7 +36,7 @@ class Tiles(NamedTuple):
         return np.append(self.active, False)[self.covering(keys)]
 
 
-NONE = Tiles(np.empty(0, np.int64), np.empty(0, np.uint8), np.empty(0, bool))
+NO_TILES = Tiles(np.empty(0, np.int64), np.empty(0, np.uint8), np.empty(0, bool))
 
 
 def of_levels(keys: Sequence[HostArray], *, active: bool) -> Tiles:
@@ -65,18 +66,22 @@ def parents(keys: HostArray, level: int) -> HostArray:
     return keys & -SPANS[level]
 
 
-def refined(sets: Sequence[Tiles], leaves: HostArray) -> Tiles:
+def refined(sets: Sequence[Tiles], leaves: Array) -> Tiles:
     """Inactive tiles over all that the `sets` cover but for `leaves`, none of which straddles a tile of any set."""
     if not any(len(tiles.keys) for tiles in sets):
-        return NONE
+        return NO_TILES
+    leaves = arrays.to_numpy(leaves)
     keys = [cells.distinct(*(tiles.keys[tiles.levels == level] for tiles in sets)) for level in range(3)]
     for level in (2, 1):
-        if len(keys[level]):
-            finer = cells.distinct(*(parents(part, level) for part in (leaves, *keys[:level])))
-            split = cells.positions(finer, keys[level]) >= 0
-            keys[level - 1] = cells.distinct(keys[level - 1], children(keys[level][split], level))
-            keys[level] = keys[level][~split]
-    keys[0] = keys[0][cells.positions(leaves, keys[0]) < 0]
+        starts, ends = keys[level], keys[level] + (SPANS[level] - 1)
+        holds = [part.searchsorted(ends, "right") > part.searchsorted(starts) for part in (leaves, *keys[:level])]
+        if (split := np.logical_or.reduce(holds)).any():
+            keys[level - 1], keys[level] = (
+                cells.distinct(keys[level - 1], children(starts[split], level)),
+                starts[~split],
+            )
+    taken = cells.positions(keys[0], leaves)
+    keys[0] = np.delete(keys[0], taken[taken >= 0])
     return of_levels(keys, active=False)
 
 
@@ -87,13 +92,11 @@ def merged(tiles: Tiles, values: Sequence[HostArray]) -> tuple[Tiles, HostArray]
         count = SPANS[level] // SPANS[level - 1]
         if len(sources) < count:
             continue
-        unlike = (tiles.levels[1:] != tiles.levels[:-1]) | (tiles.active[1:] != tiles.active[:-1])
-        for channel in values:
-            unlike |= ~alike(channel[sources[1:]], channel[sources[:-1]])
-        unlike |= parents(tiles.keys[1:], level) != parents(tiles.keys[:-1], level)
-        starts = np.flatnonzero(np.append(True, unlike))
-        lengths = np.diff(starts, append=len(sources))
+        bits = [part for channel in values for part in bits_of(channel[sources])]
+        starts, lengths = runs(tiles.levels, tiles.active, parents(tiles.keys, level), *bits)
         full = (lengths == count) & (tiles.levels[starts] == level - 1)
+        if not full.any():
+            continue
         kept, levels = np.repeat(~full, lengths), tiles.levels.copy()
         kept[starts[full]], levels[starts[full]] = True, level
         tiles, sources = tiles._replace(levels=levels).pick(kept), sources[kept]
@@ -102,15 +105,27 @@ def merged(tiles: Tiles, values: Sequence[HostArray]) -> tuple[Tiles, HostArray]
 
 def labelled(tiles: Tiles, values: Sequence[HostArray]) -> HostArray:
     """A number for each tile, which is the same for tiles that are."""
-    columns = [np.ascontiguousarray(part).view(np.uint8).reshape(len(part), -1) for part in (tiles.active, *values)]
-    rows = np.concatenate(columns, axis=1)
-    return np.unique(rows.view(f"V{rows.shape[1]}")[:, 0], return_inverse=True)[1]
+    columns = [tiles.active, *(part for channel in values for part in bits_of(channel))]
+    starts, lengths = runs(*columns)
+    rows = np.stack([part[starts] for part in columns], axis=1)
+    return np.repeat(np.unique(rows, axis=0, return_inverse=True)[1].ravel(), lengths)
+
+
+def bits_of(values: HostArray) -> HostArray:
+    """For each component, the values as integers: so NaN equals NaN."""
+    return np.atleast_2d(values.view(f"u{values.itemsize}").T)
+
+
+def runs(*columns: HostArray) -> tuple[HostArray, HostArray]:
+    """Where each run of equal rows starts, and its length. Neighbouring tiles are mostly equal."""
+    starts = np.flatnonzero(np.append(True, np.logical_or.reduce([part[1:] != part[:-1] for part in columns])))
+    return starts, np.diff(starts, append=len(columns[0]))
 
 
 def rims(tiles: Tiles, labels: HostArray) -> tuple[HostArray, HostArray]:
     """The 8³ cells of tiles that touch anything but a tile of their own label, and the directions in which they do."""
     keys, directions = np.empty(0, np.int64), np.empty(0, np.uint32)
-    for level in (2, 1, 0):
+    for level in (2, 1, 0) if len(tiles.keys) else ():
         inside = _facing_children(keys, directions, level + 1) if len(keys) else keys
         keys = cells.distinct(inside, tiles.keys[tiles.levels == level])
         own, directions = labels[tiles.covering(keys)], np.zeros(len(keys), np.uint32)

@@ -9,7 +9,7 @@ import numpy as np
 from surefoot.runtime import arrays
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.voxels import cells
-from surefoot.voxels.tiles import Tiles
+from surefoot.voxels.tiles import NO_TILES, Tiles
 
 Index = tuple[int, int, int]
 Bounds = tuple[Index, Index]  # the first and the last voxel, each as x, y, z
@@ -53,11 +53,11 @@ class Topology:
 
     @cached_property
     def host_tiles(self) -> Tiles:
-        return Tiles(*map(arrays.to_numpy, self.arrays[2:]))
+        return Tiles(*map(arrays.to_numpy, self.arrays[2:])) if len(self.tile_keys) else NO_TILES
 
-    def remembering(self, keys: HostArray, tiles: Tiles) -> Self:
+    def remembering(self, keys: Array, tiles: Tiles) -> Self:
         """Spares the download of what was made on the host."""
-        vars(self).update(host_keys=keys, host_tiles=tiles)
+        vars(self).update({"host_keys": keys} if arrays.on_host(keys) else {}, host_tiles=tiles)
         return self
 
     @property
@@ -69,7 +69,7 @@ class Topology:
     def tile_origins(self) -> HostArray:
         return cells.origins_of(self.host_tiles[0])
 
-    @property
+    @cached_property
     def active_in_tiles(self) -> int:
         _, levels, active = self.host_tiles
         tiles = np.bincount(levels[active], minlength=3).tolist()

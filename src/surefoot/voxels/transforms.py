@@ -1,6 +1,7 @@
 """Where a grid's voxels are in the world."""
 
-from functools import cached_property
+import math
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -139,10 +140,17 @@ def chosen(transform: Any, size_name: str, size: Any, origin: Any, *, reverse: b
         return transform if isinstance(transform, Transform) else Transform(transform)
     if size is None:
         raise InputError(f"neither {size_name} nor transform is given: give the side of a voxel as {size_name}=")
+    if type(size) in (int, float) and 0 < size < math.inf and origin is None:
+        return _cubic(size)
     sizes = triple(size_name, size)
     if sizes.min() <= 0:
         raise InputError(f"{size_name} is {size!r}: give sizes above 0")
     return Transform.scaling(sizes[::-1] if reverse else sizes, origin=(0, 0, 0) if origin is None else origin)
+
+
+@lru_cache(maxsize=64)
+def _cubic(size: float) -> Transform:
+    return Transform.scaling(size)
 
 
 def triple(name: str, value: Any) -> HostArray:

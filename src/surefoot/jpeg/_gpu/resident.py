@@ -41,13 +41,15 @@ def encode(
         return None
     if library and library not in sys.modules and library != "cupy":
         return None
-    return direct.with_scratch(_prepare, (reading, recipe, library, stacked), array, opening)
+    return direct.with_scratch(_prepare, (reading, recipe, library, stacked), "image", array, opening)
 
 
 @lru_cache(maxsize=64)
 def _prepare(
-    key: tuple[Reading, Recipe, str | None, bool], shape: tuple[int, ...], strides: tuple[int, ...]
+    key: tuple[Reading, Recipe, str | None, bool], shape: tuple[int, ...], strides: tuple[int, ...], dtype: Any
 ) -> direct.ScratchJob | None:
+    if dtype != np.uint8:
+        return None
     reading, recipe, library, stacked = key
     model = as_strided(np.zeros(1, np.uint8), shape, strides).view(_Layout)
     try:
@@ -71,12 +73,12 @@ def _run(
     library: str | None,
     device: CudaDevice,
     stream: Any,
-    source: int,
+    source: Any,
     scratch: Any,
     opening: bytes,
 ) -> list[Any] | None:
     cupy, end = device.cupy, scratch.ptr + batch.scratch_bytes
-    batch.encode(device, stream, source + offset, scratch.ptr, end)
+    batch.encode(device, stream, source.data.ptr + offset, scratch.ptr, end)
     reports = batch.reports(device.download_bytes(end, batch.pictures * batch.report_bytes, stream))
     if (longest := max([report.length for report in reports])) > batch.room:
         return None

@@ -1,4 +1,4 @@
-"""Kernels' constants, and their ``struct`` arguments."""
+"""What kernels are given: constants, structures, and memory that is clear."""
 
 from pathlib import Path
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from surefoot.runtime.arrays import Array, HostArray
-from surefoot.runtime.cuda import BLOCK
+from surefoot.runtime.cuda import BLOCK, CudaCall
 from surefoot.runtime.kernels import Kernel, structure
 from surefoot.voxels import cells, channels, tasks
 from surefoot.voxels.channels import Channel
@@ -14,10 +14,12 @@ from surefoot.voxels.tasks import Field, Footprint, Points
 from surefoot.voxels.topology import Topology
 
 ROWS = cells.EDGE**2
+POINTS_PER_THREAD = 4
 
 _CONSTANTS = {
     "LIMIT": cells.LIMIT,
     "BLOCK": BLOCK,
+    "POINTS_PER_THREAD": POINTS_PER_THREAD,
     "LEAVES_PER_BLOCK": BLOCK // ROWS,
     **{name: getattr(tasks, name) for name in ("MARGIN", "FUSED_RADIUS", "SUM_BITS", "LEAST_WEIGHT")},
     **{str(dtype).upper(): kind for kind, dtype in enumerate(channels.TYPES)},
@@ -57,9 +59,16 @@ def numbers(array: Array) -> tuple[int, ...]:
 def points(given: Points) -> HostArray:
     array, (matrix, origin, divisors, snap) = given
     keys, rows = (array, None) if array.ndim == 1 else (None, array)
-    entries = matrix.ravel().tolist()
-    mapping = *entries, *origin.tolist(), *divisors.tolist(), snap, entries == [1, 0, 0, 0, 1, 0, 0, 0, 1]
-    return structure("QqiiQq" + 16 * "d" + "q", *numbers(rows), address(keys), given.total, *mapping)
+    entries, sizes = matrix.ravel().tolist(), divisors.tolist()
+    mapping = (
+        *entries,
+        *origin.tolist(),
+        *sizes,
+        *[1 / size for size in sizes],
+        snap,
+        entries == [1, 0, 0, 0, 1, 0, 0, 0, 1],
+    )
+    return structure("QqiiQq" + 19 * "d" + "q", *numbers(rows), address(keys), given.total, *mapping)
 
 
 def footprint(given: Footprint) -> HostArray:
@@ -72,3 +81,13 @@ def three(value: Any) -> list[float]:
 
 def address(array: Array) -> int:
     return 0 if array is None or not array.size else array.data.ptr
+
+
+def clear(call: CudaCall, array: Array) -> None:
+    call.xp.cuda.runtime.memsetAsync(array.data.ptr, 0, array.nbytes, call.stream.ptr)
+
+
+def zeros(call: CudaCall, shape: tuple[int, ...], dtype: type) -> Array:
+    array = call.empty(shape, dtype)
+    clear(call, array)
+    return array

@@ -102,6 +102,7 @@ __global__ void survey_dense(Window window,
 __global__ void __launch_bounds__(BLOCK, 3)
     cut_leaves(Window window,
                const int* corners,  // [count, 3]: x, y and z in the window
+               const Key* keys,     // [count]: in their place, if the window starts at voxel 0
                int count,
                const Offset* places,  // [count]: where each leaf goes in the target; or none, for in order
                Target target, Byte* masks) {
@@ -109,7 +110,8 @@ __global__ void __launch_bounds__(BLOCK, 3)
   __shared__ unsigned short around[LEAVES_PER_BLOCK][SIDE][SIDE];
   const int group = threadIdx.x / ROWS, thread = threadIdx.x % ROWS, x = thread % EDGE, y = thread / EDGE;
   const Offset leaf = min(blockIdx.x * LEAVES_PER_BLOCK + group, count - 1);  // Spare threads repeat the last.
-  const int x0 = corners[3 * leaf], y0 = corners[3 * leaf + 1], z0 = corners[3 * leaf + 2];
+  const auto corner = [&](int axis) { return keys ? origin_along(keys[leaf], axis) : corners[3 * leaf + axis]; };
+  const int x0 = corner(0), y0 = corner(1), z0 = corner(2);
   unsigned mask = 0, kept = 0;
   double values[EDGE];
   if (window.thresholds) {
@@ -148,24 +150,27 @@ __global__ void __launch_bounds__(BLOCK, 3)
 struct Box { int x, y, z, width, height, depth; };
 
 // Writes values; or, if the target has no components, a byte that says whether each voxel is active.
-__global__ void __launch_bounds__(BLOCK, 3) densify(Tree tree, Values values, Box box, Target target) {
-  const Offset own = thread_index(), plane = Offset(box.width) * box.height, layer = own / plane;
-  const Offset in_plane = own - layer * plane, z0 = (box.z & -EDGE) + layer * EDGE;
-  if (z0 >= box.z + box.depth) return;
-  const int x = box.x + int(in_plane % box.width), y = box.y + int(in_plane / box.width);
-  const Slot slot = find(tree, key_of(x, y, int(z0)));
-  const int row = voxel_in_leaf(x, y, 0) / EDGE;
-  const unsigned mask = target.components ? 0 : row_mask(tree, slot, row);
+// Here a thread owns a leaf's whole plane of one x, so that a search serves 64 voxels.
+__global__ void __launch_bounds__(BLOCK, 4) densify(Tree tree, Values values, Box box, Target target) {
+  const int down = ((box.y & 7) + box.height + EDGE - 1) / EDGE;
+  const Offset line = thread_index() / box.width, z0 = (box.z & -EDGE) + line / down * EDGE - box.z;
+  if (z0 >= box.depth) return;
+  const int x = thread_index() - line * box.width, y0 = (box.y & -EDGE) + int(line % down) * EDGE - box.y;
+  const Slot slot = find(tree, key_of(box.x + x, box.y + y0, box.z + int(z0)));
+  const Offset plane = Offset(box.width) * box.height;
 #pragma unroll 1
-  for (int component = 0; component < max(target.components, 1); component++) {
+  for (int turn = 0; turn < EDGE * max(target.components, 1); turn++) {
+    const int y = y0 + turn % EDGE, component = turn / EDGE, row = ((box.x + x) & 7) * EDGE + turn % EDGE;
+    if (y < 0 || y >= box.height) continue;
+    const Offset first = z0 * plane + Offset(y) * box.width + x;
+    const unsigned mask = target.components ? 0 : row_mask(tree, slot, row);
     double eight[EDGE];
     load_row(values, slot, row, component, eight);
 #pragma unroll
     for (int z = 0; z < EDGE; z++) {
-      const Offset depth = z0 + z - box.z, item = depth * plane + in_plane;
-      if (depth < 0 || depth >= box.depth) continue;
-      if (target.components) store(target, item, component, eight[z]);
-      else static_cast<Byte*>(target.data)[item] = mask >> z & 1;
+      if (z0 + z < 0 || z0 + z >= box.depth) continue;
+      if (target.components) store(target, first + z * plane, component, eight[z]);
+      else static_cast<Byte*>(target.data)[first + z * plane] = mask >> z & 1;
     }
   }
 }

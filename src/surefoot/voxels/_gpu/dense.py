@@ -8,8 +8,7 @@ from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.cuda import BLOCK, WARP, CudaCall
 from surefoot.runtime.kernels import structure
 from surefoot.voxels._gpu import arguments
-from surefoot.voxels._gpu.arguments import ROWS, kernel, target
-from surefoot.voxels._gpu.scatter import zeros
+from surefoot.voxels._gpu.arguments import ROWS, kernel, target, zeros
 from surefoot.voxels.cells import EDGE
 from surefoot.voxels.tasks import Criterion, Field
 from surefoot.voxels.topology import Index
@@ -38,18 +37,22 @@ def survey_dense(
 def cut_leaves(
     call: CudaCall, window: Array, criterion: Criterion, corners: Array, places: Array, out: Array, masks: Array
 ) -> None:
-    """The leaves at int32 `corners` (x, y, z) of a window: into int64 `places` of `out` and `masks`, or in order."""
-    given = _window(window, criterion), corners, np.int32(len(corners)), places, target(out, out.shape[4:]), masks
+    """The leaves at int32 `corners` (x, y, z) of a window: into int64 `places` of `out` and `masks`, or in order.
+
+    On a GPU alone, keys may stand for the corners.
+    """
+    where = *((None, corners) if corners.ndim == 1 else (corners, None)), np.int32(len(corners)), places
+    given = _window(window, criterion), *where, target(out, out.shape[4:]), masks
     call.launch(CUT_LEAVES, ROWS * len(corners), *given)
 
 
 def densify(call: CudaCall, source: Field, corner: Index, out: Array) -> None:
     """Fill ``out[z, y, x]`` from the voxel `corner` on: with values; or, if it is bool, with activity."""
     depth, height, width = out.shape[:3]
-    layers = (corner[2] % EDGE + depth + EDGE - 1) // EDGE
+    down, deep = (-(-(start % EDGE + size) // EDGE) for start, size in zip(corner[1:], (height, depth), strict=True))
     to = structure("Qii", out.data.ptr, 0, 0) if out.dtype == bool else target(out, out.shape[3:])
     box = structure("iiiiii", *corner, width, height, depth)
-    call.launch(DENSIFY, layers * height * width, *arguments.field(source), box, to)
+    call.launch(DENSIFY, deep * down * width, *arguments.field(source), box, to)
 
 
 def _window(window: Array, criterion: Criterion) -> HostArray:

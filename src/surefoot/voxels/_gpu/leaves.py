@@ -17,8 +17,15 @@ from surefoot.voxels.topology import Topology
 BLEND = kernel("blend.cu", "blend", **{op.name: op for op in tasks.Op})
 REACH = kernel("morphology.cu", "reach")
 GROW = kernel("morphology.cu", "grow")
-SMOOTH = kernel("smooth.cu", "smooth", *map(str, range(1, tasks.FUSED_RADIUS + 1)))
-SMOOTH_ALONG = kernel("smooth.cu", "smooth_along")
+LEAVES_PER_WARP = 4
+SMOOTH_WARPS = {1: 8, 2: 8, 3: 4, 4: 4}  # by radius: what 48 KiB of shared memory allow
+SMOOTH = kernel(
+    "smooth.cu",
+    "smooth",
+    *(f"{radius}, {plain}, {warps}" for radius, warps in SMOOTH_WARPS.items() for plain in ("true", "false")),
+    LEAVES_PER_WARP=LEAVES_PER_WARP,
+)
+SMOOTH_ALONG = kernel("smooth.cu", "smooth_along", LEAVES_PER_WARP=LEAVES_PER_WARP)
 SUMMARISE = kernel("summaries.cu", "summarise")
 FLATNESS = kernel("summaries.cu", "flatness")
 
@@ -30,7 +37,7 @@ def blend(
     ops = sum(op << 4 * case for case, op in enumerate(rule.ops))
     how = structure("dddiii", *arguments.three(background), ops, rule.active_cases, rule.follows)
     where = keys, np.int32(len(keys)), target(out, out.shape[4:]), masks
-    call.launch(BLEND, ROWS * len(keys), *field(first), *field(second), how, *where)
+    call.launch(BLEND, WARP * len(keys), *field(first), *field(second), how, *where)
 
 
 def reach(call: CudaCall, topology: Topology, keys: Array, steps: int, directions: Array) -> None:
@@ -47,11 +54,14 @@ def grow(
 
 
 def smooth(call: CudaCall, source: Field, keys: Array, taps: HostArray, out: Array) -> None:
-    """`taps` are float32 for x, y and z, all of one radius from 1 to FUSED_RADIUS. Inactive voxels stay as they are."""
+    """Leaves of the source. `taps` are float32 for x, y and z, of one radius up to FUSED_RADIUS, but not 0."""
     padded = np.zeros((3, 2 * tasks.FUSED_RADIUS + 1), np.float32)
     padded[:, : taps.shape[1]] = taps
     given = *field(source), keys, np.int32(len(keys)), packed(padded), target(out, out.shape[4:])
-    call.launch(SMOOTH, ROWS * len(keys), *given, variant=str(taps.shape[1] // 2))
+    radius, plain = taps.shape[1] // 2, "true" if out.ndim == 4 and out.dtype == np.float32 else "false"
+    warps = SMOOTH_WARPS[radius]
+    threads = WARP * warps * -(-len(keys) // (warps * LEAVES_PER_WARP))
+    call.launch(SMOOTH, threads, *given, variant=f"{radius}, {plain}, {warps}", block=WARP * warps)
 
 
 def smooth_along(

@@ -7,7 +7,7 @@ struct Points {
   Numbers numbers;  // [count, 3], unless there are keys
   const Key* keys;  // [count / 512]
   Offset count;
-  double matrix[3][3], origin[3], divisors[3], snap;
+  double matrix[3][3], origin[3], divisors[3], reciprocals[3], snap;
   Offset upright;  // the matrix is the identity
 };
 
@@ -39,4 +39,40 @@ __device__ inline bool index_of(const Points& points, Offset point, double (&ind
 __device__ inline double snapped(const Points& points, double index) {
   const double nearest = floor(index + 0.5);
   return fabs(index - nearest) <= points.snap ? nearest : index;
+}
+
+// Calls act(point, x, y, z) with the nearest voxel of each finite point in a thread block's share. A thread loads
+// several points together. It multiplies where index_of divides, and asks that only if the two might round apart.
+template <class Act>
+__device__ inline void for_nearest_voxels(const Points& points, Offset share, Act act) {
+  constexpr double ROUNDER = 0x1.8p52;  // Adding it leaves the nearest whole number in the low bits.
+  const Offset first = share * BLOCK * POINTS_PER_THREAD + threadIdx.x;
+  double at[3 * POINTS_PER_THREAD];
+  AS_TYPED(double, points.numbers, for (int i = 0; i < 3 * POINTS_PER_THREAD; i++) {
+    at[i] = double(value_of(data[3 * min(first + i / 3 * BLOCK, points.count - 1) + i % 3]));
+  })
+  int voxels[POINTS_PER_THREAD][3];
+  unsigned doubtful = 0;
+#pragma unroll
+  for (int i = 0; i < POINTS_PER_THREAD; i++) {
+    const double from[] = {at[3 * i] - points.origin[0], at[3 * i + 1] - points.origin[1],
+                           at[3 * i + 2] - points.origin[2]};
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
+      const double index = points.upright ? from[axis] * points.reciprocals[axis] : dot(points.matrix[axis], from);
+      const double shifted = index + ROUNDER;
+      voxels[i][axis] = int(__double_as_longlong(shifted));
+      if (!(fabs(index - (shifted - ROUNDER)) < 0.499999 && fabs(index) < 2. * LIMIT)) doubtful |= 1 << i;
+    }
+  }
+#pragma unroll
+  for (int i = 0; i < POINTS_PER_THREAD; i++)
+    if (first + i * BLOCK < points.count && !(doubtful >> i & 1))
+      act(first + i * BLOCK, voxels[i][0], voxels[i][1], voxels[i][2]);
+  for (; doubtful; doubtful &= doubtful - 1) {
+    const Offset point = first + (__ffs(doubtful) - 1) * BLOCK;
+    double index[3];
+    if (point < points.count && index_of(points, point, index))
+      act(point, int(floor(index[0] + .5)), int(floor(index[1] + .5)), int(floor(index[2] + .5)));
+  }
 }

@@ -1,53 +1,9 @@
-// From points to leaves. Cells are told apart by hashing, so that only the distinct ones are ever sorted.
-// Tables hold a key plus 1, are probed linearly, and start as zeros.
+// From points to the values of leaves.
 #include "voxels/_gpu/patches.cuh"
 #include "voxels/_gpu/values.cuh"
 
-__device__ inline Offset hashed(Key key, int bits) {
-  const Bits golden = 0x9e3779b97f4a7c15ull, once = Bits(key) * golden;
-  return (once ^ once >> 32) * golden >> (64 - bits);
-}
-
-struct Report {
-  Bits found;    // cells. More than half the table means that it was too small.
-  Bits outside;  // how far from the end the first point is that hits past the limits, or 0
-};
-
-template <bool Wide>
-__device__ inline bool hits_any(const Patch<Wide>& patch, const Footprint& footprint) {
-  FOR_VOXELS(patch) if (patch.weight(footprint, x, y, z) > 0) return true;
-  return false;
-}
-
-// Lists the cells that points hit, each once. Almost all threads find theirs in the table by one plain load.
-template <bool Wide>
-__global__ void list_cells(Points points, Footprint footprint, int bits,
-                           Report* report) {  // then the table of 2^bits words, then the list of half as many
-  Patch<Wide> patch;
-  if (!patch.find(points, footprint)) return;
-  if (Wide && !hits_any(patch, footprint)) return;
-  const Key key = patch.key();
-  if (key == NO_KEY) {
-    atomicMax(&report->outside, Bits(points.count - patch.point));
-    return;
-  }
-  const Offset size = Offset(1) << bits;
-  Bits* table = reinterpret_cast<Bits*>(report + 1);
-  for (Offset at = hashed(key, bits), probes = 1;; at = (at + 1) & (size - 1), probes++) {
-    Bits held = table[at];
-    if (!held) held = atomicCAS(table + at, Bits(0), Bits(key) + 1);
-    if (held == Bits(key) + 1) return;
-    if (!held) {
-      const Offset place = atomicAdd(&report->found, Bits(1));
-      if (place < size / 2) table[size + place] = key;
-      return;
-    }
-    if (probes % 8 == 0 && *static_cast<volatile Bits*>(&report->found) > Bits(size / 2)) return;
-  }
-}
-
-// An entry is a key plus 1, and its leaf: one load gets both.
-__global__ void index_leaves(const Key* keys, int count, int bits, Bits* entries) {
+// Fills a hash table that starts as zeros. An entry is a key plus 1, and its leaf: one load gets both.
+__global__ void index_leaves(const Key* keys, int count, Bits* entries, int bits) {
   const Offset leaf = thread_index();
   if (leaf >= count) return;
   Offset at = hashed(keys[leaf], bits);
@@ -64,11 +20,16 @@ __device__ inline Offset leaf_of(const ulonglong2* entries, int bits, Key key) {
   }
 }
 
-__global__ void count_points(Points points, const ulonglong2* entries, int bits, int* counts) {
-  Patch<false> patch;
-  if (!patch.find(points, Footprint{})) return;
-  const Offset leaf = leaf_of(entries, bits, patch.key());
-  if (leaf >= 0) atomicAdd(counts + leaf * VOXELS + voxel_in_leaf(patch.low[0], patch.low[1], patch.low[2]), 1);
+// An addition that misses the L2 cache costs more than reading its point again. So the points are swept several times,
+// and each sweep takes a part of the leaves.
+__global__ void __launch_bounds__(BLOCK, 4)
+    count_points(Points points, int shares, int sweeps, const ulonglong2* entries, int bits, int* counts) {
+  const unsigned sweep = blockIdx.x / shares;
+  for_nearest_voxels(points, blockIdx.x % shares, [&](Offset, int x, int y, int z) {
+    if (__umulhi(((x >> 3) + 3 * (y >> 3) + 7 * (z >> 3)) * 0x9e3779b9u, sweeps) != sweep) return;
+    const Offset leaf = leaf_of(entries, bits, key_of(x, y, z));
+    if (leaf >= 0) atomicAdd(counts + leaf * VOXELS + voxel_in_leaf(x, y, z), 1);
+  });
 }
 
 // Adds a field to the new counts, and makes the masks. A thread owns a row.

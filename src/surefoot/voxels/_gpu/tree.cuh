@@ -51,28 +51,49 @@ __device__ inline Key neighbour(Key key, int direction) {
 
 __device__ inline int voxel_in_leaf(int x, int y, int z) { return (x & 7) << 6 | (y & 7) << 3 | (z & 7); }
 
-// The last of some keys that is not above `key`; or the first. All lanes take the same number of steps.
-__device__ inline int bisect(const Key* keys, int count, Key key) {
-  int at = 0;
-  while (count > 1) {
-    const int half = count >> 1;
-    if (__ldg(keys + at + half) <= key) at += half;
-    count -= half;
+// A place in a table of 2^bits, which is probed linearly from there.
+__device__ inline Offset hashed(Key key, int bits) {
+  const Bits golden = 0x9e3779b97f4a7c15ull, once = Bits(key) * golden;
+  return (once ^ once >> 32) * golden >> (64 - bits);
+}
+
+// For each key, the last of some sorted ones that is not above it; or the first. All searches take the same number of
+// steps, so lanes stay together, and a thread's loads overlap.
+template <int Count>
+__device__ inline void bisect(const Key* sorted, int count, const Key (&keys)[Count], unsigned (&at)[Count]) {
+#pragma unroll
+  for (int i = 0; i < Count; i++) at[i] = 0;
+  for (unsigned left = count; left > 1; left -= left / 2) {
+#pragma unroll
+    for (int i = 0; i < Count; i++)
+      if (__ldg(sorted + (at[i] + left / 2)) <= keys[i]) at[i] += left / 2;
   }
-  return at;
+}
+
+template <int Count>
+__device__ inline void find_each(const Tree& tree, const Key (&keys)[Count], Slot (&slots)[Count]) {
+  unsigned at[Count];
+  bool all_found = true;
+  bisect(tree.keys, tree.leaves, keys, at);
+#pragma unroll
+  for (int i = 0; i < Count; i++) {
+    slots[i] = tree.leaves && tree.keys[at[i]] == keys[i] ? Slot(at[i]) : NOTHING;
+    all_found = all_found && slots[i] != NOTHING;
+  }
+  if (all_found || !tree.tiles) return;
+  bisect(tree.tile_keys, tree.tiles, keys, at);
+#pragma unroll
+  for (int i = 0; i < Count; i++) {
+    const int level = tree.tile_levels[at[i]], span_bits = level == 0 ? 0 : level == 1 ? 12 : 27;
+    if (slots[i] == NOTHING && !((keys[i] ^ tree.tile_keys[at[i]]) >> span_bits)) slots[i] = NOTHING - 1 - Slot(at[i]);
+  }
 }
 
 __device__ inline Slot find(const Tree& tree, Key key) {
-  if (key == NO_KEY) return NOTHING;
-  if (tree.leaves) {
-    const int leaf = bisect(tree.keys, tree.leaves, key);
-    if (tree.keys[leaf] == key) return leaf;
-  }
-  if (tree.tiles) {
-    const int tile = bisect(tree.tile_keys, tree.tiles, key), level = tree.tile_levels[tile];
-    if (!((key ^ tree.tile_keys[tile]) >> (level == 0 ? 0 : level == 1 ? 12 : 27))) return NOTHING - 1 - tile;
-  }
-  return NOTHING;
+  const Key keys[] = {key};
+  Slot slots[1];
+  find_each(tree, keys, slots);
+  return slots[0];
 }
 
 // A key that is one of the tree's own needs no search.

@@ -83,9 +83,10 @@ __device__ inline void store(const Target& target, Offset item, int component, W
 }
 
 // From an `item` that is a multiple of 4.
-__device__ inline void store_four(const Target& target, Offset item, int component, const double* four) {
+template <class Work>
+__device__ inline void store_four(const Target& target, Offset item, int component, const Work* four) {
   if (target.kind == FLOAT32 && target.components == 1) {
-    const float4 all = make_float4(narrowed(four[0]), narrowed(four[1]), narrowed(four[2]), narrowed(four[3]));
+    const float4 all = make_float4(to_float(four[0]), to_float(four[1]), to_float(four[2]), to_float(four[3]));
     static_cast<float4*>(target.data)[item / 4] = all;
   } else {
 #pragma unroll

@@ -1,0 +1,114 @@
+// Sets of cells, sorted without a sort. A hash table holds the 128³ blocks, each with a bit for each of its cells, in
+// the order of their keys. So only the blocks need ranking, and there are some hundred times fewer of those.
+#include "runtime/warp.cuh"
+#include "voxels/_gpu/patches.cuh"
+
+constexpr int BLOCK_BITS = 12, BLOCK_WORDS = (1 << BLOCK_BITS) / 32;
+
+struct Report {
+  Bits blocks;   // More than half the slots means that the table was too small.
+  Bits cells;    // once they are counted
+  Bits outside;  // 0; or, from the end, the number of the first item that reaches past the limits
+  Bits unused;
+};
+
+struct Listed {
+  Key block;
+  int slot, cells;
+};
+
+// Made in Python by cell_sets.CellSet. Its memory starts as zeros.
+struct CellSet {
+  Report* report;  // and after it all the rest
+  Offset bits;
+
+  __device__ Offset slots() const { return Offset(1) << bits; }
+  __device__ Listed* list() const { return reinterpret_cast<Listed*>(report + 1); }  // [slots / 2]
+  __device__ Bits* table() const { return reinterpret_cast<Bits*>(report + 1) + slots(); }  // a block's key plus 1
+  __device__ unsigned* words(Offset slot) const {
+    return reinterpret_cast<unsigned*>(table() + slots()) + slot * BLOCK_WORDS;
+  }
+
+  // Almost all calls find their bit set, by two loads from the L1 cache. That may be stale, but only ever too empty.
+  __device__ void mark(Key key, Offset from_end) const {
+    if (key == NO_KEY) {
+      atomicMax(&report->outside, Bits(from_end));
+      return;
+    }
+    const Key block = key >> BLOCK_BITS;
+    Offset slot = hashed(block, bits);
+    for (int probes = 1;; slot = (slot + 1) & (slots() - 1), probes++) {
+      Bits held = table()[slot];
+      if (!held) held = *static_cast<volatile Bits*>(table() + slot);
+      if (!held) held = atomicCAS(table() + slot, Bits(0), Bits(block) + 1);
+      if (held == Bits(block) + 1) break;
+      if (!held) {
+        const Offset place = atomicAdd(&report->blocks, Bits(1));
+        if (place < slots() / 2) list()[place] = {block, int(slot), 0};
+        break;
+      }
+      if (probes % 8 == 0 && *static_cast<volatile Bits*>(&report->blocks) > Bits(slots() / 2)) return;
+    }
+    unsigned* word = words(slot) + (key / 32 & (BLOCK_WORDS - 1));
+    const unsigned bit = 1u << (key & 31);
+    if (!(*word & bit) && !(*static_cast<volatile unsigned*>(word) & bit)) atomicOr(word, bit);
+  }
+};
+
+__global__ void __launch_bounds__(BLOCK, 4) mark_points(Points points, CellSet set) {
+  const auto mark = [&](Offset point, int x, int y, int z) { set.mark(key_of(x, y, z), points.count - point); };
+  for_nearest_voxels(points, blockIdx.x, mark);
+}
+
+__device__ inline bool hits_any(const Patch<true>& patch, const Footprint& footprint) {
+  FOR_VOXELS(patch) if (patch.weight(footprint, x, y, z) > 0) return true;
+  return false;
+}
+
+__global__ void mark_patches(Points points, Footprint footprint, CellSet set) {
+  Patch<true> patch;
+  if (patch.find(points, footprint) && hits_any(patch, footprint)) set.mark(patch.key(), points.count - patch.point);
+}
+
+// tasks.Cells describes the arguments.
+__global__ void mark_cells(const Key* keys, int count, const unsigned* directions, const Byte* flatness, int axis,
+                           int reach, CellSet set) {
+  const Offset at = thread_index();
+  if (at >= count || (flatness && flatness[at] & NONE_ACTIVE)) return;
+  for (unsigned left = directions ? directions[at] : 0; left; left &= left - 1)
+    set.mark(neighbour(keys[at], __ffs(left) - 1), 1);
+  for (int by = -reach * EDGE; by <= reach * EDGE && !directions; by += EDGE)
+    set.mark(key_moved(keys[at], (axis == 0) * by, (axis == 1) * by, (axis == 2) * by), 1);
+}
+
+__device__ inline uint4 own_words(const CellSet& set, int slot) {
+  return reinterpret_cast<const uint4*>(set.words(slot))[lane_index()];
+}
+
+__device__ inline int bits_in(uint4 words) {
+  return __popc(words.x) + __popc(words.y) + __popc(words.z) + __popc(words.w);
+}
+
+// A warp owns a listed block.
+__global__ void count_cells(CellSet set) {
+  const Offset block = thread_index() / WARP;
+  if (block >= min(Offset(set.report->blocks), set.slots() / 2)) return;
+  const int cells = warp_sum(bits_in(own_words(set, set.list()[block].slot)));
+  if (lane_index() == 0) set.list()[block].cells = cells, atomicAdd(&set.report->cells, Bits(cells));
+}
+
+// A warp owns a listed block. Unless it is told where its keys start, it adds up the blocks that come before.
+__global__ void list_cells(CellSet set, int blocks, const Offset* starts, Key* keys) {
+  if (thread_index() / WARP >= blocks) return;
+  const Listed own = set.list()[thread_index() / WARP];
+  Offset before = 0;
+  for (int other = lane_index(); other < blocks && !starts; other += WARP)
+    if (set.list()[other].block < own.block) before += set.list()[other].cells;
+  const uint4 words = own_words(set, own.slot);
+  keys += (starts ? starts[thread_index() / WARP] : warp_sum(before)) + warp_scan(bits_in(words)) - bits_in(words);
+  const unsigned four[] = {words.x, words.y, words.z, words.w};
+#pragma unroll
+  for (int i = 0; i < 4; i++)
+    for (unsigned left = four[i]; left; left &= left - 1)
+      *keys++ = own.block << BLOCK_BITS | ((4 * lane_index() + i) * 32 + __ffs(left) - 1);
+}

@@ -51,13 +51,19 @@ def failure(peer: Callable[[], object]) -> str | None:
 
 
 def copy_seconds(count: int, *, on_gpu: bool) -> float:
-    """The floor: one copy of `count` bytes to fresh memory, on the host or within the GPU."""
+    """The floor: one copy of `count` bytes, to fresh memory on the host, or within the GPU."""
     if not on_gpu:
         return median_seconds(np.ones(count, np.uint8).copy)
     import cupy
 
-    source = cupy.ones(count, np.uint8)
-    return median_seconds(lambda: (source.copy(), cupy.cuda.Device().synchronize()))
+    copy = gpu_copy(cupy.ones(count, np.uint8))
+    return median_seconds(lambda: (copy(), cupy.cuda.Device().synchronize()))
+
+
+def gpu_copy(array) -> Callable[[], None]:
+    """Queues the driver's copy of a contiguous array. CuPy's own `copy` takes several times as long."""
+    target = type(array)(array.shape, array.dtype)
+    return lambda: target.data.copy_from_device_async(array.data, array.nbytes)
 
 
 def real_peak(setup: Callable[[], Callable[[], int]], device: str) -> int:

@@ -1,4 +1,4 @@
-"""Smoothing 100 M active voxels on the GPU, against a copy of the leaves' values."""
+"""Smoothing and dilating 100 M active voxels on the GPU, against a copy of the leaves' values."""
 
 from functools import partial
 
@@ -7,6 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 import surefoot as sf
+from benchmarks import measure
 from benchmarks.table import Row, verdict
 from benchmarks.voxels import scenes
 from benchmarks.voxels.trials import Trials, described, medians, require
@@ -27,21 +28,32 @@ def trials(device: str) -> Trials:
     for kind, (grid, centre) in grids.items():
         for label, options in FILTERS.items():
             yield f"Smooth {kind}, {label}", partial(_row, grid, centre, options)
+        yield f"Dilate {kind}", partial(_dilation_row, grid, centre)
 
 
 def _row(grid, centre: np.ndarray, options: dict, name: str) -> Row:
-    ours, leaves = partial(sf.voxels.smooth, grid, **options), grid.channel().leaves
+    ours, copying = partial(sf.voxels.smooth, grid, **options), measure.gpu_copy(grid.channel().leaves)
     with sf.using(device="cuda"):
         error = _error(grid, ours(), centre, options)
     require(error < MAX_ERROR, f"off by {error} from SciPy")
-    leaves.copy()
+    copying()
     with sf.using(device="cuda") as run:
-        seconds, copy = medians("cuda", ours, leaves.copy)
+        seconds, copy = medians("cuda", ours, copying)
     row = Row(name, seconds, f"as SciPy in one cube; {described(grid)}", peer=("a copy", copy), floor=copy)
     row.peak_bytes = run.peak_bytes
     if "size" in options:
         row.target = verdict(f"≤ {TARGET_COPIES}× the copy", seconds <= TARGET_COPIES * copy)
     return row
+
+
+def _dilation_row(grid, centre: np.ndarray, name: str) -> Row:
+    ours, bounds = partial(sf.voxels.dilate, grid), (centre - HALF_WINDOW, centre + HALF_WINDOW)
+    with sf.using(device="cuda"):
+        before, after = (to_numpy(sf.voxels.active_mask(each, bounds=bounds)) for each in (grid, ours()))
+        require((after == ndimage.binary_dilation(before))[3 * (slice(1, -1),)].all(), "other voxels than SciPy's")
+        (seconds,) = medians("cuda", ours)
+    floor = measure.copy_seconds(grid.channel().leaves.nbytes, on_gpu=True)
+    return Row(name, seconds, f"as SciPy in one cube; {described(grid)} and {grid.tile_count:,} tiles", floor=floor)
 
 
 def _error(grid, smoothed, centre: np.ndarray, options: dict) -> float:

@@ -1,6 +1,7 @@
 """The rows of `sf.voxels`. A grid goes in and comes out as its arrays, so that these meet every layout."""
 
 from dataclasses import astuple
+from functools import partial
 
 import numpy as np
 
@@ -62,6 +63,7 @@ OPERATIONS = [
     row("to_dense", voxels.to_dense, "48KiB"),
     row("active_mask", voxels.active_mask, "24KiB"),
     row("from_points", from_points, "112KiB", points, grids=0, cpu="96KiB"),
+    row("counts", partial(voxels.from_points, voxel_size=1), "40KiB", points, grids=0, cpu="4KiB"),
     row("add_points", voxels.add_points, "64KiB", points, cpu="6KiB"),
     row("sample", voxels.sample, "32KiB", points),
     row("gradient", voxels.gradient, "32KiB", points),

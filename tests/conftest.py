@@ -64,7 +64,7 @@ def data():
     folder = os.environ.get("SUREFOOT_DATA")
     if not folder or not Path(folder).is_dir():
         pytest.skip(f"SUREFOOT_DATA is {folder!r}: set it to the folder of reference data")
-    return Path(folder)
+    return Path(folder).absolute()
 
 
 def _allocate_unpooled(call, count):

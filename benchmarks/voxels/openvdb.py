@@ -1,13 +1,14 @@
-"""OpenVDB as a peer. It has no wheel, so it runs in the system's Python."""
+"""OpenVDB as a peer. It has no wheel, so it runs in the system's Python, or the one that OPENVDB_PYTHON names."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
 from benchmarks.table import Peer
 from benchmarks.voxels.trials import require
 
-PYTHON = Path("/usr/bin/python3")
+PYTHON = Path(os.environ.get("OPENVDB_PYTHON", "/usr/bin/python3"))
 SCRIPT = Path(__file__).absolute().with_name("openvdb_peer.py")
 
 

@@ -153,7 +153,7 @@ REFUSED = {
     "steps is -1": lambda: voxels.dilate(ONE, -1),
     "connectivity is 8": lambda: voxels.erode(ONE, connectivity=8),
     "tolerance is -1": lambda: voxels.prune(ONE, tolerance=-1),
-    "the new grid reaches voxel": lambda: voxels.resample(ONE, voxel_size=1, origin=1e7),
+    "the new grid reaches past the voxels": lambda: voxels.resample(ONE, voxel_size=1, origin=1e7),
     "with resample": lambda: ONE + scene(transform=TURNED_45),
     "pick the same from both": lambda: voxels.union(ONE, MANY),
     "overlap is 'mean'": lambda: voxels.union(ONE, ONE, overlap="mean"),

@@ -163,3 +163,13 @@ def test_a_real_cloud(device, data, size, floored, rounded):
         grid = voxels.from_points(points, voxel_size=size, origin=origin)
         assert_sound(grid)
         assert (grid.active_count, grid.channel().leaves.sum()) == (count, 9311)
+
+
+def test_later_points_cannot_dilute_a_mean(tmp_path):
+    made = voxels.from_points([[0, 0, 0]], voxel_size=1, attributes={"heat": [10]}).with_channel("label", 7)
+    voxels.write(tmp_path / "cloud.vdb", made)
+    for grid in (made, *voxels.read(tmp_path / "cloud.vdb")):
+        with pytest.raises(sf.InputError, match="earlier points have the attribute 'heat'"):
+            voxels.add_points(grid, [[0, 0, 0]])
+        assert voxels.add_points(grid[["count", "label"]], [[0, 0, 0]])["count"].to_dense().item() == 2
+        assert voxels.add_points(grid, [[0, 0, 0]], attributes={"heat": [20]})["heat"].to_dense().item() == 15

@@ -42,6 +42,15 @@ def run(call: Call, work: Pass) -> Any:
     return _Loop(call, work).run()
 
 
+def queue(call: Call, steps: float, launch: Callable[[], object]) -> bool:
+    """Run a pass that takes no memory as one piece, and do not wait for it. False if a GPU cannot do that."""
+    if call.device.gpu is None or call.progress or steps > call.device.steps_per_piece(1):
+        return False
+    launch()
+    call.pieces += 1
+    return True
+
+
 class _Loop:
     """Halves boxes until they fit. On a GPU, one piece is written while the next computes."""
 

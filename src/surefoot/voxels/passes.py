@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,11 +45,11 @@ def over_leaves(
     leaf_bytes = sum(array.itemsize * math.prod(array.shape[1:]) for array in moving)
 
     count = len(inputs[0])
+    whole = partial(work, slice(0, count), *inputs, *outputs)
+    if count and not moving and not needs(count) and pieces.queue(call, count * steps, whole):
+        return
 
     def compute(box: Box, state: None) -> Piece:
-        if not moving and boxes.volume(box) == count:
-            work(box[0], *inputs, *outputs)
-            return Piece()
         parts = [(None, []) if array is None else spans.destination(call, array[box]) for array in outputs]
         work(box[0], *(call.read(array[box]) for array in inputs), *(part for part, _ in parts))
         return Piece([write for _, writes in parts for write in writes])
@@ -90,4 +91,4 @@ def cells_hit(
 
 
 def voxels_in(footprint: Footprint) -> int:
-    return math.prod(int(2 * reach) + 1 for reach in footprint.reach.tolist())
+    return math.prod(footprint.sides)

@@ -104,7 +104,9 @@ def _leaves(call: Call, topology: Topology, tile_values: list[HostArray], forwar
     keys, outside = passes.cells_hit(call, lambda: centres, forward, footprint)
     if outside is not None:
         index = forward.apply(centres[outside]).round().tolist()
-        raise cells.out_of_range(f"the new grid reaches voxel {index}", "use larger voxels, or move its origin")
+        raise cells.out_of_range(
+            f"the new grid reaches past the voxels around {index}", "use larger voxels, or move its origin"
+        )
     return keys
 
 

@@ -37,10 +37,15 @@ def _on_gpu(call: Call, parts: Sequence[Cells]) -> tuple[Array, bool] | None:
         return None
     try:
         with call.scratch():
-            given = [Cells(*(None if array is None else call.read(array) for array in part[:3])) for part in parts]
+            given = [_read(call, part) for part in parts]
             return placement.backend(call).join_cells(call, given, call.new_result)
     except MemoryError:  # Scattered leaves need a large table. The host needs none.
         return None
+
+
+def _read(call: Call, part: Cells) -> Cells:
+    keys, directions, flatness = (None if array is None else call.read(array) for array in part[:3])
+    return Cells(keys, directions, flatness)
 
 
 def _on_host(parts: Sequence[Cells]) -> tuple[Array, bool]:

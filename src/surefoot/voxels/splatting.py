@@ -1,5 +1,6 @@
 """Grids from points."""
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -23,6 +24,7 @@ from surefoot.voxels.tasks import Cells, Field, Footprint
 from surefoot.voxels.transforms import Transform
 
 COUNT, WEIGHT = "count", "weight"
+ATTRIBUTES = "point_attributes"  # in the metadata: the channels that are means of the points
 MOST_POINTS = 2**tasks.SUM_BITS - 1  # in one call
 MOST_REACH = 256  # voxels
 
@@ -77,8 +79,8 @@ def from_points(
 def add_points(grid: Grid, points: Array, *, attributes: Mapping[str, Array] | None = None, radius: float = 0) -> Grid:
     """A grid with more points, as if they had been there from the start. The options are those of `from_points`.
 
-    Channels that `attributes` does not name keep their values. A grid that was not made from points gains "count" or
-    "weight", and its earlier values give way to the points' means.
+    They need the attributes that the earlier points had. Any other channel keeps its values. A grid that was not made
+    from points gains "count" or "weight", and its earlier values give way to the points' means.
 
     Examples
     --------
@@ -113,7 +115,8 @@ def add_points(grid: Grid, points: Array, *, attributes: Mapping[str, Array] | N
         made = {
             name: Channel(leaves[name], placement.placed(call, tile_values[name]), old[name].background) for name in old
         }
-        return replace(grid, topology=topology, channels=made)
+        noted = {ATTRIBUTES: json.dumps(sorted(columns))} if columns else {}
+        return replace(grid, topology=topology, channels=made, metadata={**grid.metadata, **noted})
 
 
 def _footprint(transform: Transform, radius: float) -> Footprint:
@@ -139,6 +142,8 @@ def _checked_points(call: Call, given: Array) -> Array:
 
 
 def _checked_attribute(call: Call, name: str, given: Array, count: int) -> Array:
+    if not isinstance(name, str):
+        raise InputError(f"an attribute is named {name!r}: name it by text")
     if name in (COUNT, WEIGHT):
         raise InputError(f"an attribute is named {name!r}, as the channel of the points themselves is: rename it")
     values = inputs.numbers(call, f"attribute {name!r}", given)
@@ -157,6 +162,12 @@ def _old_channels(grid: Grid, weight: str, columns: dict[str, HostArray]) -> dic
     has_points = weight in old and grid.leaf_count + grid.tile_count
     if old.setdefault(weight, channels.constant(zero)).background.dtype != zero.dtype or old[weight].item:
         raise InputError(f"channel {weight!r} holds {old[weight].type_name}, not {zero.dtype}: convert or remove it")
+    for name in old.keys() - columns.keys() if has_points else ():
+        if json.dumps(name) in str(grid.metadata.get(ATTRIBUTES)):
+            cure = "give it for these too, or drop its channel, as grid[[...]] does"
+            raise InputError(
+                f"the grid's earlier points have the attribute {name!r}, whose means would be wrong: {cure}"
+            )
     for name, column in columns.items():
         if name not in old and has_points:
             raise InputError(f"the grid's earlier points have no attribute {name!r}: leave it out, or start afresh")

@@ -106,9 +106,14 @@ class Footprint(NamedTuple):
     metric: HostArray
 
     @property
+    def sides(self) -> list[int]:
+        """The most voxels that the box can hold, along each axis."""
+        return [int(2 * reach) + 1 for reach in self.reach.tolist()]
+
+    @property
     def spans(self) -> list[int]:
-        """The most cells that the box can meet, along each axis."""
-        return [(int(2 * reach) + cells.EDGE - 1) // cells.EDGE + 1 for reach in self.reach.tolist()]
+        """The most cells that it can meet."""
+        return [(side + cells.EDGE - 2) // cells.EDGE + 1 for side in self.sides]
 
 
 def box_footprint(reach: Any) -> Footprint:

@@ -72,7 +72,8 @@ def points(given: Points) -> HostArray:
 
 
 def footprint(given: Footprint) -> HostArray:
-    return structure(13 * "d" + "iii", *given.reach.tolist(), *given.metric.ravel().tolist(), tasks.RIM, *given.spans)
+    sizes = *given.spans, given.sides[0]
+    return structure(13 * "d" + "iiii", *given.reach.tolist(), *given.metric.ravel().tolist(), tasks.RIM, *sizes)
 
 
 def three(value: Any) -> list[float]:

@@ -36,8 +36,8 @@ struct CellSet {
       return;
     }
     const Key block = key >> BLOCK_BITS;
-    Offset slot = hashed(block, bits);
-    for (int probes = 1;; slot = (slot + 1) & (slots() - 1), probes++) {
+    unsigned slot = hashed(block, bits);
+    for (int probes = 1;; slot = (slot + 1) & unsigned(slots() - 1), probes++) {
       Bits held = table()[slot];
       if (!held) held = *static_cast<volatile Bits*>(table() + slot);
       if (!held) held = atomicCAS(table() + slot, Bits(0), Bits(block) + 1);
@@ -49,7 +49,7 @@ struct CellSet {
       }
       if (probes % 8 == 0 && *static_cast<volatile Bits*>(&report->blocks) > Bits(slots() / 2)) return;
     }
-    unsigned* word = words(slot) + (key / 32 & (BLOCK_WORDS - 1));
+    unsigned* word = words(slot) + unsigned(key) / 32 % BLOCK_WORDS;
     const unsigned bit = 1u << (key & 31);
     if (!(*word & bit) && !(*static_cast<volatile unsigned*>(word) & bit)) atomicOr(word, bit);
   }
@@ -67,7 +67,8 @@ __device__ inline bool hits_any(const Patch<true>& patch, const Footprint& footp
 
 __global__ void mark_patches(Points points, Footprint footprint, CellSet set) {
   Patch<true> patch;
-  if (patch.find(points, footprint) && hits_any(patch, footprint)) set.mark(patch.key(), points.count - patch.point);
+  if (patch.find_cell(points, footprint) && hits_any(patch, footprint))
+    set.mark(patch.key(), points.count - patch.point);
 }
 
 // tasks.Cells describes the arguments.

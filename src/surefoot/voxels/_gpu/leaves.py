@@ -1,5 +1,6 @@
 """Kernels that make leaves from fields, or say what leaves hold."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,15 +18,10 @@ from surefoot.voxels.topology import Topology
 BLEND = kernel("blend.cu", "blend", **{op.name: op for op in tasks.Op})
 REACH = kernel("morphology.cu", "reach")
 GROW = kernel("morphology.cu", "grow")
-LEAVES_PER_WARP = 4
-SMOOTH_WARPS = {1: 8, 2: 8, 3: 4, 4: 4}  # by radius: what 48 KiB of shared memory allow
-SMOOTH = kernel(
-    "smooth.cu",
-    "smooth",
-    *(f"{radius}, {plain}, {warps}" for radius, warps in SMOOTH_WARPS.items() for plain in ("true", "false")),
-    LEAVES_PER_WARP=LEAVES_PER_WARP,
-)
-SMOOTH_ALONG = kernel("smooth.cu", "smooth_along", LEAVES_PER_WARP=LEAVES_PER_WARP)
+_SHARES = {"WARPS": 4, "LEAVES_PER_WARP": 4}  # of a block that smooths
+_WIDTHS = [f"{radius + 1}, {plain}" for radius in range(tasks.FUSED_RADIUS) for plain in ("true", "false")]
+SMOOTH = kernel("smooth.cu", "smooth", *_WIDTHS, **_SHARES)
+SMOOTH_ALONG = kernel("smooth.cu", "smooth_along", **_SHARES)
 SUMMARISE = kernel("summaries.cu", "summarise")
 FLATNESS = kernel("summaries.cu", "flatness")
 
@@ -59,9 +55,8 @@ def smooth(call: CudaCall, source: Field, keys: Array, taps: HostArray, out: Arr
     padded[:, : taps.shape[1]] = taps
     given = *field(source), keys, np.int32(len(keys)), packed(padded), target(out, out.shape[4:])
     radius, plain = taps.shape[1] // 2, "true" if out.ndim == 4 and out.dtype == np.float32 else "false"
-    warps = SMOOTH_WARPS[radius]
-    threads = WARP * warps * -(-len(keys) // (warps * LEAVES_PER_WARP))
-    call.launch(SMOOTH, threads, *given, variant=f"{radius}, {plain}, {warps}", block=WARP * warps)
+    block, blocks = WARP * _SHARES["WARPS"], math.ceil(len(keys) / math.prod(_SHARES.values()))
+    call.launch(SMOOTH, block * blocks, *given, variant=f"{radius}, {plain}", block=block)
 
 
 def smooth_along(

@@ -1,10 +1,10 @@
-// The voxels that a point hits. A thread owns the part of them that lies in one cell.
+// The voxels that a point hits. Several threads share a wide point: by cells, or by planes of x.
 #include "voxels/_gpu/points.cuh"
 
 // Made in Python by arguments.footprint. tasks.Footprint describes the members.
 struct Footprint {
   double reach[3], metric[3][3], rim;
-  int spans[3];
+  int spans[3], planes;
 };
 
 // Unless it is Wide, a point hits only its nearest voxel.
@@ -14,27 +14,37 @@ struct Patch {
   double index[3];
   int nearest[3], low[3], high[3];
 
-  // False if this thread has no voxels.
-  __device__ bool find(const Points& points, const Footprint& footprint) {
-    point = thread_index();
-    int part = 0;
-    if constexpr (Wide) {
-      const int parts = footprint.spans[0] * footprint.spans[1] * footprint.spans[2];
-      part = point % parts;
-      point /= parts;
-    }
-    if (point >= points.count || !index_of(points, point, index)) return false;
+  // Each of these is false if this thread has no voxels.
+  __device__ bool find_cell(const Points& points, const Footprint& footprint) {
+    int part;
+    if (!find(points, footprint, footprint.spans[0] * footprint.spans[1] * footprint.spans[2], part)) return false;
 #pragma unroll
     for (int axis = 2; axis >= 0; axis--) {
+      const int cell = (low[axis] & -EDGE) + part % footprint.spans[axis] * EDGE;
+      part /= footprint.spans[axis];
+      low[axis] = max(low[axis], cell), high[axis] = min(high[axis], cell + EDGE - 1);
+    }
+    return low[0] <= high[0] && low[1] <= high[1] && low[2] <= high[2];
+  }
+
+  __device__ bool find_plane(const Points& points, const Footprint& footprint) {
+    int part;
+    if (!find(points, footprint, Wide ? footprint.planes : 1, part) || low[0] + part > high[0]) return false;
+    high[0] = low[0] += part;
+    return true;
+  }
+
+  __device__ bool find(const Points& points, const Footprint& footprint, int parts, int& part) {
+    point = thread_index() / parts;
+    part = thread_index() - point * parts;
+    if (point >= points.count || !index_of(points, point, index)) return false;
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
       low[axis] = high[axis] = nearest[axis] = int(floor(index[axis] + .5));
       if constexpr (Wide) {
         index[axis] = snapped(points, index[axis]);
-        const int first = min(int(ceil(index[axis] - footprint.reach[axis])), nearest[axis]);
-        const int last = max(int(floor(index[axis] + footprint.reach[axis])), nearest[axis]);
-        const int cell = (first & -EDGE) + part % footprint.spans[axis] * EDGE;
-        part /= footprint.spans[axis];
-        low[axis] = max(first, cell), high[axis] = min(last, cell + EDGE - 1);
-        if (low[axis] > high[axis]) return false;
+        low[axis] = min(int(ceil(index[axis] - footprint.reach[axis])), nearest[axis]);
+        high[axis] = max(int(floor(index[axis] + footprint.reach[axis])), nearest[axis]);
       }
     }
     return true;

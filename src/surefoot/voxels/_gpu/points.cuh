@@ -46,31 +46,36 @@ __device__ inline double snapped(const Points& points, double index) {
 template <class Act>
 __device__ inline void for_nearest_voxels(const Points& points, Offset share, Act act) {
   constexpr double ROUNDER = 0x1.8p52;  // Adding it leaves the nearest whole number in the low bits.
-  const Offset first = share * BLOCK * POINTS_PER_THREAD + threadIdx.x;
+  const Offset start = share * BLOCK * POINTS_PER_THREAD;
+  const unsigned first = threadIdx.x, count = min(points.count - start, Offset(BLOCK * POINTS_PER_THREAD));
   double at[3 * POINTS_PER_THREAD];
   AS_TYPED(double, points.numbers, for (int i = 0; i < 3 * POINTS_PER_THREAD; i++) {
-    at[i] = double(value_of(data[3 * min(first + i / 3 * BLOCK, points.count - 1) + i % 3]));
+    at[i] = double(value_of((data + 3 * start + 3 * min(first + i / 3 * BLOCK, count - 1))[i % 3]));
   })
   int voxels[POINTS_PER_THREAD][3];
   unsigned doubtful = 0;
 #pragma unroll
-  for (int i = 0; i < POINTS_PER_THREAD; i++) {
-    const double from[] = {at[3 * i] - points.origin[0], at[3 * i + 1] - points.origin[1],
-                           at[3 * i + 2] - points.origin[2]};
+  for (int i = 0; i < 3 * POINTS_PER_THREAD; i++) at[i] -= points.origin[i % 3];
+  if (!points.upright) {
 #pragma unroll
-    for (int axis = 0; axis < 3; axis++) {
-      const double index = points.upright ? from[axis] * points.reciprocals[axis] : dot(points.matrix[axis], from);
-      const double shifted = index + ROUNDER;
-      voxels[i][axis] = int(__double_as_longlong(shifted));
-      if (!(fabs(index - (shifted - ROUNDER)) < 0.499999 && fabs(index) < 2. * LIMIT)) doubtful |= 1 << i;
+    for (int i = 0; i < 3 * POINTS_PER_THREAD; i += 3) {
+      const double from[] = {at[i], at[i + 1], at[i + 2]};
+#pragma unroll
+      for (int axis = 0; axis < 3; axis++) at[i + axis] = dot(points.matrix[axis], from);
     }
   }
 #pragma unroll
+  for (int i = 0; i < 3 * POINTS_PER_THREAD; i++) {
+    const double index = at[i] * points.reciprocals[i % 3], shifted = index + ROUNDER;
+    voxels[i / 3][i % 3] = int(__double_as_longlong(shifted));
+    if (!(fabs(index - (shifted - ROUNDER)) < 0.499999 && fabs(index) < 2. * LIMIT)) doubtful |= 1 << i / 3;
+  }
+#pragma unroll
   for (int i = 0; i < POINTS_PER_THREAD; i++)
-    if (first + i * BLOCK < points.count && !(doubtful >> i & 1))
-      act(first + i * BLOCK, voxels[i][0], voxels[i][1], voxels[i][2]);
+    if (first + i * BLOCK < count && !(doubtful >> i & 1))
+      act(start + first + i * BLOCK, voxels[i][0], voxels[i][1], voxels[i][2]);
   for (; doubtful; doubtful &= doubtful - 1) {
-    const Offset point = first + (__ffs(doubtful) - 1) * BLOCK;
+    const Offset point = start + first + (__ffs(doubtful) - 1) * BLOCK;
     double index[3];
     if (point < points.count && index_of(points, point, index))
       act(point, int(floor(index[0] + .5)), int(floor(index[1] + .5)), int(floor(index[2] + .5)));

@@ -1,4 +1,5 @@
 // From points to the values of leaves.
+#include "runtime/warp.cuh"
 #include "voxels/_gpu/patches.cuh"
 #include "voxels/_gpu/values.cuh"
 
@@ -13,7 +14,7 @@ __global__ void index_leaves(const Key* keys, int count, Bits* entries, int bits
 
 // -1 if the cell is not among this piece's leaves.
 __device__ inline Offset leaf_of(const ulonglong2* entries, int bits, Key key) {
-  for (Offset at = hashed(key, bits);; at = (at + 1) & ((Offset(1) << bits) - 1)) {
+  for (unsigned at = hashed(key, bits);; at = (at + 1) & ~0u >> (32 - bits)) {
     const ulonglong2 entry = __ldg(entries + at);
     if (!entry.x) return -1;
     if (entry.x == Bits(key) + 1) return entry.y;
@@ -68,9 +69,9 @@ __global__ void tally_points(Points points, Footprint footprint, const ulonglong
                              Numbers attribute,  // [points, components]; or none, which stands for ones
                              Tally tally, int sums_up) {
   Patch<Wide> patch;
-  if (!patch.find(points, footprint)) return;
-  const Offset leaf = leaf_of(entries, bits, patch.key());
-  if (leaf < 0) return;
+  if (!patch.find_plane(points, footprint)) return;
+  Key last = NO_KEY;
+  Offset leaf = -1;
   double values[3] = {1, 1, 1};
   if (attribute.data) {
     const Offset first = patch.point * tally.components;
@@ -79,7 +80,9 @@ __global__ void tally_points(Points points, Footprint footprint, const ulonglong
   }
   FOR_VOXELS(patch) {
     const double weight = patch.weight(footprint, x, y, z);
-    for (int component = 0; weight > 0 && component < tally.components; component++) {
+    if (weight == 0) continue;
+    if (key_of(x, y, z) != last) leaf = leaf_of(entries, bits, last = key_of(x, y, z));
+    for (int component = 0; leaf >= 0 && component < tally.components; component++) {
       const Offset at = (leaf * VOXELS + voxel_in_leaf(x, y, z)) * tally.components + component;
       const double term = weight * pick(values, component);
       const unsigned peak = tally.peaks[at], exponent = __double_as_longlong(term) >> 52 & NOT_FINITE;
@@ -94,21 +97,19 @@ __device__ inline double total(const Tally& tally, Offset at) {
   return peak < NOT_FINITE ? ldexp(double(Offset(tally.sums[at])), peak - UNIT) : not_a_number();
 }
 
-// Joins the new points' mean to a field's; or, if there is no tally of `terms`, their weight. A thread owns a row.
+// Joins the new points' mean to a field's; or, if there is no tally of `terms`, their weight. A warp owns a leaf.
 __global__ void finish_means(Tree tree, Values old_values, Values old_weights, const Key* keys, int count,
-                             Tally weights, Tally terms, Target target, Byte* masks) {
-  const Offset own = thread_index();
-  if (own / ROWS >= count) return;
-  const Slot slot = find(tree, keys[own / ROWS]);
-  const unsigned old_mask = row_mask(tree, slot, own % ROWS);
-  unsigned mask = old_mask;
-  for (int z = 0; z < EDGE; z++) {
-    const Offset item = own * EDGE + z;
+                             Tally weights, Tally terms, Target target, unsigned* masks) {
+  const Offset leaf = thread_index() / WARP;
+  if (leaf >= count) return;
+  const Slot slot = find(tree, keys[leaf]);
+  for (int voxel = lane_index(); voxel < VOXELS; voxel += WARP) {
+    const Offset item = leaf * VOXELS + voxel;
+    const bool was_active = row_mask(tree, slot, voxel / EDGE) >> voxel % EDGE & 1;
     const double weight = total(weights, item);
-    const double before = old_mask >> z & 1 ? max(load<double>(old_weights, slot, item % VOXELS, 0), 0.) : 0;
-    mask |= (weight > 0) << z;
+    const double before = was_active ? max(load<double>(old_weights, slot, voxel, 0), 0.) : 0;
     for (int component = 0; component < target.components; component++) {
-      double value = load<double>(old_values, slot, item % VOXELS, component);
+      double value = load<double>(old_values, slot, voxel, component);
       if (weight > 0 && terms.sums) {
         const double earlier = before > 0 ? __dmul_rn(value, before) : 0;
         value = __dadd_rn(earlier, total(terms, item * target.components + component)) / (before + weight);
@@ -117,6 +118,7 @@ __global__ void finish_means(Tree tree, Values old_values, Values old_weights, c
       }
       store(target, item, component, value);
     }
+    const unsigned mask = __ballot_sync(ALL_LANES, was_active || weight > 0);
+    if (masks && lane_index() == 0) masks[item / WARP] = mask;
   }
-  if (masks) masks[own] = mask;
 }

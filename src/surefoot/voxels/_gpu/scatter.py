@@ -1,12 +1,11 @@
 """From points to leaves."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from surefoot.runtime.arrays import Array, HostArray
-from surefoot.runtime.cuda import BLOCK, CudaCall, CudaDevice
+from surefoot.runtime.cuda import BLOCK, WARP, CudaCall, CudaDevice
 from surefoot.runtime.kernels import structure
 from surefoot.voxels._gpu import arguments
 from surefoot.voxels._gpu.arguments import POINTS_PER_THREAD, ROWS, address, field, kernel, zeros
@@ -19,8 +18,8 @@ FINISH_COUNTS = kernel("scatter.cu", "finish_counts")
 TALLY_POINTS = kernel("scatter.cu", "tally_points", "false", "true")
 FINISH_MEANS = kernel("scatter.cu", "finish_means")
 
-CACHED_BYTES = 1280  # of a leaf's counts, where a surface passes through it
-MOST_SWEEPS = 4
+CACHED_BYTES = 1536  # of the L2 cache, for the counts of a leaf that a surface passes through
+MOST_SWEEPS = 3
 
 
 class Index(NamedTuple):
@@ -46,7 +45,7 @@ def index_at(device: CudaDevice, keys: Array, zeros_address: int) -> Index:
 def count_points(call: CudaCall | CudaDevice, points: Points, leaves: Index, counts: Array) -> None:
     """Add 1 to the int32 count of each point's nearest voxel, if that is in one of the leaves. It allocates nothing."""
     device = call if isinstance(call, CudaDevice) else call.device
-    sweeps = min(1 + 2 * len(counts) * CACHED_BYTES // device.properties["l2CacheSize"], MOST_SWEEPS)
+    sweeps = min(1 + len(counts) * CACHED_BYTES // device.properties["l2CacheSize"], MOST_SWEEPS)
     shares = -(-points.total // (BLOCK * POINTS_PER_THREAD))
     given = arguments.points(points), np.int32(shares), np.int32(sweeps), *leaves, counts
     device.launch(COUNT_POINTS, BLOCK * shares * sweeps, *given)
@@ -62,7 +61,7 @@ def tally_points(
     """Raise the peaks, or add to the sums, of weight × attribute. None stands for ones. It allocates nothing."""
     given = arguments.points(points), arguments.footprint(footprint), *leaves
     terms = structure("Qqii", *arguments.numbers(attribute)), _tally(tally), np.int32(sums_up)
-    call.launch(TALLY_POINTS, points.total * math.prod(footprint.spans), *given, *terms, variant=_variant(footprint))
+    call.launch(TALLY_POINTS, points.total * footprint.sides[0], *given, *terms, variant=_variant(footprint))
 
 
 def finish_means(
@@ -76,7 +75,7 @@ def finish_means(
     masks: Array,
 ) -> None:
     given = *field(old), arguments.values(old_weights), keys, np.int32(len(keys)), _tally(weights), _tally(terms)
-    call.launch(FINISH_MEANS, ROWS * len(keys), *given, arguments.target(out, out.shape[4:]), masks)
+    call.launch(FINISH_MEANS, WARP * len(keys), *given, arguments.target(out, out.shape[4:]), masks)
 
 
 def _tally(tally: Tally | None) -> HostArray:

@@ -27,22 +27,22 @@ __device__ inline void load_beside(const Values& values, Beside cell, int voxel,
 // z as they are loaded, into shared memory; from there along y into registers, and then along x.
 // A warp looks for the neighbours of all its leaves at once, to overlap the searches' latency. The warps of a block
 // work on leaves that follow each other along z, so the halo that they read from each other is in the L1 cache.
-template <int Radius, bool Plain, int Warps>
-__global__ void __launch_bounds__(Warps * WARP, 32 / Warps)
+template <int Radius, bool Plain>
+__global__ void __launch_bounds__(WARPS * WARP, 7)
     smooth(Tree tree, Values values, const Key* keys, int count, Taps taps, Target target) {
   constexpr int SIDE = EDGE + 2 * Radius, WIDTH = 2 * Radius + 1, HALVES = 2 * SIDE * SIDE;
   constexpr int TURNS = (HALVES + WARP - 1) / WARP, BATCH = Radius == 1 && Plain ? TURNS : 3;
-  __shared__ Beside all_cells[Warps][LEAVES_PER_WARP][DIRECTIONS];
-  __shared__ float4 all_halves[Warps][HALVES];
+  __shared__ Beside all_cells[WARPS][LEAVES_PER_WARP][DIRECTIONS];
+  __shared__ float4 all_halves[WARPS][HALVES];
   const int warp = threadIdx.x / WARP, lane = lane_index(), upper = lane & 1;
-  const int first_leaf = blockIdx.x * Warps * LEAVES_PER_WARP + warp, direction = min(lane, DIRECTIONS - 1);
+  const int first_leaf = blockIdx.x * WARPS * LEAVES_PER_WARP + warp, direction = min(lane, DIRECTIONS - 1);
   float4* halves = all_halves[warp];
 
   Key wanted[LEAVES_PER_WARP];
   Slot slots[LEAVES_PER_WARP];
 #pragma unroll
   for (int i = 0; i < LEAVES_PER_WARP; i++)
-    wanted[i] = neighbour(keys[min(first_leaf + i * Warps, count - 1)], direction);
+    wanted[i] = neighbour(keys[min(first_leaf + i * WARPS, count - 1)], direction);
   find_each(tree, wanted, slots);
 
 #pragma unroll 1
@@ -55,7 +55,7 @@ __global__ void __launch_bounds__(Warps * WARP, 32 / Warps)
     __syncwarp();
 
 #pragma unroll 1
-    for (int i = 0; i < LEAVES_PER_WARP && first_leaf + i * Warps < count; i++) {
+    for (int i = 0; i < LEAVES_PER_WARP && first_leaf + i * WARPS < count; i++) {
       const Beside* cells = all_cells[warp][i];
 #pragma unroll 1
       for (int first = 0; first < TURNS; first += BATCH) {
@@ -127,7 +127,7 @@ __global__ void __launch_bounds__(Warps * WARP, 32 / Warps)
       }
 #pragma unroll
       for (int x = 0; x < 4; x++) {
-        const Offset item = Offset(first_leaf + i * Warps) * VOXELS + (first_x + x) * ROWS + 4 * in_plane;
+        const Offset item = Offset(first_leaf + i * WARPS) * VOXELS + (first_x + x) * ROWS + 4 * in_plane;
 #pragma unroll
         for (int z = 0; z < 4; z++) results[x][z] = masks[x] >> z & 1 ? results[x][z] : kept[x][z];
         store_four(Plain ? Target{target.data, FLOAT32, 1} : target, item, component, results[x]);

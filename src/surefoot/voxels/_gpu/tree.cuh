@@ -51,10 +51,10 @@ __device__ inline Key neighbour(Key key, int direction) {
 
 __device__ inline int voxel_in_leaf(int x, int y, int z) { return (x & 7) << 6 | (y & 7) << 3 | (z & 7); }
 
-// A place in a table of 2^bits, which is probed linearly from there.
-__device__ inline Offset hashed(Key key, int bits) {
-  const Bits golden = 0x9e3779b97f4a7c15ull, once = Bits(key) * golden;
-  return (once ^ once >> 32) * golden >> (64 - bits);
+// A place in a table of 2^bits, to probe linearly from. The factors are the golden ratio, and MurmurHash3's.
+__device__ inline unsigned hashed(Key key, int bits) {
+  const unsigned once = unsigned(key) * 0x9e3779b9u + unsigned(key >> 32) * 0x85ebca6bu;
+  return (once ^ once >> 15) * 0xc2b2ae35u >> (32 - bits);
 }
 
 // For each key, the last of some sorted ones that is not above it; or the first. All searches take the same number of

@@ -5,6 +5,7 @@ import pytest
 
 import surefoot as sf
 from surefoot.io import atomic_write
+from surefoot.io.paths import reading
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
 
@@ -60,3 +61,18 @@ def test_a_link_is_followed(tmp_path):
     write(link)
     assert link.is_symlink()
     assert (tmp_path / "real").read_bytes() == b"new"
+
+
+@pytest.mark.parametrize(
+    ("failure", "raised", "message"),
+    [
+        (sf.OutOfMemoryError("it needs 9 GiB"), sf.OutOfMemoryError, r"a\.bin: it needs 9 GiB$"),
+        (MemoryError(), sf.OutOfMemoryError, r"a\.bin: it does not fit in memory"),
+        (UserWarning("made an error"), UserWarning, "^made an error$"),
+        (KeyError("tag"), sf.InputError, r"a\.bin: it is damaged"),
+    ],
+)
+def test_only_damage_is_reported_as_damage(tmp_path, failure, raised, message):
+    write(path := tmp_path / "a.bin")
+    with pytest.raises(raised, match=message), reading(path):
+        raise failure

@@ -34,13 +34,15 @@ def reading(path: PathLike) -> Iterator[BinaryIO]:
         raise InputError(f"cannot read {source}: there is no such file; check the name and the folder") from error
     except PermissionError as error:
         raise InputError(f"cannot read {source}: permission denied; check who may read it") from error
+    except OutOfMemoryError as error:
+        raise OutOfMemoryError(f"cannot read {source}: {error}") from error.__cause__
     except MemoryError as error:
         raise OutOfMemoryError(f"cannot read {source}: it does not fit in memory; free some, or crop it") from error
     except InputError as error:
         raise InputError(f"cannot read {source}: {error}") from error.__cause__
     except struct.error as error:
         raise InputError(f"cannot read {source}: {damaged('a header is incomplete')}") from error
-    except ImportError:
+    except (ImportError, Warning):  # Neither is damage: a warning is raised only if the caller asks for that.
         raise
     except Exception as error:  # Decoders answer damaged bytes with exceptions of every type.
         detail = " ".join(str(error).split()) or type(error).__name__

@@ -44,13 +44,8 @@ def read(path: PathLike) -> list[Grid]:
     UserWarning
         If grids that are no volumes, such as point data, are skipped.
     """
-    try:
-        with reading(path) as file:
-            return parts.joined(_format_of(file).read(file))
-    except InputError as error:
-        if isinstance(error.__cause__, UserWarning):  # The caller has made warnings errors: the file is not damaged.
-            raise error.__cause__ from None
-        raise
+    with reading(path) as file:
+        return parts.joined(_format_of(file).read(file))
 
 
 def write(path: PathLike, grids: Grid | Iterable[Grid], *, compression: str | None = None) -> None:

@@ -138,4 +138,6 @@ def narrowed(values: HostArray, item: tuple[int, ...], name: str) -> HostArray:
 def check_room(count: int) -> None:
     """Refuse a result of `count` bytes that the host cannot hold."""
     if count > (free := host.free_bytes()):
-        raise OutOfMemoryError(f"a grid needs {format_bytes(count)}, and {format_bytes(free)} are free")
+        raise OutOfMemoryError(
+            f"a grid needs {format_bytes(count)} of memory, and {format_bytes(free)} are free; free some, or crop it"
+        )

@@ -100,6 +100,14 @@ def test_several_blosc_chunks(path, monkeypatch):
     assert_same(*sf.voxels.read(path), grid(on=SMALL))
 
 
+def test_blosc_shrinks_floats_whose_low_bytes_are_noise(path):
+    sample = grid(on=topology(np.argwhere(np.ones((4, 4, 4))) * 8, []))
+    leaves = sample.channel().leaves
+    leaves[:] = np.random.default_rng(3).uniform(1, 1.001, leaves.shape)
+    sf.voxels.write(path, sample, compression="blosc")
+    assert path.stat().st_size < 0.7 * leaves.nbytes
+
+
 def test_the_head_has_a_checksum(path):
     sf.voxels.write(path, grid(on=SMALL))
     data = path.read_bytes()

@@ -137,6 +137,7 @@ def _deflate(file: BinaryIO, pieces: Iterable[HostArray]) -> None:
 def _write_blosc(file: BinaryIO, chunk: Any) -> None:
     import imagecodecs
 
-    packed = imagecodecs.blosc_encode(chunk, 9, compressor="lz4", shuffle=1, typesize=4)  # as NanoVDB does
+    words: Any = np.frombuffer(chunk, np.uint32)  # Given bytes, imagecodecs ignores its typesize.
+    packed = imagecodecs.blosc_encode(words, 9, compressor="lz4", shuffle=True)  # as NanoVDB does
     file.write(_LENGTH.pack(len(packed)))
     file.write(packed)

@@ -76,7 +76,7 @@ def test_every_compression_in_files_and_streams(read, tmp_path, version, offsets
     ("type_name", "values", "dtype"),
     [
         ("double", VALUES.astype("<f8") / 3, "f4"),
-        ("half", VALUES.astype("<f2"), "f4"),
+        ("half", VALUES.astype("<f2"), "f2"),
         ("int32", VALUES.astype("<i4") * 100_001, "i4"),
         ("int64", VALUES.astype("<i8") * 400_000_001, "i4"),
         ("vec3d", VECTORS / 3, "f4"),

@@ -14,7 +14,7 @@ from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError, OutOfMemoryError
 from surefoot.runtime.sizes import format_bytes
 from surefoot.voxels import cells
-from surefoot.voxels.channels import FLOAT32, INT32, Channel, alike
+from surefoot.voxels.channels import FLOAT16, FLOAT32, INT32, Channel, alike
 from surefoot.voxels.topology import Topology
 
 LOWER, UPPER, ROOT = range(3)  # Each is also the level of the tiles that such a node holds.
@@ -122,7 +122,7 @@ def overlapping(topology: Topology) -> bool:
 def narrowed(values: HostArray, item: tuple[int, ...], name: str) -> HostArray:
     """A file's values in a channel's type. Floats are rounded; integers must fit, in float32 if they are vectors."""
     dtype = FLOAT32 if item or values.dtype.kind == "f" else INT32
-    if values.dtype == dtype:
+    if values.dtype in (dtype, FLOAT16):
         return values
     with np.errstate(over="ignore", invalid="ignore"):
         result = values.astype(dtype)

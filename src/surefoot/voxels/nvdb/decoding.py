@@ -76,7 +76,7 @@ class _Walk:
         checksums.check_head(buffer, header, table_start + self.table.nbytes)
         self.name, self.metadata = blind.decode(buffer, header)
         self.stored_background = root["background"].copy()
-        self.background = leaves.narrowed(self.stored_background, kind, self.name)[0]
+        self.background = trees.narrowed(self.stored_background, kind.item, self.name)[0]
         self.tiles: list[trees.Tiles] = []
         self.tile_count = 0
 
@@ -122,7 +122,7 @@ class _Walk:
         self.tile_count += len(keys)
         trees.check_room(self.tile_count * _TILE_BYTES)
         values = active if self.kind.bits == 0 else values  # A mask has no values but its activity.
-        self.tiles.append(trees.Tiles(level, keys, active, leaves.narrowed(values, self.kind, self.name)))
+        self.tiles.append(trees.Tiles(level, keys, active, trees.narrowed(values, self.kind.item, self.name)))
 
     def _child_size(self, level: int) -> int:
         return (self.layout.leaf, *self.layout.nodes)[level].itemsize

@@ -5,18 +5,13 @@ import numpy as np
 from surefoot.io.paths import damaged
 from surefoot.runtime.arrays import HostArray
 from surefoot.voxels import cells, trees
-from surefoot.voxels.channels import FLOAT16, LEAF, TYPES, DType
+from surefoot.voxels.channels import LEAF, TYPES, DType
 from surefoot.voxels.nvdb import layout
 from surefoot.voxels.nvdb.layout import ALIGNMENT, ValueType
 
 _BATCH = 1024  # leaves that are converted at once
 _WIDTH_SHIFT = 5  # From here up, a leaf's flags hold the logarithm of its variable number of bits.
 _WIDEST = 16
-
-
-def narrowed(values: HostArray, kind: ValueType, name: str) -> HostArray:
-    """In a channel's type."""
-    return values if values.dtype == FLOAT16 else trees.narrowed(values, kind.item, name)
 
 
 def sizes_of(buffer: HostArray, kind: ValueType, offsets: HostArray) -> HostArray:
@@ -45,7 +40,7 @@ def values_of(buffer: HostArray, kind: ValueType, offsets: HostArray, dtype: DTy
     for at in range(0, len(offsets), _BATCH):
         batch = slice(at, at + _BATCH)
         if widths is None:
-            values[batch] = narrowed(_stored(buffer, kind, offsets[batch]), kind, name)
+            values[batch] = trees.narrowed(_stored(buffer, kind, offsets[batch]), kind.item, name)
             continue
         for bits in np.unique(widths[batch]).tolist():
             chosen = widths[batch] == bits

@@ -163,6 +163,13 @@ def test_channels_that_no_longer_agree_stay_apart(path, change):
     assert [(grid.name, list(grid.channels)) for grid in got] == [(part.name, [part.name]) for part in changed + others]
 
 
+def test_a_channel_that_another_program_renamed_keeps_its_new_name(path):
+    first, second = parts.split(several_channels()[["vector é", "int32 é"]], 0)
+    with path.open("wb") as file:
+        vdb.write(file, [replace(first, name="Cd"), second], "none")
+    assert [(grid.name, list(grid.channels)) for grid in sf.voxels.read(path)] == [("scan", ["Cd", "int32 é"])]
+
+
 def test_a_half_channel_that_was_given_finer_values_keeps_them(path):
     (part,) = parts.split(samples.grid("float16"), 0)
     finer = samples.channel(part.topology)

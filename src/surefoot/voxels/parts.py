@@ -86,7 +86,8 @@ def _restored(part: Grid) -> tuple[Grid, _Place | None]:
         return value
 
     channel = _as_half(part.channel()) if entry("type", str, "") == FLOAT16.name else part.channel()
-    grid = replace(grid, channels={entry("channel", str, part.name or UNNAMED): channel})
+    grouped = PREFIX + "channel_count" in part.metadata  # Its name is then its channel's, and may have been changed.
+    grid = replace(grid, channels={part.name if grouped else entry("channel", str, part.name or UNNAMED): channel})
     if part.kind == "unknown" and entry("kind", str, "") in KINDS:  # A format may allow a class only with some types.
         grid = replace(grid, kind=entry("kind", str))
     if PREFIX + "threshold" in part.metadata:
@@ -95,7 +96,7 @@ def _restored(part: Grid) -> tuple[Grid, _Place | None]:
         corners = np.array([part.metadata.get(PREFIX + key) for key in ("extent_min", "extent_max")])
         cells.check_range(f"the extent of grid {part.name!r}", *corners)
         grid = replace(grid, extent=bounds_of(*corners))
-    if PREFIX + "channel_count" not in part.metadata:
+    if not grouped:
         return grid, None
     return grid, _Place(entry("grid_name", str), *(entry(key, int) for key in _Place._fields[1:]))
 

@@ -14,19 +14,13 @@ from tests.voxels import vdb_samples
 from tests.voxels.nvdb_samples import FLOATS, buffer, patched, segment
 from tests.voxels.openvdb_oracle import probed
 from tests.voxels.test_vdb_data import active_values
+from tests.voxels.vdb_samples import read  # noqa: F401
+
+# ruff: noqa: F811
 
 PLAIN = buffer()
 LOWER, UPPER, ROOT = 736 + 2144, 736 + 2144 + 33856, 736 + 2144 + 33856 + 270400  # where they start in PLAIN
 TILES = np.array([(120, 120, 120), (3968, 3968, 3968), (0, 0, 4096)])
-
-
-@pytest.fixture
-def read(tmp_path):
-    def from_bytes(data):
-        (tmp_path / "a.nvdb").write_bytes(data)
-        return sf.voxels.read(tmp_path / "a.nvdb")
-
-    return from_bytes
 
 
 @pytest.mark.parametrize(

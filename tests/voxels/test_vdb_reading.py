@@ -14,22 +14,15 @@ from surefoot.runtime import host
 from surefoot.voxels import cells, vdb
 from tests.voxels import openvdb_oracle as oracle
 from tests.voxels import vdb_samples as samples
-from tests.voxels.vdb_samples import archive, entry, tree
+from tests.voxels.vdb_samples import archive, entry, read, tree  # noqa: F401
+
+# ruff: noqa: F811
 
 VALUES = np.array([1, 2, 3, -4, 5], "<f4")
 PLACES = np.array([[0, 0, 3], [7, 7, 15], [0, 0, 0], [0, 0, 1], [0, 0, 2]])  # of these values in a `tree`
 VECTORS = np.multiply.outer(VALUES, (1, 2, -1))
 PLAIN = entry(tree(VALUES))
 POINTS = entry(b"private", "ptdataidx32_5_4_3", name="dust")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content):
-        (tmp_path / "given.bin").write_bytes(content)
-        return sf.voxels.read(tmp_path / "given.bin")
-
-    return read
 
 
 def assert_holds(grid, expected):
@@ -126,7 +119,7 @@ def test_nodes_in_any_order(read):
 def test_point_data_is_skipped_with_a_warning(read, entries, offsets):
     with pytest.warns(UserWarning, match=r"skipped: 'dust' \(point data") as caught:
         (grid,) = read(archive(*entries, offsets=offsets))
-    assert caught[0].filename == __file__
+    assert caught[0].filename == samples.__file__  # the caller
     assert_holds(grid, VALUES)
     with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match="dust"):
         read(archive(*entries, offsets=offsets))

@@ -6,7 +6,9 @@ import zlib
 
 import imagecodecs
 import numpy as np
+import pytest
 
+import surefoot as sf
 from surefoot.voxels import Channel, Grid, Topology, Transform, cells
 from surefoot.voxels.topology import packed
 
@@ -45,6 +47,15 @@ def channel(on, type_name="float32"):
 def grid(type_name="float32", *, on=None, transform=TURNED, name=None, **more):
     on = on or topology()
     return Grid(on, {"v": channel(on, type_name)}, transform, type_name if name is None else name, **more)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def from_bytes(content):
+        (tmp_path / "given.bin").write_bytes(content)
+        return sf.voxels.read(tmp_path / "given.bin")
+
+    return from_bytes
 
 
 def assert_same(got, expected):

@@ -15,7 +15,7 @@ from surefoot.voxels.topology import Topology, bounds_of
 
 PREFIX = "surefoot_"
 VERSION = 1
-UNNAMED = "value"  # the channel of a grid that has no name
+_UNNAMED = "value"  # the channel of a grid that has no name
 _BATCH = 2048  # leaves that are compared at once
 
 
@@ -71,7 +71,7 @@ def _foreign(metadata: Mapping[str, Any]) -> dict[str, Any]:
 
 def _restored(part: Grid) -> tuple[Grid, _Place | None]:
     """A part with its metadata put to use. The name of its channel, as it comes from a reader, does not count."""
-    grid = replace(part, channels={part.name or UNNAMED: part.channel()}, metadata=_foreign(part.metadata))
+    grid = replace(part, channels={part.name or _UNNAMED: part.channel()}, metadata=_foreign(part.metadata))
     version = part.metadata.get(PREFIX + "version")
     if version != VERSION:
         if version is not None:
@@ -87,7 +87,7 @@ def _restored(part: Grid) -> tuple[Grid, _Place | None]:
 
     channel = _as_half(part.channel()) if entry("type", str, "") == FLOAT16.name else part.channel()
     grouped = PREFIX + "channel_count" in part.metadata  # Its name is then its channel's, and may have been changed.
-    grid = replace(grid, channels={part.name if grouped else entry("channel", str, part.name or UNNAMED): channel})
+    grid = replace(grid, channels={part.name if grouped else entry("channel", str, part.name or _UNNAMED): channel})
     if part.kind == "unknown" and entry("kind", str, "") in KINDS:  # A format may allow a class only with some types.
         grid = replace(grid, kind=entry("kind", str))
     if PREFIX + "threshold" in part.metadata:

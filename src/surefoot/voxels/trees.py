@@ -19,6 +19,7 @@ from surefoot.voxels.topology import Topology
 
 LOWER, UPPER, ROOT = range(3)  # Each is also the level of the tiles that such a node holds.
 SLOTS = 16**3, 32**3  # of a lower and an upper node
+TILE_BYTES = 128  # of memory at most, while a file's tiles are gathered and sorted
 
 
 class Members(NamedTuple):

@@ -9,6 +9,7 @@ import numpy as np
 from surefoot.io.paths import damaged
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError
+from surefoot.voxels import fields
 from surefoot.voxels.grid import Grid
 from surefoot.voxels.nvdb import layout
 from surefoot.voxels.nvdb.layout import BLIND, NAME_BYTES
@@ -70,9 +71,5 @@ def decode(buffer: HostArray, header: Any) -> tuple[str, dict[str, Any]]:
     for at in np.flatnonzero(records["name"] == METADATA)[:1]:
         stored = layout.records(buffer, np.dtype("u1"), start_of(at), int(records["count"][at]))
         entries = json.loads(stored.tobytes()).items()
-        metadata = {key: _frozen(value) for key, value in entries}
+        metadata = {key: fields.frozen(value) for key, value in entries}
     return name, metadata
-
-
-def _frozen(value: Any) -> Any:
-    return tuple(map(_frozen, value)) if isinstance(value, list) else value

@@ -1,6 +1,5 @@
 """A grid's buffer in a file: as it is, as one zlib stream, or as Blosc chunks. A length comes before each of those."""
 
-import os
 import struct
 import zlib
 from collections.abc import Iterable
@@ -12,6 +11,7 @@ from surefoot.io.paths import damaged
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.sizes import GiB, MiB
 from surefoot.voxels import trees
+from surefoot.voxels.fields import Cursor
 from surefoot.voxels.nvdb.layout import HEADER
 
 COMPRESSIONS = ("none", "zip", "blosc")  # in the order of their codes
@@ -19,7 +19,7 @@ NONE, ZIP, BLOSC = range(3)
 BLOSC_CHUNK = GiB  # NanoVDB's reader takes no other size, except for the last.
 
 _LENGTH = struct.Struct("<Q")
-_BLOSC_SIZES = struct.Struct("<4xI4xI")  # unpacked and packed
+_BLOSC_SIZES = "4xI4xI"  # unpacked and packed
 _BEST_RATIOS = (1, 1032, 2**15)  # Deflate's, and that of Zstandard, the best of Blosc's codecs
 _STEP = MiB
 
@@ -30,36 +30,20 @@ class Chunk(NamedTuple):
     size: int  # bytes once unpacked
 
 
-def exactly(file: BinaryIO, count: int) -> bytes:
-    _check_left(file, count)
-    return file.read(count)
-
-
-def left(file: BinaryIO) -> int:
-    here = file.tell()
-    end = file.seek(0, os.SEEK_END)
-    return end - file.seek(here)
-
-
-def _check_left(file: BinaryIO, count: int) -> None:
-    if count > (rest := left(file)):
-        raise damaged(f"{count} bytes should follow byte {file.tell()}, but {rest} do")
-
-
-def locate(file: BinaryIO, codec: int, size: int) -> list[Chunk]:
+def locate(cursor: Cursor, codec: int, size: int) -> list[Chunk]:
     """Pass over a buffer of `size` bytes. An entry's stored size is of no use: Warp leaves the lengths out of it."""
     if size < HEADER.itemsize:
         raise damaged(f"a grid claims {size} bytes, less than its header takes")
     chunks = []
     while size:
-        stored = size if codec == NONE else _LENGTH.unpack(exactly(file, _LENGTH.size))[0]
-        _check_left(file, stored)
-        start = file.tell()
-        unpacked, packed = _BLOSC_SIZES.unpack(exactly(file, _BLOSC_SIZES.size)) if codec == BLOSC else (size, stored)
+        stored = size if codec == NONE else cursor.numbers("Q")[0]
+        cursor.expect(stored)
+        start = cursor.file.tell()
+        unpacked, packed = cursor.numbers(_BLOSC_SIZES) if codec == BLOSC else (size, stored)
         if packed != stored or not 0 < unpacked <= min(size, stored * _BEST_RATIOS[codec]):
             raise damaged(f"{stored} compressed bytes cannot be part of a grid with {size} bytes to go")
         chunks.append(Chunk(start, stored, unpacked))
-        file.seek(start + stored)
+        cursor.file.seek(start + stored)
         size -= unpacked
     return chunks
 

@@ -7,7 +7,7 @@ import numpy as np
 from surefoot.io.paths import damaged
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError
-from surefoot.voxels import cells, parts, trees
+from surefoot.voxels import cells, trees
 from surefoot.voxels.channels import alike
 from surefoot.voxels.grid import KINDS, Grid
 from surefoot.voxels.nvdb import blind, checksums, layout, leaves
@@ -15,7 +15,6 @@ from surefoot.voxels.nvdb.layout import ALIGNMENT, HEADER, MAJOR, MAJOR_SHIFT, V
 from surefoot.voxels.transforms import Transform
 
 _BATCH = 2**18  # slots that are looked at together
-_TILE_BYTES = 128  # at most, while a tile is gathered and sorted
 
 
 class _Level(NamedTuple):
@@ -60,8 +59,7 @@ def decode(buffer: HostArray, kind: ValueType) -> Grid:
     topology, channel = trees.assembled(found.keys[order], masks[order], values, walk.tiles, walk.background)
     transform = Transform(np.column_stack([header["map"]["linear"], header["map"]["origin"]]))
     grid_kind = KINDS[header["class"] if header["class"] < len(KINDS) else 0]
-    channels = {walk.name or parts.UNNAMED: channel}
-    return Grid(topology, channels, transform, walk.name, grid_kind, metadata=walk.metadata)
+    return Grid(topology, {walk.name: channel}, transform, walk.name, grid_kind, metadata=walk.metadata)
 
 
 class _Walk:
@@ -120,7 +118,7 @@ class _Walk:
 
     def _keep(self, level: int, keys: HostArray, active: HostArray, values: HostArray) -> None:
         self.tile_count += len(keys)
-        trees.check_room(self.tile_count * _TILE_BYTES)
+        trees.check_room(self.tile_count * trees.TILE_BYTES)
         values = active if self.kind.bits == 0 else values  # A mask has no values but its activity.
         self.tiles.append(trees.Tiles(level, keys, active, trees.narrowed(values, self.kind.item, self.name)))
 

@@ -7,9 +7,10 @@ import numpy as np
 
 from surefoot.io.paths import damaged
 from surefoot.voxels import skipping
+from surefoot.voxels.fields import Cursor
 from surefoot.voxels.grid import Grid
 from surefoot.voxels.nvdb import blind, compression, decoding, layout
-from surefoot.voxels.nvdb.compression import COMPRESSIONS, Chunk, exactly
+from surefoot.voxels.nvdb.compression import COMPRESSIONS, Chunk
 from surefoot.voxels.nvdb.encoding import VERSION, Encoder
 from surefoot.voxels.nvdb.layout import ENTRY, HEADER, MAJOR, MAJOR_SHIFT, SEGMENT
 
@@ -22,8 +23,8 @@ class _Stored(NamedTuple):
 
 
 def read(file: BinaryIO) -> list[Grid]:
-    grids, skipped = [], []
-    for stored in list(_bare_grids(file) if _is_bare(file) else _segments(file)):
+    cursor, grids, skipped = Cursor(file), [], []
+    for stored in list(_bare_grids(cursor) if _is_bare(cursor) else _segments(cursor)):
         kind = decoding.type_of(stored.entry)
         if kind.value:
             grids.append(decoding.decode(compression.unpack(file, stored.codec, stored.chunks), kind))
@@ -32,10 +33,10 @@ def read(file: BinaryIO) -> list[Grid]:
     return skipping.volumes(grids, skipped)
 
 
-def _is_bare(file: BinaryIO) -> bool:
+def _is_bare(cursor: Cursor) -> bool:
     """Where a segment has its version and codec, a grid has its checksums, and its version after them."""
-    start = exactly(file, SEGMENT.itemsize + 4)
-    file.seek(0)
+    start = cursor.take(SEGMENT.itemsize + 4)
+    cursor.file.seek(0)
     segment = np.frombuffer(start, SEGMENT, 1)[0]
     if segment["magic"] != layout.EITHER_MAGIC:
         return bool(segment["magic"] == layout.GRID_MAGIC)
@@ -43,31 +44,31 @@ def _is_bare(file: BinaryIO) -> bool:
     return not plausible and int.from_bytes(start[-4:], "little") >> MAJOR_SHIFT == MAJOR
 
 
-def _bare_grids(file: BinaryIO) -> Iterator[_Stored]:
+def _bare_grids(cursor: Cursor) -> Iterator[_Stored]:
     promised = True
-    while promised or compression.left(file):
-        start = file.tell()
-        header = np.frombuffer(exactly(file, HEADER.itemsize), HEADER)[0]
+    while promised or cursor.left:
+        start = cursor.file.tell()
+        header = cursor.array(HEADER, 1)[0]
         decoding.check_signature(header, layout.GRID_MAGIC)
-        file.seek(start)
-        chunks = compression.locate(file, compression.NONE, int(header["size"]))
+        cursor.file.seek(start)
+        chunks = compression.locate(cursor, compression.NONE, int(header["size"]))
         yield _Stored(layout.text(header["name"]), header, compression.NONE, chunks)
         promised = int(header["number"]) + 1 < header["count"]
 
 
-def _segments(file: BinaryIO) -> Iterator[_Stored]:
-    while compression.left(file):
-        segment = np.frombuffer(exactly(file, SEGMENT.itemsize), SEGMENT)[0]
+def _segments(cursor: Cursor) -> Iterator[_Stored]:
+    while cursor.left:
+        segment = cursor.array(SEGMENT, 1)[0]
         decoding.check_signature(segment, layout.FILE_MAGIC)
         count, codec = int(segment["count"]), int(segment["codec"])
         if not count or codec >= len(COMPRESSIONS):
             raise damaged(f"a segment claims {count} grids, with codec {codec}")
         entries = []
         for _ in range(count):
-            entry = np.frombuffer(exactly(file, ENTRY.itemsize), ENTRY)[0]
-            entries.append((layout.text(exactly(file, int(entry["name_size"]))), entry))
+            entry = cursor.array(ENTRY, 1)[0]
+            entries.append((layout.text(cursor.take(int(entry["name_size"]))), entry))
         for name, entry in entries:
-            yield _Stored(name, entry, codec, compression.locate(file, codec, int(entry["size"])))
+            yield _Stored(name, entry, codec, compression.locate(cursor, codec, int(entry["size"])))
 
 
 def write(file: BinaryIO, grids: Sequence[Grid], compression_name: str) -> None:

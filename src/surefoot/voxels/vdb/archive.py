@@ -11,11 +11,11 @@ import numpy as np
 
 from surefoot.io.paths import damaged
 from surefoot.runtime.errors import InputError
-from surefoot.voxels import skipping
+from surefoot.voxels import fields, skipping
 from surefoot.voxels.channels import FLOAT16, FLOAT32, INT32, Channel
 from surefoot.voxels.grid import KINDS, Grid
 from surefoot.voxels.topology import Topology
-from surefoot.voxels.vdb import buffers, chunks, fields, maps, metadata, tree_reader, tree_writer
+from surefoot.voxels.vdb import buffers, chunks, maps, metadata, tree_reader, tree_writer
 
 SIGNATURES = (b" BDV\0\0\0\0",)
 OLDEST, WRITTEN, NEWEST = 222, 224, 225  # formats

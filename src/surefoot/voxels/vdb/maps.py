@@ -3,8 +3,8 @@
 import numpy as np
 
 from surefoot.runtime.errors import InputError
+from surefoot.voxels import fields
 from surefoot.voxels.transforms import Transform
-from surefoot.voxels.vdb import fields
 
 _SCALES = ("ScaleMap", "UniformScaleMap")
 _SCALES_AND_SHIFTS = ("ScaleTranslateMap", "UniformScaleTranslateMap")

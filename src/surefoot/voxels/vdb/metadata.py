@@ -8,7 +8,7 @@ import numpy as np
 
 from surefoot.io.paths import damaged
 from surefoot.runtime.errors import InputError
-from surefoot.voxels.vdb import fields
+from surefoot.voxels import fields
 
 # These describe a grid as one file held it. They are worked out anew for the next.
 DERIVED = frozenset(
@@ -42,12 +42,8 @@ def read(cursor: fields.Cursor) -> dict[str, Any]:
             dtype, shape = _NUMBERS[type_name]
             if len(data) != np.empty(shape, dtype).nbytes:
                 raise damaged(f"metadata {name!r} has {len(data)} bytes for one {type_name}")
-            table[name] = _as_tuples(np.frombuffer(data, dtype).reshape(shape).tolist())
+            table[name] = fields.frozen(np.frombuffer(data, dtype).reshape(shape).tolist())
     return table
-
-
-def _as_tuples(value: Any) -> Any:
-    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 def encoded(table: Mapping[str, Any]) -> bytes:

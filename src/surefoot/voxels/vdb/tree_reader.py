@@ -6,9 +6,9 @@ from surefoot.io.paths import damaged
 from surefoot.runtime.arrays import HostArray
 from surefoot.voxels import cells, trees
 from surefoot.voxels.channels import LEAF, Channel
+from surefoot.voxels.fields import Cursor
 from surefoot.voxels.topology import Topology
 from surefoot.voxels.vdb import buffers
-from surefoot.voxels.vdb.fields import Cursor
 
 # By OpenVDB's name: a value's type and shape.
 TYPES: dict[str, tuple[str, tuple[int, ...]]] = {
@@ -25,7 +25,6 @@ TYPES: dict[str, tuple[str, tuple[int, ...]]] = {
 }
 BATCH = 1024  # leaves that are worked on at once
 _MASK = np.dtype((np.uint64, 8))
-_TILE_BYTES = 100  # of memory for one tile, while all are put in order
 
 
 def read(cursor: Cursor, name: str, type_name: str, half: bool, flags: int) -> tuple[Topology, Channel]:
@@ -97,7 +96,7 @@ class _Walk:
             keys = trees.slot_keys(level, key, slots[free])
             self.tiles.append(trees.Tiles(level, keys, active[free], self._narrowed(held[free])))
             self._tile_count += len(keys)
-            trees.check_room(self._tile_count * _TILE_BYTES)
+            trees.check_room(self._tile_count * trees.TILE_BYTES)
         return trees.slot_keys(level, key, np.flatnonzero(children))
 
     def leaves(self, masks: HostArray, out: HostArray) -> None:

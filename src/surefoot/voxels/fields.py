@@ -1,4 +1,4 @@
-"""Numbers and text in a file, which is little-endian throughout."""
+"""Numbers and text in a file of either format, which is little-endian throughout."""
 
 import os
 import struct
@@ -19,9 +19,13 @@ class Cursor:
         self.size = file.seek(0, os.SEEK_END)
         file.seek(0)
 
+    @property
+    def left(self) -> int:
+        return self.size - self.file.tell()
+
     def expect(self, count: int) -> None:
-        if count > (left := self.size - self.file.tell()):
-            raise damaged(f"{count} more bytes are needed where {left} are left")
+        if count > self.left:
+            raise damaged(f"{count} more bytes are needed where {self.left} are left")
 
     def skip_to(self, position: int) -> None:
         if not self.file.tell() <= position <= self.size:
@@ -56,3 +60,8 @@ def block(content: bytes | str) -> bytes:
 
 def decoded(data: bytes) -> str:
     return data.decode("utf-8", "backslashreplace")
+
+
+def frozen(value: Any) -> Any:
+    """With lists as tuples, as a grid's metadata holds them."""
+    return tuple(map(frozen, value)) if isinstance(value, list) else value

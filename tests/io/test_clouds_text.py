@@ -34,6 +34,7 @@ REGULAR = {
     "decimal commas": rows("{} {} {}", mark=","),
     "quoted decimal commas": rows('"{}","{}","{}"', mark=","),
     "windows": "\ufeff" + rows("{},{},{}\r"),
+    "tabs and spaces": rows("{} {}\t{}"),
     "mac": PLAIN.replace("\n", "\r"),
     "minus": PLAIN.replace("-", "−"),
     "empty lines": rows("{} {} {}\n"),
@@ -71,6 +72,14 @@ def test_only_the_first_and_last_block_go_row_by_row(read, name, monkeypatch):
     monkeypatch.setattr(columns, "_cells", lambda *given: blocks.append(given) or cells(*given))
     read(REGULAR[name])
     assert len(blocks) <= 2
+
+
+def test_wide_rows_go_in_short_blocks(read, monkeypatch):
+    cells, lengths = columns._cells, []
+    monkeypatch.setattr(columns, "_BLOCK_CELLS", 200)
+    monkeypatch.setattr(columns, "_cells", lambda block, *more: lengths.append(len(block)) or cells(block, *more))
+    np.testing.assert_array_equal(read(rows("{},{},{}" + ",0.5" * 97)).points, POINTS)
+    assert lengths == [2]
 
 
 def test_cloudcompare(read):
@@ -129,6 +138,12 @@ def with_line(text, number, line):
         (rows("P{n},{},{},{}") + "Total,1,2,3\n", "line 41 is labelled 'Total'"),
         ("1,2\n3,4\n", "no line at its top holds three numbers"),
         (PLAIN.encode("utf-16"), "not PLY, PCD or UTF-8 text"),
+        ("1 234.5\t2\t3\n", "line 1 has '1 234.5', which could be one number or several"),
+        ("1\t2\t-3\xa0456,5\n", "line 1 has .*456,5', which could be one number"),
+        ("1,5, 2,25, 3\n", "line 1 has '1,5', which could be one number"),
+        ("ncols 3\nnrows 1\nxllcorner 0\nyllcorner 0\ncellsize 5\n1.5 2.5 3.5\n", "Esri raster"),
+        ("x,y,z" + ",a" * 5000 + "\n1,2,3\n", "over the limit of 4,096"),
+        ("1,2,3" + ",4" * 65 + "\n1,2,3\n", "line 2 has 3 columns, not 68"),
         ("1 " * 5000, "over the limit of 4,096"),
     ],
     ids=lambda value: ascii(value[:20]),

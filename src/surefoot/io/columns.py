@@ -22,6 +22,8 @@ COMMENT = re.compile(rf"\s*//|{tables.COMMENT.pattern}")
 _COMMENT_LINE = re.compile(rf"\n[ \t]*+(?=[#/])(?:{COMMENT.pattern}).*")
 _EMPTY_ROW = re.compile(r"\n[ \t,;|]*+(?=\n)")
 _BLOCK_LINES = 2048
+_BLOCK_CELLS = 2**17  # Row by row, each takes over 100 bytes.
+_MOST_LEFT_OUT = 64  # cells at a row's end; or a wide header would make gigabytes of NaN from a small file
 
 
 class Table(NamedTuple):
@@ -41,10 +43,11 @@ def read(lines: Iterator[str], first: int, table: Table, count: int | None = Non
     """Up to `count` rows as float64, with the columns that have names. `first` is the next line's number."""
     blocks, rows = [np.empty((0, len(table.kept)))], 0
     marked: list[tuple[int, str]] = []  # the cells that first showed the decimal mark
-    while block := list(islice(lines, _BLOCK_LINES if count is None else min(_BLOCK_LINES, count - rows))):
+    step = min(_BLOCK_LINES, _BLOCK_CELLS // len(table.names))
+    while block := list(islice(lines, step if count is None else min(step, count - rows))):
         mark = "" if not marked else "," if "," in marked[0][1] else "."
         # The last block is where a spreadsheet has its totals.
-        values = _regular(block, table, mark) if len(block) == _BLOCK_LINES else None
+        values = _regular(block, table, mark) if len(block) == step else None
         if values is None:
             cells = list(_cells(block, first, table))
             tables.check_decimal_marks(marked + cells, table.delimiter, digits=3)
@@ -106,7 +109,8 @@ def _cells(block: list[str], first: int, table: Table) -> Iterator[tuple[int, st
             continue
         tables.check_label(number, row)
         # Between spaces an empty cell cannot be seen, so it would shift the rest.
-        if len(row) > width or (table.delimiter == " " and len(row) < width):
+        short = len(row) < width if table.delimiter == " " else line.count(table.delimiter) + 1 < width - _MOST_LEFT_OUT
+        if len(row) > width or short:
             raise InputError(f"line {number} has {len(row)} columns, not {width}; correct or remove it")
         for column in kept:
             cell = row[column] if column < len(row) else ""

@@ -19,6 +19,8 @@ _AXIS = re.compile(
 )
 _AXES = {"0": "x", "1": "y", "2": "z", "east": "x", "north": "y", "elev": "z", "height": "z"}  # ParaView, surveyors
 _OTHER_AXIS = re.compile(r"[xyz]|lat(itude)?|lon(g|gitude)?|row|col(umn)?|azimuth|theta|phi", re.IGNORECASE)
+_RASTER = re.compile(r"\s*n(cols|rows)\s+\d+\s*$", re.IGNORECASE)  # Esri's, whose name also ends in .asc
+_SPACED = re.compile(r"[-+−]?[1-9]\d{0,2}(\s\d{3})+([.,]\d+)?")  # with spaces for thousands
 _NAME_THEM = "put a header above the numbers that names every column, three of them x, y and z"
 
 
@@ -28,14 +30,17 @@ def read(file: BinaryIO, *, intensity_first: bool) -> Fields:
         head = list(islice(text, 2 * tables.MAX_TITLE_LINES))
         if any("\0" in line for line in head):
             raise InputError("it is not PLY, PCD or UTF-8 text; export it as one of these")
+        if _RASTER.match(head[0]):
+            raise InputError("it is an Esri raster of heights, and no list of points; export it as XYZ")
         start, delimiter = _first_row(head)
+        _check_not_cut(start + 1, head[start], delimiter)
         body = [line for line in head[start:] if not COMMENT.match(line)]
         rows = [row for line in body if _is_row(row := tables.split_line(line, delimiter))]
-        records.check_width(len(rows[0]))
         header = _header(head[:start], delimiter, rows)
         counts = _counts(head[:start], delimiter, len(rows[0]), named=bool(header))
         # A cell is added, so that empty ones at the end count too.
         width = max(len(rows[0]), len(tables.split_line(head[start].rstrip("\n") + delimiter + "0", delimiter)) - 1)
+        records.check_width(max(width, len(header or ())))
         names = _named(header, rows) + [""] * (width - len(header)) if header else _unnamed(rows, width)
         above = {tuple(tables.split_line(line, delimiter)) for line in head[:start]}
 
@@ -79,6 +84,20 @@ def _first_row(head: list[str]) -> tuple[int, str]:
     if not found:
         raise InputError("no line at its top holds three numbers; give x, y and z on each line")
     return found
+
+
+def _check_not_cut(number: int, line: str, delimiter: str) -> None:
+    """A space may group thousands between tabs, and a comma may mark decimals between commas with a space."""
+    if delimiter not in (" ", ","):
+        return
+    cells = [cell.strip() for cell in line.split("\t" if delimiter == " " else ", ")]
+    numbers = [cell for cell in cells if NUMBER.fullmatch(cell) or _SPACED.fullmatch(cell)]
+    cut = [cell for cell in numbers if len(tables.split_line(cell, delimiter)) > 1]
+    if cut and len(numbers) >= 3:
+        raise InputError(
+            f"line {number} has {cut[0][:40]!r}, which could be one number or several; "
+            "use one divider, decimal points, and no mark for thousands"
+        )
 
 
 def _names_in(line: str) -> list[str] | None:

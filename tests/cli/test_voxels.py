@@ -111,7 +111,12 @@ def test_a_tiff_states_its_spacing(convert, tags, size, unit):
 @pytest.mark.parametrize("tags", [imagej((4, 4), unit="um"), ome(PhysicalSizeX=0.25, PhysicalSizeY=0.25)])
 def test_half_a_spacing_is_not_completed_by_a_guess(run, tags):
     tifffile.imwrite("scan.tif", SOLID, **tags)
-    assert "z unknown, y 0.25, x 0.25 (µm): give it all as --spacing" in run("convert scan.tif a.vdb")[0]
+    assert "'z unknown, y 0.25, x 0.25 (µm)': give it all as --spacing" in run("convert scan.tif a.vdb")[0]
+
+
+def test_a_unit_is_printed_as_text(run):
+    tifffile.imwrite("scan.tif", SOLID, **imagej((4, 4), unit="\x1b[2J"))
+    assert "(\\x1b[2J)" in run("convert scan.tif a.vdb")[0]
 
 
 def test_a_cloud(convert):

@@ -127,7 +127,9 @@ def _from_stack(job: Job, tell: Callable[[Row], None]) -> list[Grid]:
         if not (stated := spacing.read(volume.files[0])):
             tell(("Spacing", "1, since the input states none; --spacing Z,Y,X sets it"))
         elif None in stated.sizes:
-            raise InputError(f"{job.source} states only part of its spacing, {stated}: give it all as --spacing Z,Y,X")
+            raise InputError(
+                f"{job.source} states only part of its spacing, {str(stated)!r}: give it all as --spacing Z,Y,X"
+            )
         else:
             tell(("Spacing", f"{stated}, as the input states"))
             options["spacing"], metadata = stated.sizes, {"unit": stated.unit} if stated.unit else {}

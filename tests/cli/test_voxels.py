@@ -234,6 +234,12 @@ def test_info_helps_to_choose_options(run, monkeypatch):
     assert float(re.search(r"Threshold about (\S+)", told)[1]) == pytest.approx(-225, abs=5)
 
 
+def test_info_on_values_at_the_ends_of_float64(run):
+    np.save("ends.npy", [[[-1e308, 1.5e308]]])
+    code, told = run("info ends.npy")
+    assert (code, "Threshold about 2.5e+307" in told) == (0, True)
+
+
 def test_help_loads_no_numpy():
     script = "import sys; from surefoot import cli; cli.app(standalone_mode=False); sys.exit('numpy' in sys.modules)"
     done = subprocess.run([sys.executable, "-c", script, "voxels", "convert", "--help"], capture_output=True, text=True)

@@ -123,10 +123,12 @@ def _stack(source: Path) -> Iterator[Row]:
 
 def _otsu(values: HostArray) -> float:
     """Halfway between the means of the two classes that differ most. Otsu's own cut would hug the darker one."""
+    scale = np.abs(values).max()
+    values = values / scale  # The span of float64 values may overflow.
     low, span = values.min(), np.ptp(values)
     shares = (values - low) / span
     bins = (shares * (_BINS - 1)).astype(np.intp)
     counts, sums = np.bincount(bins).cumsum(), np.bincount(bins, shares).cumsum()
     dark, bright = sums[:-1] / counts[:-1], (sums[-1] - sums[:-1]) / (counts[-1] - counts[:-1])
     best = np.argmax(counts[:-1] * (counts[-1] - counts[:-1]) * (bright - dark) ** 2)
-    return float(low + span * (dark[best] + bright[best]) / 2)
+    return float(scale * (low + span * (dark[best] + bright[best]) / 2))

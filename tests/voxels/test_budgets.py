@@ -1,7 +1,7 @@
 """Grids that are larger than the budget stream through it, to the same bits."""
 
 import itertools
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -9,6 +9,7 @@ import pytest
 import surefoot as sf
 from surefoot import voxels
 from tests.promises.nested import assert_same_bits
+from tests.promises.test_failures import failing
 from tests.voxels.models import assert_same
 from tests.voxels.scenes import ALL, FAR, among_tiles, of_cells, points_near, scene
 
@@ -70,3 +71,13 @@ def test_windows_of_a_host_grid_hold_every_type_and_tile(gpu, name):
     with sf.using(memory="192KiB" if name == "smooth" else "72KiB"):
         found = WINDOWED[name](grid)
     (assert_same if isinstance(found, voxels.Grid) else assert_same_bits)(found, expected)
+
+
+def test_a_window_of_only_tiles_is_tried_again(gpu):
+    """A box of whole cells has no leaves to upload, and yet its pass takes memory."""
+    job = partial(voxels.fill, scene().to("cupy"), (-8, -8, -8), (7, 7, 7), 3)
+    with failing(lambda number: False) as seen:
+        expected = job()
+    for unlucky in range(seen.count):
+        with failing(unlucky.__eq__):
+            assert_same(job(), expected)

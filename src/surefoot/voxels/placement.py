@@ -22,6 +22,7 @@ from surefoot.voxels.topology import Topology
 
 QUICK_VOXELS = 2**21  # A job on host arrays that is smaller is over before a GPU would have them.
 TOPOLOGY_BYTES = 72  # for each leaf: its key and its mask
+TILE_BYTES = 10  # a tile's key, level and activity
 
 
 def backend(call: Call) -> Any:
@@ -86,20 +87,23 @@ class Supply:
         """`reads` is about how many leaves all pieces will read, if they read some more than once."""
         self._call, self._field, (topology, channel) = call, field, field
         self._leaf_bytes = TOPOLOGY_BYTES + (0 if channel.leaves is None else channel.leaf_bytes)
+        self._tile_bytes = TILE_BYTES + channel.background.nbytes
         self._local = spans.is_local(call, topology.keys) or not (len(topology.keys) or len(topology.tile_keys))
         self._kept = None
         if not self._local and 2 * reads > len(topology.keys):
-            tile_bytes = len(topology.tile_keys) * (10 + channel.background.nbytes)
-            count = call.footprint(len(topology.keys) * self._leaf_bytes + tile_bytes)
+            count = call.footprint(self.needs(len(topology.keys) + len(topology.tile_keys)))
             self._kept = call.keep(count, lambda: self._read(slice(None), slice(None)))
 
     @property
     def whole(self) -> Field | None:
         return self._field if self._local else self._kept.value if self._kept else None
 
-    def needs(self, leaves: int) -> int:
-        """For a window of so many leaves."""
-        return 0 if self.whole else min(leaves, len(self._field.topology.keys)) * self._leaf_bytes
+    def needs(self, count: int) -> int:
+        """For a window of so many cells."""
+        if self.whole:
+            return 0
+        leaves = min(count, len(self._field.topology.keys))
+        return leaves * self._leaf_bytes + min(count - leaves, len(self._field.topology.tile_keys)) * self._tile_bytes
 
     def at(self, wanted: Callable[[], HostArray]) -> Field:
         """A field that answers for the cells with these sorted keys."""

@@ -8,6 +8,7 @@ import pytest
 
 import surefoot as sf
 from surefoot import voxels
+from surefoot.runtime import host
 from surefoot.voxels import Channel, Transform, cells
 from surefoot.voxels.cells import LIMIT
 from tests.voxels import twins
@@ -186,3 +187,23 @@ TOO_LARGE = {
 def test_a_result_that_cannot_fit_is_refused_beforehand(name):
     with pytest.raises(sf.OutOfMemoryError, match="smaller"):
         TOO_LARGE[name]()
+
+
+SCATTERED = np.random.default_rng(0).uniform(-1e6, 1e6, (3000, 3))
+TOO_MANY_LEAVES = {  # Their lists would fit in 32 MiB.
+    "fill": lambda: voxels.fill(ONE, (1, 1, 1), (600, 600, 600), 1),
+    "resample": lambda: voxels.resample(ONE, voxel_size=0.03),
+    "voxelize": lambda: voxels.voxelize(voxels.fill(ONE, (0, 0, 0), (255, 255, 255), 1)),
+    "dilate": lambda: voxels.dilate(voxels.from_points(SCATTERED, voxel_size=1), 256),
+    "radius": lambda: voxels.from_points(SCATTERED, voxel_size=1, radius=100),
+    "attributes": lambda: voxels.from_points(SCATTERED, voxel_size=1, attributes=dict.fromkeys("ab", SCATTERED)),
+}
+
+
+@pytest.mark.parametrize("name", TOO_MANY_LEAVES)
+def test_leaves_are_refused_before_all_are_listed(monkeypatch, name):
+    """Each attribute alone would fit too, and memory that is not yet written still counts as free."""
+    monkeypatch.setattr(host, "free_bytes", lambda: 32 * 2**20)
+    with sf.using(device="cpu", threads=1) as run, pytest.raises(sf.OutOfMemoryError, match="leaves or more, so use"):
+        TOO_MANY_LEAVES[name]()
+    assert run.pieces < 10

@@ -123,6 +123,9 @@ class Call(ABC):
     def _adopt(self, name: str, array: Any) -> Array:
         return arrays.host_array(name, array)
 
+    def results_on_gpu(self) -> bool:
+        return False
+
     def new_result(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
         """An array that outlasts the call, where the results are to be."""
         return self.host_result(shape, dtype)

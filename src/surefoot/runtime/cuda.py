@@ -263,7 +263,7 @@ class CudaCall(Call):
         self.stream.synchronize()
 
     def place(self, result: Array) -> Array:
-        if not arrays.on_host(result) or not self._results_on_gpu():
+        if not arrays.on_host(result) or not self.results_on_gpu():
             return result
         placed = self.new_result(result.shape, result.dtype)
         distinct = result[tuple(slice(None if stride else 1) for stride in result.strides)]
@@ -278,11 +278,11 @@ class CudaCall(Call):
     def _adopt(self, name: str, array: Any) -> Array:
         return super()._adopt(name, array) if arrays.on_host(array) else self.device.adopt(name, array)
 
-    def _results_on_gpu(self) -> bool:
+    def results_on_gpu(self) -> bool:
         return self.library != "numpy" if self.library else not all(map(arrays.on_host, self._inputs))
 
     def new_result(self, shape: Sequence[int], dtype: DTypeLike) -> Array:
-        if not self._results_on_gpu():
+        if not self.results_on_gpu():
             return self.host_result(shape, dtype)
         cure = "ask for a NumPy array" if self.library else "pass NumPy arrays, so that the result goes to the host"
         count = math.prod(shape) * np.dtype(dtype).itemsize

@@ -76,7 +76,7 @@ def _dense(grid: Grid, channel: Channel, dtype: DType, bounds: Any, out: Array) 
     with working_on(grid, others=(out,), voxels=math.prod(sizes)) as call:
         if out is None:
             cure = "give smaller bounds=, or a memory map as out="
-            call.check_result(math.prod(sizes) * voxel_bytes, cure, on_gpu=grid.device != "cpu")
+            call.check_result(math.prod(sizes) * voxel_bytes, cure, on_gpu=call.results_on_gpu())
         elif channel.leaves is not None:
             call.accept("grid", channel.leaves)
         with call.result((*sizes, *channel.item), dtype, out) as result:

@@ -9,7 +9,7 @@ import numpy as np
 from surefoot.runtime import checks
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError
-from surefoot.voxels import blending, cells, channels, pruning, tasks, tiles, transforms
+from surefoot.voxels import blending, cells, channels, placement, pruning, tasks, tiles, transforms
 from surefoot.voxels.blending import Recipe
 from surefoot.voxels.cells import EDGE, EDGES
 from surefoot.voxels.channels import LEAF, Channel
@@ -91,11 +91,12 @@ def fill(grid: Grid, low: Any, high: Any, value: Any = None, *, active: bool = T
         start, stop = _within_stored(grid.topology, start, stop)
     else:
         values = checked_values(grid, value)
-    box = _box(start, stop)
+    cut = _cut_cells(start, stop)
     cases = tasks.WHERE_EITHER if active else tasks.WHERE_ONLY_FIRST
     recipes = painting(grid, values, Rule((Op.FIRST, Op.FIRST, Op.SECOND, Op.SECOND), cases))
-    with working_on(grid, voxels=cells.VOXELS * (grid.leaf_count + len(box.keys))) as call:
-        result = blending.blend(call, "filling", grid, box, recipes)
+    with working_on(grid, voxels=cells.VOXELS * (grid.leaf_count + cut)) as call:
+        placement.check_leaves(call, grid.channels, cut)
+        result = blending.blend(call, "filling", grid, _box(start, stop), recipes)
         return result if active else pruning.prune_in(call, result)
 
 
@@ -128,6 +129,12 @@ def _within_stored(topology: Topology, start: HostArray, stop: HostArray) -> Spa
     if not meets.any():
         return start, start
     return np.maximum(start, lows[meets].min(axis=0)), np.minimum(stop, highs[meets].max(axis=0))
+
+
+def _cut_cells(start: HostArray, stop: HostArray) -> int:
+    """How many cells a box covers only in part."""
+    met, inside = -(-stop // EDGE) - start // EDGE, np.maximum(stop // EDGE + -start // EDGE, 0)
+    return math.prod(met.tolist()) - math.prod(inside.tolist())
 
 
 def _box(start: HostArray, stop: HostArray) -> Topology:

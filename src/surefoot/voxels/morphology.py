@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.runtime import checks
+from surefoot.runtime import arrays, checks
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
@@ -12,7 +12,7 @@ from surefoot.voxels import blending, cells, channels, filling, passes, placemen
 from surefoot.voxels.blending import Recipe
 from surefoot.voxels.grid import Grid, check_grid
 from surefoot.voxels.placement import Supply, working_on
-from surefoot.voxels.tasks import Cells, Field, Op, Rule
+from surefoot.voxels.tasks import Cells, Field, Flatness, Op, Rule
 from surefoot.voxels.topology import Topology
 
 MOST_STEPS = 256
@@ -45,7 +45,7 @@ def dilate(grid: Grid, steps: int = 1, *, connectivity: int = 6, value: Any = No
         return grid
     recipes = filling.painting(grid, values, Rule((Op.FIRST, Op.FIRST, Op.SECOND, Op.FIRST), tasks.WHERE_EITHER))
     with working_on(grid) as call:
-        grown, flags = _grown(call, grid.topology, steps, connectivity)
+        grown, flags = _grown(call, grid, steps, connectivity)
         keys = sets.joined(call, Cells(grid.topology.keys), Cells(grown.keys, flatness=flags))
         return blending.blend(call, "dilating", grid, grown, recipes, keys)
 
@@ -70,7 +70,7 @@ def erode(grid: Grid, steps: int = 1, *, connectivity: int = 6) -> Grid:
         rule = Rule((Op.FIRST, dropped, Op.FIRST, Op.FIRST), tasks.WHERE_BOTH)
         recipes[name] = blending.unchanged(channel)._replace(rule=rule)
     with working_on(grid) as call:
-        shrunk, _ = _grown(call, grid.topology, -steps, connectivity)
+        shrunk, _ = _grown(call, grid, -steps, connectivity)
         return pruning.prune_in(call, blending.blend(call, "eroding", grid, shrunk, recipes, shrunk.keys))
 
 
@@ -81,14 +81,18 @@ def _checked(grid: Grid, steps: int, connectivity: int) -> tuple[int, int]:
     return checks.integer("steps", steps, 0, MOST_STEPS), int(connectivity)
 
 
-def _grown(call: Call, topology: Topology, steps: int, connectivity: int) -> tuple[Topology, Array]:
+def _grown(call: Call, grid: Grid, steps: int, connectivity: int) -> tuple[Topology, Array]:
     """The active voxels after dilation, or erosion if `steps` is negative; and each leaf's Flatness."""
+    topology = grid.topology
     while True:
         now = max(min(steps, tasks.MOST_STEPS), -tasks.MOST_STEPS)
         topology, flags = _round(call, topology, now, connectivity)
         call.drop_kept()
         if not (steps := steps - now):
             return topology, flags
+        if steps > 0:
+            in_use = arrays.to_numpy(flags) & np.uint8(Flatness.NONE_ACTIVE) == 0
+            placement.check_leaves(call, grid.channels, int(in_use.sum()))
 
 
 def _round(call: Call, topology: Topology, steps: int, connectivity: int) -> tuple[Topology, Array]:

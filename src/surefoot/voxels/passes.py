@@ -69,9 +69,16 @@ def row_bytes(call: Call, array: Array, row: tuple[int, ...] | None = None) -> i
 
 
 def cells_hit(
-    call: Call, source: Callable[[], Array], mapping: Mapping, footprint: Footprint
+    call: Call,
+    source: Callable[[], Array],
+    mapping: Mapping,
+    footprint: Footprint,
+    check: Callable[[int], None] = lambda count: None,
 ) -> tuple[HostArray, int | None]:
-    """The sorted keys of the cells that (count, 3) points hit, and the first point that hits past the limits."""
+    """The sorted keys of the cells that (count, 3) points hit, and the first point that hits past the limits.
+
+    `check` may refuse a number of cells: those found so far, and at last all.
+    """
     kernels, found, outside = backend(call), [np.empty(0, np.int64)], []
 
     def needs(count: int) -> int:
@@ -83,11 +90,13 @@ def cells_hit(
         found.append(keys)
         if len(found) > 2 and sum(map(len, found[1:])) > 2 * len(found[0]):
             found[:] = [cells.distinct(*found)]
-        return Piece()
+        return Piece(then=lambda: check(len(found[0])))
 
     spans.run(call, "finding leaves", len(source()), needs, compute, steps=voxels_in(footprint))
     some = [keys for keys in found if len(keys)]
-    return some[0] if len(some) == 1 else cells.distinct(*found), min(outside, default=None)
+    keys = some[0] if len(some) == 1 else cells.distinct(*found)
+    check(len(keys))
+    return keys, min(outside, default=None)
 
 
 def voxels_in(footprint: Footprint) -> int:

@@ -1,6 +1,6 @@
 """Where a grid's arrays are, and how they reach the device that computes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from importlib import import_module
@@ -60,6 +60,13 @@ def plain_copy(array: Array) -> Array:
 
 def placed(call: Call, array: Array) -> Array:
     return call.place(array) if array.size else call.new_result(array.shape, array.dtype)
+
+
+def check_leaves(call: Call, channels: Mapping[str, Channel], count: int) -> None:
+    """Refuse a result of so many leaves or more, before the time goes into listing them. All channels count at once."""
+    leaf_bytes = TOPOLOGY_BYTES + sum(channel.leaf_bytes for channel in channels.values())
+    cure = f"it has {count:,} leaves or more, so use larger voxels, or a smaller part"
+    call.check_result(count * leaf_bytes, cure, on_gpu=call.results_on_gpu())
 
 
 def new_topology(call: Call, keys: Array, tiles: Tiles) -> Topology:

@@ -48,12 +48,14 @@ def voxelize(grid: Grid) -> Grid:
     >>> grid.leaf_count, sf.voxels.voxelize(grid).leaf_count
     (0, 2)
     """
-    own = check_grid("grid", grid).topology.host_tiles
-    keys = [own.keys[own.active & (own.levels == level)] for level in range(3)]
-    middle = np.concatenate([keys[1], tiles.children(keys[2], 2)])
-    wanted = np.concatenate([keys[0], tiles.children(middle, 1)])
-    with working_on(grid, voxels=cells.VOXELS * (grid.leaf_count + len(wanted))) as call:
-        return with_leaves(call, grid, wanted)
+    own, more = check_grid("grid", grid).topology.host_tiles, grid.topology.active_in_tiles // cells.VOXELS
+    if not more:
+        return grid
+    with working_on(grid, voxels=cells.VOXELS * (grid.leaf_count + more)) as call:
+        placement.check_leaves(call, grid.channels, grid.leaf_count + more)
+        keys = [own.keys[own.active & (own.levels == level)] for level in range(3)]
+        middle = np.concatenate([keys[1], tiles.children(keys[2], 2)])
+        return with_leaves(call, grid, np.concatenate([keys[0], tiles.children(middle, 1)]))
 
 
 def with_leaves(call: Call, grid: Grid, keys: HostArray) -> Grid:

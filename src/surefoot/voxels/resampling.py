@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -58,7 +59,7 @@ def resample(
     voxels = cells.VOXELS * (grid.leaf_count + grid.tile_count) * max(abs(np.linalg.det(forward.matrix)), 1)
     with working_on(grid, voxels=int(voxels)) as call:
         tile_values = {name: arrays.to_numpy(channel.tiles) for name, channel in grid.channels.items()}
-        keys = _leaves(call, grid.topology, list(tile_values.values()), forward, _RADII[methods[widest]])
+        keys = _leaves(call, grid, list(tile_values.values()), forward, _RADII[methods[widest]])
         found, sources = _tiles(call, grid.topology.host_tiles, keys, forward, back)
         backgrounds = [channel.background for channel in grid.channels.values()]
         found, tile_values = blending.tidied(
@@ -91,17 +92,17 @@ def _sample(call: Call, field: Field, voxels: Points, method: Method, leaves: Ar
     call.drop_kept()
 
 
-def _leaves(call: Call, topology: Topology, tile_values: list[HostArray], forward: Mapping, radius: float) -> HostArray:
+def _leaves(call: Call, grid: Grid, tile_values: list[HostArray], forward: Mapping, radius: float) -> HostArray:
     """The new cells that come near an old leaf or the border of an old tile. Any other cell is constant."""
-    old = topology.host_tiles
+    old, check = grid.topology.host_tiles, partial(placement.check_leaves, call, grid.channels)
     rims = tiles.rims(old, tiles.labelled(old, tile_values))[0] if len(old.keys) else old.keys
-    centres = cells.origins_of(cells.distinct(topology.host_keys, rims)) + (EDGE - 1) / 2
+    centres = cells.origins_of(cells.distinct(grid.topology.host_keys, rims)) + (EDGE - 1) / 2
     if not len(centres):
         return rims
     # Half a new voxel more catches a border that passes between two of them.
     footprint = tasks.box_footprint(np.abs(forward.matrix).sum(axis=1) * ((EDGE - 1) / 2 + radius) + 0.5)
-    tiles.check_count(max(math.prod(footprint.spans), int(len(centres) * abs(np.linalg.det(forward.matrix)))))
-    keys, outside = passes.cells_hit(call, lambda: centres, forward, footprint)
+    check(max(math.prod(footprint.spans), int(len(centres) * abs(np.linalg.det(forward.matrix)))))
+    keys, outside = passes.cells_hit(call, lambda: centres, forward, footprint, check)
     if outside is not None:
         index = forward.apply(centres[outside]).round().tolist()
         raise cells.out_of_range(

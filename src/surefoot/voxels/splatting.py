@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -99,7 +100,8 @@ def add_points(grid: Grid, points: Array, *, attributes: Mapping[str, Array] | N
         weight = WEIGHT if radius else COUNT
         old = _old_channels(grid, weight, columns)
         source = placement.held(call, rows)
-        keys, outside = passes.cells_hit(call, source, grid.transform.mapping, footprint)
+        check = partial(placement.check_leaves, call, old)
+        keys, outside = passes.cells_hit(call, source, grid.transform.mapping, footprint, check)
         if outside is not None:
             point = arrays.to_numpy(rows[outside])
             what = f"point {outside}, {point.tolist()}, is at voxel {grid.transform.to_index(point).round().tolist()}"

@@ -47,7 +47,9 @@ struct CellSet {
         if (place < slots() / 2) list()[place] = {block, int(slot), 0};
         break;
       }
-      if (probes % 8 == 0 && *static_cast<volatile Bits*>(&report->blocks) > Bits(slots() / 2)) return;
+      // Before Volta, the lanes that filled the table may not count their blocks until this one leaves the loop.
+      if (probes % 8) continue;
+      if (probes >= slots() || *static_cast<volatile Bits*>(&report->blocks) > Bits(slots() / 2)) return;
     }
     unsigned* word = words(slot) + unsigned(key) / 32 % BLOCK_WORDS;
     const unsigned bit = 1u << (key & 31);

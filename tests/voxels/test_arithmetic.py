@@ -147,3 +147,23 @@ def test_changed_values_lose_their_meaning_as_a_surface():
     assert (2 * scene(kind="level_set")).kind == "unknown"
     assert (scene(threshold=1.0) + 5).threshold is None
     assert (2 * scene(kind="fog")).kind == "fog"
+
+
+@pytest.mark.parametrize("marks", [{"kind": "level_set"}, {"threshold": 1.0}], ids=str)
+def test_a_union_of_solids_may_start_from_an_empty_grid(marks):
+    solid, nothing = scene(**marks), voxels.empty(voxel_size=1)
+    for result in voxels.union(nothing, solid), voxels.union(solid, nothing):
+        assert_same(result, solid)
+        assert (result.kind, result.threshold) == (solid.kind, solid.threshold)
+
+
+def test_scans_of_different_types_share_a_threshold():
+    scans = [voxels.from_dense(np.array([[[-900, -400, 700]]], dtype), threshold=300.1) for dtype in ("f4", "i2")]
+    joined = voxels.intersection(*scans)
+    assert (joined.threshold, joined.to_dense().tolist()) == (scans[0].threshold, [[[-900, -400, 700]]])
+
+
+def test_a_masked_grid_keeps_its_kind_and_its_extent():
+    grid = replace(voxels.from_dense(np.ones((2, 2, 2))), kind="level_set")
+    masked = voxels.intersection(grid, voxels.from_dense(np.ones((1, 9, 9))), overlap="first")
+    assert (masked.kind, masked.to_dense().shape, masked.active_count) == ("level_set", (2, 2, 2), 4)

@@ -1,5 +1,6 @@
 """The union and the intersection of grids."""
 
+import math
 from dataclasses import replace
 
 from surefoot.runtime import checks
@@ -18,7 +19,8 @@ OVERLAPS = {"first": Op.FIRST, "second": Op.SECOND, **OPS}
 def union(first: Grid, second: Grid, *, overlap: str | None = None) -> Grid:
     """The voxels that are active in either grid, each with the value of the grid in which it is.
 
-    Two level sets, or two scans with one threshold, give the union of their solids, unless `overlap` is given.
+    Two level sets, or two scans with one threshold, give the union of their solids, unless `overlap` is given. An
+    `empty` grid then adds nothing to one.
 
     Parameters
     ----------
@@ -66,8 +68,11 @@ def _joined(first: Grid, second: Grid, overlap: str | None, *, both: bool) -> Gr
     masking = both and overlap == "first"  # The second's values then have no say.
     if not single and not masking:
         check_names(first, second)
+    for solid, other in ((first, second), (second, first)) if overlap is None and not both else ():
+        if _is_solid(solid) and not (_is_solid(other) or other.leaf_count or other.tile_count):
+            return solid
     level_sets = first.kind == second.kind == "level_set"
-    solids = overlap is None and (level_sets or (first.threshold is not None and first.threshold == second.threshold))
+    solids = overlap is None and (level_sets or _share_a_threshold(first, second))
     usual = Op.MINIMUM if both != (solids and level_sets) else Op.MAXIMUM
     op = usual if overlap is None else OVERLAPS[checks.choice("overlap", overlap, OVERLAPS)]
     recipes: dict[str, Recipe] = {}
@@ -90,7 +95,18 @@ def _joined(first: Grid, second: Grid, overlap: str | None, *, both: bool) -> Gr
         result = pruning.prune_in(call, result) if both or solids else result
     if solids:
         return replace(result, extent=hull(first.extent, second.extent))
-    return replace(as_plain_values(result, first, second), threshold=first.threshold if masking else None)
+    return result if masking else as_plain_values(result, first, second)
+
+
+def _is_solid(grid: Grid) -> bool:
+    return grid.kind == "level_set" or grid.threshold is not None
+
+
+def _share_a_threshold(first: Grid, second: Grid) -> bool:
+    """That of a float32 scan has been rounded."""
+    if first.threshold is None or second.threshold is None:
+        return False
+    return math.isclose(first.threshold, second.threshold, rel_tol=2**-24)
 
 
 def _shared_leaves(first: Grid, second: Grid, masking: bool) -> Array:

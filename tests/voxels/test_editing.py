@@ -151,3 +151,11 @@ def test_statistics_mind_odd_values_only_where_active(xp, name):
     assert np.isfinite(low).all() and np.isposinf(others).all()
     leaves[used, 7, 0, 1] = np.nan
     assert np.isnan(astuple(voxels.statistics(on(xp, grid)))[1:]).all()
+
+
+def test_erasing_costs_only_what_the_grid_stores(xp):
+    """The box's own faces would take 10¹¹ leaves."""
+    points = np.append(np.random.default_rng(0).integers(-(10**6), 10**6, (50, 3)), [[3, 0, 0], [4, 0, 0]], axis=0)
+    cloud = voxels.from_points(xp.asarray(points), voxel_size=1)
+    cropped = voxels.fill(cloud, 3 * [-(10**6)], (3, 10**6, 10**6), active=False)
+    assert_same(cropped, voxels.from_points(points[points[:, 0] > 3], voxel_size=1))

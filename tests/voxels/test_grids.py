@@ -165,6 +165,14 @@ REFUSED = {
     "the topology's arrays have the types": lambda: replace(ONE, topology=replace(ONE.topology, masks=CUBE)),
     "transpose it": lambda: Transform(TURNED_45.matrix.T),
     "usable size": lambda: Transform(np.diag([1, 1, 0, 1])),
+    r"a name is \['a'\]": lambda: voxels.from_dense(CUBE, name=["a"]),
+    r"a name is \['b'\]": lambda: voxels.empty(voxel_size=1, name=["b"]),
+    r"a name is \['c'\]": lambda: ONE.with_channel(["c"], 1),
+    "the box cannot be read as an array": lambda: voxels.fill(ONE, [0, [0, 0]], (1, 1, 1), 1),
+    "background cannot be read as an array": lambda: voxels.empty(voxel_size=1, background=[0, [0, 0]]),
+    r"bounds is array\(2\)": lambda: ONE.to_dense(bounds=np.array(2)),
+    "topology is of type Grid": lambda: replace(ONE, topology=ONE),
+    "give a dict of one Channel or more": lambda: replace(ONE, channels=ONE.channel()),
     "library is 'torch'": lambda: ONE.to("torch"),
 }
 
@@ -173,6 +181,18 @@ REFUSED = {
 def test_bad_input(message):
     with pytest.raises(sf.InputError, match=message):
         REFUSED[message]()
+
+
+def test_a_topology_is_in_one_place(gpu):
+    grid = ONE.to("cupy")
+    with pytest.raises(sf.InputError, match="all on the host, or all on the GPU"):
+        replace(grid, topology=replace(grid.topology, masks=ONE.topology.masks))
+
+
+def test_each_grid_has_metadata_of_its_own():
+    grid = scene(metadata={"stage": "raw"})
+    voxels.smooth(grid).metadata["stage"] = "smoothed"
+    assert grid.metadata == {"stage": "raw"}
 
 
 TOO_LARGE = {
@@ -194,6 +214,7 @@ TOO_MANY_LEAVES = {  # Their lists would fit in 32 MiB.
     "fill": lambda: voxels.fill(ONE, (1, 1, 1), (600, 600, 600), 1),
     "resample": lambda: voxels.resample(ONE, voxel_size=0.03),
     "voxelize": lambda: voxels.voxelize(voxels.fill(ONE, (0, 0, 0), (255, 255, 255), 1)),
+    "smooth": lambda: voxels.smooth(voxels.fill(ONE, (0, 0, 0), (255, 255, 255), 1), sigma=64),
     "dilate": lambda: voxels.dilate(voxels.from_points(SCATTERED, voxel_size=1), 256),
     "radius": lambda: voxels.from_points(SCATTERED, voxel_size=1, radius=100),
     "attributes": lambda: voxels.from_points(SCATTERED, voxel_size=1, attributes=dict.fromkeys("ab", SCATTERED)),

@@ -1,10 +1,13 @@
 """smooth, dilate and erode, against SciPy."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 import surefoot as sf
 from surefoot import voxels
+from surefoot.voxels import cells
 from surefoot.voxels.cells import LIMIT
 from tests.voxels import twins
 from tests.voxels.models import around, assert_matches, model_of
@@ -127,3 +130,21 @@ def test_at_the_limits_of_the_indices(xp, side):
 def test_no_steps_change_nothing():
     grid = scene()
     assert voxels.dilate(grid, 0) is voxels.erode(grid, 0) is voxels.smooth(grid, iterations=0) is grid
+
+
+def test_a_wide_box_passes_over_the_void_between_leaves():
+    grid = of_cells([(0, 0, 0), (8, -64, 96), (9000, 0, 0)], shares=[0.5])
+    grid -= grid.background  # which would drown so faint a mean
+    with sf.using(device="cpu") as run:
+        found = voxels.smooth(grid, size=(201, 129, 513))
+    assert run.peak_bytes < 2**21  # All cells within reach would take 6.5 MiB.
+    near = model_of(grid, (0, -64, 0), (15, 7, 103))
+    assert_matches(found, twins.smooth(near, size=(201, 129, 513)), close=1e-8, whole=False)
+
+
+@pytest.mark.parametrize("reach", [0, 8, 9, 24, 33, 256])
+def test_widened_cells_stop_at_the_limits(reach):
+    origins, count = [(-LIMIT, 0, 0), (LIMIT - 16, 0, 0), (40, 8, 0)], -(-reach // 8)
+    near = [(x + 8 * by, y, z) for (x, y, z), by in itertools.product(origins, range(-count, count + 1))]
+    found = cells.widened(np.sort(cells.keys_of(origins)), (reach, 0, 0))
+    assert np.array_equal(found, cells.distinct(cells.keys_of(near)))

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from surefoot.runtime import arrays, checks
+from surefoot.runtime import checks
 from surefoot.runtime.errors import InputError
-from surefoot.voxels import blending, channels, tasks
+from surefoot.voxels import blending, cells, channels, tasks
 from surefoot.voxels.blending import NOWHERE, Recipe
 from surefoot.voxels.channels import FLOAT32, INT32, Channel, DType
-from surefoot.voxels.grid import Grid, check_grid
+from surefoot.voxels.grid import Grid, check_grid, check_name
 from surefoot.voxels.placement import working_on
 from surefoot.voxels.tasks import Op
 from surefoot.voxels.topology import hull
@@ -81,6 +81,7 @@ def astype(grid: Grid, dtype: Any) -> Grid:
 
 
 def with_channel(grid: Grid, name: str, source: Any) -> Grid:
+    check_name(name)
     if isinstance(source, Channel):
         return replace(grid, channels={**grid.channels, name: source})
     if isinstance(source, Grid):
@@ -101,7 +102,7 @@ def with_channel(grid: Grid, name: str, source: Any) -> Grid:
 
 
 def _number(name: str, given: Any, beside: Channel | None) -> Channel:
-    number = arrays.host_array(name, given) if isinstance(given, list | tuple) else arrays.to_numpy(given)
+    number = cells.host_values(name, given)
     if number.dtype.kind not in "biuf" or number.shape not in ((), (3,)):
         raise InputError(f"{name} is of type {type(given).__name__}, {number.shape}: give a Grid, a number or three")
     whole = number.dtype.kind != "f" and not number.shape and beside is not None and beside.dtype == INT32

@@ -76,10 +76,12 @@ def distinct(*keys: HostArray) -> HostArray:
 
 
 def widened(keys: HostArray, reach: Any) -> HostArray:
-    """All cells within ``reach[axis]`` voxels of these."""
+    """All cells within ``reach[axis]`` voxels of these. The steps double, so that repeats never take much memory."""
     for axis, voxels in enumerate(reach):
-        if count := -(-int(voxels) // EDGE):
-            keys = distinct(moved(keys, axis, EDGE * np.arange(-count, count + 1)[:, None]))
+        count, done = -(-int(voxels) // EDGE), 0
+        while step := min(done + 1, count - done):
+            keys = distinct(keys, moved(keys, axis, EDGE * np.array([[-step], [step]])))
+            done += step
     return keys
 
 
@@ -110,10 +112,15 @@ def positions(sorted_keys: HostArray, keys: HostArray) -> HostArray:
     return np.where(sorted_keys[at] == keys, at, -1)
 
 
+def host_values(name: str, given: Any) -> HostArray:
+    """An option of a few numbers: a list, or any library's array."""
+    return arrays.host_array(name, given) if isinstance(given, list | tuple) else arrays.to_numpy(given)
+
+
 def checked_box(name: str, low: Any, high: Any) -> tuple[list[int], list[int]]:
     """A user's first and last voxel."""
     corners = []
-    for corner in map(arrays.to_numpy, (low, high)):
+    for corner in host_values(name, low), host_values(name, high):
         if corner.shape != (3,) or corner.dtype.kind not in "iuf" or not np.isfinite(corner).all() or any(corner % 1):
             raise InputError(f"{name} has the corner {corner.tolist()}: give a voxel's whole indices x, y and z")
         corners.append([int(index) for index in corner.tolist()])

@@ -5,7 +5,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from surefoot.runtime import arrays
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.errors import InputError
 from surefoot.voxels import cells
@@ -71,7 +70,7 @@ def chosen_type(name: str, dtype: Any, item: tuple[int, ...] = ()) -> DType:
 
 def value_of(name: str, given: Any, dtype: DType, item: tuple[int, ...]) -> Any:
     """A user's number, or three, as one voxel's value."""
-    number = arrays.host_array(name, given) if isinstance(given, list | tuple) else arrays.to_numpy(given)
+    number = cells.host_values(name, given)
     if number.dtype.kind not in "biuf" or number.shape not in ((), item):
         raise InputError(f"{name} is {given!r}: give one number{', or three' if item else ''}")
     value = converted(np.broadcast_to(number, item).astype(np.float64), dtype)

@@ -103,6 +103,6 @@ def _dense(grid: Grid, channel: Channel, dtype: DType, bounds: Any, out: Array) 
 
 
 def _checked(bounds: Any) -> tuple[list[int], list[int]]:
-    if not hasattr(bounds, "__len__") or len(bounds) != 2:
+    if not (isinstance(bounds, list | tuple) or getattr(bounds, "ndim", 0) > 0) or len(bounds) != 2:
         raise InputError(f"bounds is {bounds!r}: give the first and the last voxel, each as (x, y, z)")
     return cells.checked_box("bounds", *bounds)

@@ -13,7 +13,7 @@ from surefoot.voxels import blending, cells, channels, placement, pruning, tasks
 from surefoot.voxels.blending import Recipe
 from surefoot.voxels.cells import EDGE, EDGES
 from surefoot.voxels.channels import LEAF, Channel
-from surefoot.voxels.grid import Grid, check_grid
+from surefoot.voxels.grid import Grid, check_grid, check_name
 from surefoot.voxels.placement import working_on
 from surefoot.voxels.tasks import Op, Rule
 from surefoot.voxels.topology import Topology
@@ -51,7 +51,8 @@ def empty(
     0
     """
     where = transforms.chosen(transform, "voxel_size", voxel_size, origin)
-    item = (3,) if np.ndim(background) else ()
+    check_name(name)
+    item = (3,) if cells.host_values("background", background).ndim else ()
     value = channels.value_of("background", background, channels.chosen_type("dtype", dtype, item), item)
     return Grid(Topology.empty(), {name: blank(value)}, where, name)
 
@@ -88,15 +89,15 @@ def fill(grid: Grid, low: Any, high: Any, value: Any = None, *, active: bool = T
         raise InputError("value is missing: give the box a value, or erase it with active=False")
     if value is None:
         values = {name: channel.background for name, channel in grid.channels.items()}
-        start, stop = _within_stored(grid.topology, start, stop)
+        erased = _stored_part(grid.topology, start, stop)
     else:
-        values = checked_values(grid, value)
-    cut = _cut_cells(start, stop)
+        values, erased = checked_values(grid, value), None
+    cut = len(erased.keys) if erased else _cut_cells(start, stop)
     cases = tasks.WHERE_EITHER if active else tasks.WHERE_ONLY_FIRST
     recipes = painting(grid, values, Rule((Op.FIRST, Op.FIRST, Op.SECOND, Op.SECOND), cases))
     with working_on(grid, voxels=cells.VOXELS * (grid.leaf_count + cut)) as call:
         placement.check_leaves(call, grid.channels, cut)
-        result = blending.blend(call, "filling", grid, _box(start, stop), recipes)
+        result = blending.blend(call, "filling", grid, erased or _box(start, stop), recipes)
         return result if active else pruning.prune_in(call, result)
 
 
@@ -121,14 +122,17 @@ def painting(grid: Grid, values: Mapping[str, Any], rule: Rule) -> dict[str, Rec
     }
 
 
-def _within_stored(topology: Topology, start: HostArray, stop: HostArray) -> Span:
-    """There is nothing to erase outside the leaves and tiles, however large the box."""
-    lows = np.concatenate([topology.origins, topology.tile_origins])
-    highs = lows + np.concatenate([np.full(len(topology.keys), EDGE), EDGES[topology.host_tiles.levels]])[:, None]
-    meets = ((lows < stop) & (highs > start)).all(axis=1)
-    if not meets.any():
-        return start, start
-    return np.maximum(start, lows[meets].min(axis=0)), np.minimum(stop, highs[meets].max(axis=0))
+def _stored_part(topology: Topology, start: HostArray, stop: HostArray) -> Topology:
+    """A box so far as it lies in leaves and tiles. There is nothing to erase elsewhere, however large it is."""
+    own, below, inside = topology.host_tiles, tiles.NO_TILES.keys, []
+    for level in (2, 1, 0):
+        keys = cells.distinct(below, own.keys[own.levels == level], *([] if level else [topology.host_keys]))
+        lows = cells.origins_of(keys)
+        whole = ((lows >= start) & (lows + EDGES[level] <= stop)).all(axis=1)
+        cut = keys[~whole & ((lows < stop) & (lows + EDGES[level] > start)).all(axis=1)]
+        below = tiles.children(cut, level) if level else cut
+        inside.append(keys[whole])
+    return Topology(cut, _masks(cut, start, stop), *tiles.of_levels(inside[::-1], active=True))
 
 
 def _cut_cells(start: HostArray, stop: HostArray) -> int:
@@ -139,8 +143,6 @@ def _cut_cells(start: HostArray, stop: HostArray) -> int:
 
 def _box(start: HostArray, stop: HostArray) -> Topology:
     """Its voxels are active: leaves on the outside, and within them shells of ever larger tiles."""
-    if (start >= stop).any():
-        return Topology.empty()
     nested = [(start // EDGE * EDGE, -(-stop // EDGE) * EDGE)]
     nested += [(-(-start // edge) * edge, stop // edge * edge) for edge in EDGES] + [(start, start)]
     edges = [EDGE, *EDGES.tolist()]

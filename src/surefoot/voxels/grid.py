@@ -54,11 +54,11 @@ class Grid:
         checks.choice("kind", self.kind, KINDS)
         if not isinstance(self.transform, Transform):
             object.__setattr__(self, "transform", Transform(self.transform))
-        if not self.channels:
-            raise InputError("channels is empty: a grid has at least one")
+        if not hasattr(self.channels, "items") or not self.channels:
+            raise InputError(f"channels is {self.channels!r}: give a dict of one Channel or more, by name")
         for name in (self.name, *self.channels):
-            if not isinstance(name, str):
-                raise InputError(f"a name is {name!r}: name grids and channels by text")
+            check_name(name)
+        object.__setattr__(self, "metadata", dict(self.metadata))  # An edit is then to this grid's alone.
         object.__setattr__(self, "topology", _checked_topology(self.topology))
         checked = {name: _checked(name, channel, self.topology) for name, channel in self.channels.items()}
         object.__setattr__(self, "channels", checked)
@@ -197,6 +197,11 @@ def check_grid(name: str, grid: Any) -> Grid:
     return grid
 
 
+def check_name(name: Any) -> None:
+    if not isinstance(name, str):
+        raise InputError(f"a name is {name!r}: name grids and channels by text")
+
+
 def _module(name: str) -> Any:
     """Operations make grids, so they import this module, and not the other way round."""
     return import_module(f"surefoot.voxels.{name}")
@@ -208,11 +213,15 @@ def _combine(first: Any, second: Any, op: str) -> Grid:
 
 def _checked_topology(topology: Topology) -> Topology:
     """With arrays that kernels can take as they are. It is the same object if they were."""
+    if not isinstance(topology, Topology):
+        raise InputError(f"topology is of type {type(topology).__name__}: give a grid's topology")
     given, leaves, tiles = topology.arrays, len(topology.keys), len(topology.tile_keys)
     found = [(array.dtype.str[1:], array.shape) for array in given]
     wanted = [("i8", (leaves,)), ("u8", (leaves, 8)), ("i8", (tiles,)), ("u1", (tiles,)), ("b1", (tiles,))]
     if found != wanted:
         raise InputError(f"the topology's arrays have the types and shapes {found}: give {wanted}")
+    if len({isinstance(array, np.ndarray) for array in given}) > 1:
+        raise InputError("only some of the topology's arrays are NumPy's: give all on the host, or all on the GPU")
     plain = [_plain(array, ALIGNMENT if array.ndim > 1 else array.itemsize) for array in given]
     return topology if all(new is old for new, old in zip(plain, given, strict=True)) else Topology(*plain)
 

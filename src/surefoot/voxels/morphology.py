@@ -76,7 +76,7 @@ def erode(grid: Grid, steps: int = 1, *, connectivity: int = 6) -> Grid:
 
 def _checked(grid: Grid, steps: int, connectivity: int) -> tuple[int, int]:
     check_grid("grid", grid)
-    if np.ndim(connectivity) or connectivity not in CONNECTIVITIES:
+    if getattr(connectivity, "ndim", 0) or connectivity not in CONNECTIVITIES:
         raise InputError(f"connectivity is {connectivity!r}: choose 6 (faces), 18 (and edges) or 26 (and corners)")
     return checks.integer("steps", steps, 0, MOST_STEPS), int(connectivity)
 

@@ -34,6 +34,8 @@ class _Task(NamedTuple):
 def sample(grid: Grid, points: Array, *, method: str | None = None) -> Array:
     """The values of a grid's only channel at world points. Inactive voxels, tiles and the background count too.
 
+    The components of a staggered grid are all taken to lie at the voxel's centre.
+
     Parameters
     ----------
     grid : Grid

@@ -51,7 +51,7 @@ def smooth(grid: Grid, *, size: Any = None, sigma: Any = None, iterations: int =
         raise InputError(f"the channels {list(grid.channels)} hold integers: smooth grid.astype('float32')")
     with working_on(grid) as call:
         for _ in range(iterations):
-            grid = pruning.with_leaves(call, grid, _changing_cells(grid, names, taps))
+            grid = pruning.with_leaves(call, grid, _changing_cells(call, grid, names, taps))
             made = {name: _smoothed(call, Field(grid.topology, grid.channels[name]), taps) for name in names}
             grid = replace(grid, channels={**grid.channels, **made})
         return grid
@@ -86,15 +86,20 @@ def _gaussian(sigma: float) -> HostArray:
     return (bell / bell.sum()).astype(np.float32)
 
 
-def _changing_cells(grid: Grid, names: list[str], taps: Taps) -> HostArray:
+def _changing_cells(call: Call, grid: Grid, names: list[str], taps: Taps) -> HostArray:
     """The cells of active tiles that are within reach of another value."""
     own = grid.topology.host_tiles
     if not grid.topology.active_in_tiles:
         return tiles.NO_TILES.keys
     solid = own.pick(own.active)
     labels = tiles.labelled(solid, [arrays.to_numpy(grid.channels[name].tiles)[own.active] for name in names])
-    near = cells.widened(tiles.rims(solid, labels)[0], [max(len(along) // 2 - cells.EDGE, 0) for along in taps])
-    return near[solid.active_at(near)]
+    changing = near = tiles.rims(solid, labels)[0]
+    for reach in np.diag([len(along) // 2 - cells.EDGE for along in taps]):
+        placement.check_leaves(call, grid.channels, len(changing))
+        if reach.max() > 0:
+            near = cells.widened(near, reach)
+            changing = near[solid.active_at(near)]
+    return changing
 
 
 def _smoothed(call: Call, field: Field, taps: Taps) -> Channel:
@@ -112,8 +117,11 @@ def _smoothed(call: Call, field: Field, taps: Taps) -> Channel:
     def by_axis(span: slice, keys: Array, out: Array) -> None:
         """Along z, y and x. Each step makes just the leaves that the next one reads."""
         along_x = sets.widened(call, keys, 0, radii[0])
+        along_y = sets.widened(call, along_x, 1, radii[1])
+        if columns is not None:  # All other cells stay background, and around scattered leaves those are most.
+            along_y = along_y[cells.positions(columns, along_y) >= 0]
         so_far = original = source(span)
-        for axis, own in (2, sets.widened(call, along_x, 1, radii[1])), (1, along_x):
+        for axis, own in (2, along_y), (1, along_x):
             values = call.empty((len(own), *LEAF, *channel.item), np.float32)
             kernels.smooth_along(call, so_far, own, axis, call.read(taps[axis]), None, values)
             only_keys = Topology(own, None, own[:0], None, None)
@@ -121,6 +129,8 @@ def _smoothed(call: Call, field: Field, taps: Taps) -> Channel:
         kernels.smooth_along(call, so_far, keys, 0, call.read(taps[0]), original, out)
 
     fused = len(set(radii)) == 1 and 0 < radii[0] <= tasks.FUSED_RADIUS
+    narrows = not fused and call.device.gpu is None and not len(topology.tile_keys)
+    columns = cells.widened(topology.keys, (0, 0, radii[2])) if narrows else None
     work, steps = (at_once, cells.VOXELS) if fused else (by_axis, cells.VOXELS * (3 + sum(radii)))
 
     def needs(count: int) -> int:

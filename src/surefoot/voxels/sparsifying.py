@@ -15,7 +15,7 @@ from surefoot.runtime.errors import InputError
 from surefoot.voxels import blending, cells, channels, placement, transforms
 from surefoot.voxels.channels import FLOAT16, FLOAT32, INT32, Channel, DType
 from surefoot.voxels.cutting import Cutter
-from surefoot.voxels.grid import Grid
+from surefoot.voxels.grid import Grid, check_name
 from surefoot.voxels.placement import working_on
 from surefoot.voxels.tasks import Criterion
 from surefoot.voxels.tiles import Tiles
@@ -68,6 +68,7 @@ def from_dense(
     where = transforms.chosen(
         transform, "spacing", 1 if spacing is transform is None else spacing, origin, reverse=True
     )
+    check_name(name)
     on_disk = isinstance(array, Volume)
     if not on_disk:
         arrays.check_usable("array", array, reader="open_volume")

@@ -6,10 +6,9 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from surefoot.runtime import arrays
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError
-from surefoot.voxels.cells import LIMIT
+from surefoot.voxels.cells import LIMIT, host_values
 
 WORST_CONDITION = 1e9  # The longest side of a voxel, over its shortest.
 _ROUNDINGS = 16  # of float64, between an index and the same index back from the world
@@ -168,7 +167,7 @@ def _points(name: str, given: Any) -> HostArray:
 
 
 def _floats(name: str, value: Any) -> HostArray:
-    values = arrays.host_array(name, value) if isinstance(value, list | tuple) else arrays.to_numpy(value)
+    values = host_values(name, value)
     if values.dtype.kind not in "iuf":
         raise InputError(f"{name} is {value!r}: give numbers")
     return values.astype(np.float64, copy=False)

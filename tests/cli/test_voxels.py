@@ -181,7 +181,7 @@ def test_a_dense_output_goes_by_slabs(run, several, monkeypatch, slab_bytes, out
         ("scan.npy a.tif", "only a grid becomes a dense array"),
         ("cloud.ply a.vdb", "needs --voxel-size"),
         ("cloud.ply a.vdb --voxel-size 1 --spacing 1", "--spacing does not apply to a point cloud"),
-        ("cloud.ply a.vdb --voxel-size 1e-9", "put --origin near the points"),
+        ("cloud.ply a.vdb --voxel-size 1e-9", "an --origin near it"),
         ("cloud.ply a.vdb --voxel-size 1 --channel normal", "choose from 'count', 'colour'"),
         ("absent.ply a.vdb", "no such file"),
         ("cloud.las a.vdb", "the name tells no format"),

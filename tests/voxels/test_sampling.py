@@ -167,3 +167,10 @@ def test_resample_a_tile_of_4096(device):
     result = voxels.resample(grid, transform=np.diag([300, 300, 300, 1]) @ TURNED_45.matrix)
     assert_resampled(result, grid, 4200)
     assert result.active_count == pytest.approx((4096 / 15) ** 3, rel=0.01)
+
+
+@pytest.mark.parametrize("size", [0.1, 0.07, 0.3])
+def test_labels_halfway_between_two_voxels_all_go_one_way(xp, size):
+    labels = voxels.from_dense(xp.asarray(np.arange(1, 301, dtype=np.int32)[None, None]), spacing=size, origin=0.7)
+    coarse = voxels.resample(labels, voxel_size=(3 * size, size, size), origin=(0.7 + size / 2, 0.7, 0.7))
+    assert coarse.to_dense().ravel().tolist() == list(range(2, 301, 3))

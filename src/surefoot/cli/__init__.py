@@ -11,7 +11,7 @@ import typer
 
 import surefoot
 from surefoot.cli import demo, dic, doctor, filter, jpeg, voxels
-from surefoot.cli.options import as_typed
+from surefoot.cli.options import as_typed, printable
 from surefoot.runtime.errors import Error
 
 app = typer.Typer(
@@ -54,4 +54,4 @@ def main() -> None:
     try:
         app(prog_name="surefoot")
     except Error as error:
-        sys.exit(as_typed(f"error: {error}"))
+        sys.exit(printable(as_typed(f"error: {error}")))

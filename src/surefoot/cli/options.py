@@ -18,7 +18,8 @@ _AS_TYPED = {
     "memory= (--memory, SUREFOOT_MEMORY)": "--memory (or SUREFOOT_MEMORY)",
     "device='cpu'": "--device cpu",
     "dtype='float32'": "--dtype float32",
-    "put origin= near": "put --origin near",
+    "an origin= near": "an --origin near",
+    "spacing=(z, y, x)": "--spacing Z,Y,X",
     "mode='ycbcr'": "-fmt yuv",
     ", or ask for mode='grey'": "",
 }

@@ -25,7 +25,7 @@ class Spacing(NamedTuple):
         return f"{', '.join(told)} ({self.unit or 'no unit'})"
 
 
-def read(path: PathLike) -> Spacing | None:
+def stated_in(path: PathLike) -> Spacing | None:
     """None if the file states none. A plain TIFF's resolution does not count: most are 72 to the inch."""
     with reading(path) as file:
         if not images.signature(file).startswith(tiff.SIGNATURES):

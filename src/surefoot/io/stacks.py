@@ -147,7 +147,9 @@ def _declared_slices(stack: Any, page: Any) -> int:
     if len(axes) > 1:
         raise InputError(f"it is a hyperstack of {told}, and a volume has one such axis; {_SPLIT}")
     if axes and axes[0][0] == "channels":
-        raise InputError(f"its pages are {told}, not slices; save each channel as a file of its own")
+        raise InputError(
+            f"its pages are {told}, not slices; save each channel as a file of its own, or label them as slices"
+        )
     return axes[0][1] if axes else 1
 
 

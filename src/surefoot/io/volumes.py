@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.io import images, npy, tiff
+from surefoot.io import calibration, images, npy, tiff
 from surefoot.io.paths import PathLike, as_path, reading
 from surefoot.io.slices import SliceFolder
+from surefoot.io.spacing import Spacing, stated_in
 from surefoot.io.stacks import NpyStack, TiffStack
 from surefoot.runtime import boxes
 from surefoot.runtime.arrays import HostArray
@@ -36,7 +37,7 @@ class Volume:
         Whether reading part of a slice costs as much as reading all of it.
     """
 
-    def __init__(self, source: NpyStack | TiffStack | SliceFolder) -> None:
+    def __init__(self, source: calibration.Source) -> None:
         self._source = source
         self.shape: tuple[int, ...] = (source.count, *source.layout.shape)
         self.ndim = len(self.shape)
@@ -45,11 +46,22 @@ class Volume:
         self.scratch_bytes: int = source.layout.scratch_bytes
         self.whole_slices: bool = source.layout.whole
 
+    @property
+    def spacing(self) -> Spacing | None:
+        """The `sizes` of a voxel along z, y and x, and their `unit`, if the first file states them."""
+        return stated_in(self.files[0])
+
+    def calibrated(self) -> "Volume":
+        """The values that the stored numbers stand for, as float32, if ImageJ calibrated them. Otherwise itself."""
+        if isinstance(self._source, calibration.Calibrated) or calibration.read(self.files[0]) == calibration.NONE:
+            return self
+        return Volume(calibration.Calibrated(self._source))
+
     def __len__(self) -> int:
         return self.shape[0]
 
     def __repr__(self) -> str:
-        name = self.files[0].parent if isinstance(self._source, SliceFolder) else self.files[0]
+        name = self.files[0].parent if len(self.files) > 1 else self.files[0]
         return f"<Volume {self.shape} {self.dtype} in {name}>"
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:

@@ -84,6 +84,8 @@ def with_channel(grid: Grid, name: str, source: Any) -> Grid:
     check_name(name)
     if isinstance(source, Channel):
         return replace(grid, channels={**grid.channels, name: source})
+    if getattr(source, "ndim", 0) > 1:
+        raise InputError(f"source is an array of shape {source.shape}: give Channel(leaves, tiles, background)")
     if isinstance(source, Grid):
         check_transforms(grid, source)
         grids, other, new = [grid, source], source.topology, source.channel()

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from surefoot.io import clouds, folders, images, npy, outputs, spacing, tiff, volumes
+from surefoot.io import clouds, folders, images, npy, outputs, tiff, volumes
 from surefoot.io.paths import PathLike, destination, reading
 from surefoot.runtime import boxes, checks, settings
 from surefoot.runtime.errors import InputError
@@ -119,21 +119,23 @@ def _from_cloud(job: Job, tell: Callable[[Row], None]) -> list[Grid]:
 
 
 def _from_stack(job: Job, tell: Callable[[Row], None]) -> list[Grid]:
-    volume, metadata = volumes.open_volume(job.source), {}
+    volume = volumes.open_volume(job.source)
     if volume.shape[3:] not in ((), (3,)):
         raise InputError(f"{job.source} has the shape {volume.shape}: save it with no channels, or three")
     options = job.given("spacing", "origin", "threshold", "background", "tolerance", "dtype", "name")
-    if "spacing" not in options:
-        if not (stated := spacing.read(volume.files[0])):
-            tell(("Spacing", "1, since the input states none; --spacing Z,Y,X sets it"))
-        elif None in stated.sizes:
-            raise InputError(
-                f"{job.source} states only part of its spacing, {str(stated)!r}: give it all as --spacing Z,Y,X"
+    grid = sparsifying.from_dense(volume, **options)
+    if stated := volume.spacing:
+        tell(
+            (
+                "Spacing",
+                f"as given; the input states {stated}" if "spacing" in options else f"{stated}, as the input states",
             )
-        else:
-            tell(("Spacing", f"{stated}, as the input states"))
-            options["spacing"], metadata = stated.sizes, {"unit": stated.unit} if stated.unit else {}
-    return [replace(sparsifying.from_dense(volume, **options), metadata=metadata)]
+        )
+    elif "spacing" not in options:
+        tell(("Spacing", "1, since the input states none; --spacing Z,Y,X sets it"))
+    if not grid.active_count:
+        tell(("Empty", "no voxel is active; 'surefoot voxels info' tells the range of the input's values"))
+    return [grid]
 
 
 def _from_grids(job: Job, tell: Callable[[Row], None]) -> list[Grid]:

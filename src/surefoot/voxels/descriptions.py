@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from surefoot.io import clouds, folders, spacing, volumes
+from surefoot.io import clouds, folders, volumes
 from surefoot.io.paths import PathLike
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.sizes import format_bytes
@@ -98,10 +98,10 @@ def _gap(points: HostArray, axis: int) -> float | None:
 
 
 def _stack(source: Path) -> Iterator[Row]:
-    volume = volumes.open_volume(source)
+    volume = volumes.open_volume(source).calibrated()
     yield "Array", f"{volume.shape} of {volume.dtype}, indexed [z, y, x]"
     yield "Memory", format_bytes(math.prod(volume.shape) * volume.dtype.itemsize)
-    yield "Spacing", str(spacing.read(volume.files[0]) or "not stated")
+    yield "Spacing", str(volume.spacing or "not stated")
     steps = [
         math.ceil(size / most)
         for size, most in zip(volume.shape, (_SAMPLED_SLICES, *[_SAMPLED_SIDE] * 2), strict=False)

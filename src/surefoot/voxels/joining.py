@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array
+from surefoot.runtime.errors import InputError
 from surefoot.voxels import blending, channels, pruning, tasks
 from surefoot.voxels.arithmetic import OPS, as_plain_values, check_names, check_transforms, result_type
 from surefoot.voxels.blending import Recipe
@@ -72,6 +73,8 @@ def _joined(first: Grid, second: Grid, overlap: str | None, *, both: bool) -> Gr
         if _is_solid(solid) and not (_is_solid(other) or other.leaf_count or other.tile_count):
             return solid
     level_sets = first.kind == second.kind == "level_set"
+    if overlap is None and not level_sets and "level_set" in (first.kind, second.kind):
+        raise InputError("only one of the two grids is a level set: say by overlap= which values win, such as 'first'")
     solids = overlap is None and (level_sets or _share_a_threshold(first, second))
     usual = Op.MINIMUM if both != (solids and level_sets) else Op.MAXIMUM
     op = usual if overlap is None else OVERLAPS[checks.choice("overlap", overlap, OVERLAPS)]

@@ -50,14 +50,6 @@ def moved(grid: Grid, library: str) -> Grid:
         return replace(grid, topology=Topology(*map(move, grid.topology.arrays)), channels=channels)
 
 
-def plain_copy(array: Array) -> Array:
-    """A GPU's array, contiguous and aligned."""
-    with open_call(array, to="cupy") as call:
-        copy = call.new_result(array.shape, array.dtype)
-        call.commit([(copy, array)])()
-        return copy
-
-
 def placed(call: Call, array: Array) -> Array:
     return call.place(array) if array.size else call.new_result(array.shape, array.dtype)
 

@@ -1,5 +1,6 @@
 """A grid on other voxels."""
 
+import itertools
 import math
 from dataclasses import replace
 from functools import partial
@@ -11,13 +12,14 @@ from surefoot.runtime import arrays
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
 from surefoot.voxels import blending, cells, passes, placement, pruning, sampling, tasks, tiles, transforms
+from surefoot.voxels.blending import Recipe
 from surefoot.voxels.cells import EDGE, EDGES
-from surefoot.voxels.channels import INT32, LEAF, Channel
+from surefoot.voxels.channels import INT32, LEAF, Channel, constant
 from surefoot.voxels.grid import Grid, check_grid
 from surefoot.voxels.placement import Supply, working_on
-from surefoot.voxels.tasks import Field, Method, Points
+from surefoot.voxels.tasks import Field, Method, Op, Points
 from surefoot.voxels.tiles import Tiles
-from surefoot.voxels.topology import Topology
+from surefoot.voxels.topology import Bounds, Topology, bounds_of
 from surefoot.voxels.transforms import Mapping
 
 _RADII = {Method.NEAREST: 0.5, Method.TRILINEAR: 1, Method.TRICUBIC: 2}  # voxels, within which a value has a say
@@ -28,8 +30,8 @@ def resample(
 ) -> Grid:
     """The same volume on other voxels, each with what `sample` gives at its centre.
 
-    A voxel is active if one that trilinear sampling would read is; or with "nearest", if that one is. Nothing is
-    averaged, so `smooth` first if the new voxels are much larger.
+    A voxel is active if one that trilinear sampling would read is; or with "nearest", if that one is. In a scan, it
+    must also reach the threshold. Nothing is averaged, so `smooth` first if the new voxels are much larger.
 
     Parameters
     ----------
@@ -62,25 +64,47 @@ def resample(
         keys = _leaves(call, grid, list(tile_values.values()), forward, _RADII[methods[widest]])
         found, sources = _tiles(call, grid.topology.host_tiles, keys, forward, back)
         backgrounds = [channel.background for channel in grid.channels.values()]
-        found, tile_values = blending.tidied(
-            found, {name: part[sources] for name, part in tile_values.items()}, backgrounds
-        )
+        inherited = {name: part[sources] for name, part in tile_values.items()}
+        found, tile_values = blending.tidied(found, inherited, backgrounds)
         topology, made = placement.new_topology(call, keys, found), {}
         for name, channel in grid.channels.items():
-            leaves, masks = (
-                passes.new_leaves(call, len(keys), channel.background),
-                topology.masks if name == widest else None,
-            )
+            leaves = passes.new_leaves(call, len(keys), channel.background)
+            masks = topology.masks if name == widest else None
             _sample(call, Field(grid.topology, channel), Points(topology.keys, back), methods[name], leaves, masks)
             made[name] = Channel(leaves, placement.placed(call, tile_values[name]), channel.background)
-        return pruning.prune_in(call, replace(grid, topology=topology, channels=made, transform=new, extent=None))
+        result = replace(grid, topology=topology, channels=made, transform=new, extent=_extent(grid.extent, forward))
+        return pruning.prune_in(call, result if grid.threshold is None else _thresholded(call, result))
+
+
+def _extent(old: Bounds | None, forward: Mapping) -> Bounds | None:
+    """The new voxels among the old ones' centres."""
+    if old is None:
+        return None
+    corners = forward.apply(np.array(list(itertools.product(*zip(*old, strict=True))), np.float64))
+    low = np.maximum(np.ceil(corners.min(axis=0)), -cells.LIMIT)
+    high = np.minimum(np.floor(corners.max(axis=0)), cells.LIMIT - 1)
+    return bounds_of(low, high) if (low <= high).all() else None
+
+
+def _thresholded(call: Call, scan: Grid) -> Grid:
+    """Its voxels stay active only where they reach its threshold: where they are the greater of the two."""
+    name, values = next(iter(scan.channels.items()))
+    greater = tasks.everywhere(Op.MAXIMUM)._replace(follows=True)
+    recipe = Recipe(greater, values, constant(np.float32(scan.threshold)), values.background)
+    reaching = blending.blend(call, "thresholding", scan, blending.NOWHERE, {name: recipe}).topology
+    recipes = {name: blending.unchanged(channel, tasks.WHERE_BOTH) for name, channel in scan.channels.items()}
+    return blending.blend(call, "thresholding", scan, reaching, recipes, scan.topology.keys)
 
 
 def _sample(call: Call, field: Field, voxels: Points, method: Method, leaves: Array, masks: Array) -> None:
     kernels, supply = placement.backend(call), Supply(call, field, reads=2 * len(leaves) + 1)
 
+    mapping = voxels.mapping
+    if method == Method.NEAREST:  # A centre halfway between two voxels takes the later, however it was rounded.
+        mapping = mapping._replace(origin=mapping.origin - np.linalg.solve(mapping.matrix, np.full(3, mapping.snap)))
+
     def work(span: slice, keys: Array, *outputs: Array) -> None:
-        some = Points(keys, voxels.mapping)
+        some = Points(keys, mapping)
         kernels.sample(call, sampling.read_by(call, supply, some), some, method, None, *outputs)
 
     def needs(count: int) -> int:

@@ -38,9 +38,9 @@ def from_dense(
     Parameters
     ----------
     array : array or Volume, shape (z, y, x) or (z, y, x, 3)
-        It is read twice, in pieces, so it may be larger than memory.
+        It is read twice, in pieces, so it may be larger than memory. A Volume gives its calibrated values.
     spacing : number, or one each for z, y and x
-        The sides of a voxel. By default they are 1.
+        The sides of a voxel. By default those that a Volume's file states, or else 1.
     origin : (x, y, z)
         The centre of the first voxel. By default it is 0.
     transform : Transform or 4 × 4 matrix
@@ -65,15 +65,16 @@ def from_dense(
     >>> grid.active_count, grid.to_dense().tolist()
     (1, [[[-1000.0, -1000.0, -970.0, -400.0, 700.0]]])
     """
-    where = transforms.chosen(
-        transform, "spacing", 1 if spacing is transform is None else spacing, origin, reverse=True
-    )
     check_name(name)
     on_disk = isinstance(array, Volume)
+    metadata: dict[str, str] = {}
     if not on_disk:
         arrays.check_usable("array", array, reader="open_volume")
+    if spacing is transform is None:
+        spacing, metadata = _stated_spacing(array) if on_disk else (1, {})
+    where = transforms.chosen(transform, "spacing", spacing, origin, reverse=True)
     with working_on(others=() if on_disk else (array,), voxels=math.prod(getattr(array, "shape", ()))) as call:
-        source = array if on_disk else inputs.numbers(call, "array", array)
+        source = array.calibrated() if on_disk else inputs.numbers(call, "array", array)
         stored = _checked_type(source, dtype)
         criterion = _criterion(source, stored, threshold, background, tolerance)
         with ExitStack() as stack:
@@ -91,7 +92,18 @@ def from_dense(
         channel = Channel(made, placement.placed(call, values[name]), value)
     depth, height, width = source.shape[:3]
     extent = ((0, 0, 0), (width - 1, height - 1, depth - 1)) if depth * height * width else None
-    return Grid(topology, {name: channel}, where, name, threshold=criterion.threshold, extent=extent)
+    return Grid(topology, {name: channel}, where, name, threshold=criterion.threshold, extent=extent, metadata=metadata)
+
+
+def _stated_spacing(volume: Volume) -> tuple[Any, dict[str, str]]:
+    """And the metadata that says its unit."""
+    if not (stated := volume.spacing):
+        return 1, {}
+    if None in stated.sizes:
+        raise InputError(
+            f"{volume.files[0]} states only part of its spacing, {str(stated)!r}: give it all as spacing=(z, y, x)"
+        )
+    return stated.sizes, {"unit": stated.unit} if stated.unit else {}
 
 
 def _checked_type(source: Array | Volume, dtype: Any) -> DType:

@@ -105,7 +105,7 @@ def add_points(grid: Grid, points: Array, *, attributes: Mapping[str, Array] | N
         if outside is not None:
             point = arrays.to_numpy(rows[outside])
             what = f"point {outside}, {point.tolist()}, is at voxel {grid.transform.to_index(point).round().tolist()}"
-            raise cells.out_of_range(what, "remove it, use larger voxels, or put origin= near the points")
+            raise cells.out_of_range(what, "remove it, or make the grid with larger voxels or an origin= near it")
         keys = sets.joined(call, Cells(keys), Cells(grid.topology.keys))
         recipes = {name: blending.unchanged(channel) for name, channel in old.items()}
         new_tiles, tile_values = blending.blended_tiles(grid.topology, NOWHERE, recipes, keys)
@@ -166,7 +166,7 @@ def _old_channels(grid: Grid, weight: str, columns: dict[str, HostArray]) -> dic
         raise InputError(f"channel {weight!r} holds {old[weight].type_name}, not {zero.dtype}: convert or remove it")
     for name in old.keys() - columns.keys() if has_points else ():
         if json.dumps(name) in str(grid.metadata.get(ATTRIBUTES)):
-            cure = "give it for these too, or drop its channel, as grid[[...]] does"
+            cure = f"give it beside {list(columns)}, or pick the other channels, as grid[{weight!r}] does"
             raise InputError(
                 f"the grid's earlier points have the attribute {name!r}, whose means would be wrong: {cure}"
             )

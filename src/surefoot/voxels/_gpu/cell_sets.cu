@@ -1,6 +1,7 @@
 // Sets of cells, sorted without a sort. A hash table holds the 128³ blocks, each with a bit for each of its cells, in
 // the order of their keys. So only the blocks need ranking, and there are some hundred times fewer of those.
 #include "runtime/warp.cuh"
+#include "voxels/_gpu/counts.cuh"
 #include "voxels/_gpu/patches.cuh"
 
 constexpr int BLOCK_BITS = 12, BLOCK_WORDS = (1 << BLOCK_BITS) / 32;
@@ -100,18 +101,40 @@ __global__ void count_cells(CellSet set) {
   if (lane_index() == 0) set.list()[block].cells = cells, atomicAdd(&set.report->cells, Bits(cells));
 }
 
-// A warp owns a listed block. Unless it is told where its keys start, it adds up the blocks that come before.
-__global__ void list_cells(CellSet set, int blocks, const Offset* starts, Key* keys) {
-  if (thread_index() / WARP >= blocks) return;
-  const Listed own = set.list()[thread_index() / WARP];
+// A warp owns a listed block. Unless it is told where its cells start, it adds up the blocks that come before.
+__global__ void list_cells(CellSet set, const Offset* starts,
+                           Key* keys,       // [cells], or none
+                           uint2* ranks) {  // [slots, words]: each word, and the number of its first cell; or none
+  const Offset block = thread_index() / WARP, blocks = min(Offset(set.report->blocks), set.slots() / 2);
+  if (block >= blocks) return;
+  const Listed own = set.list()[block];
   Offset before = 0;
   for (int other = lane_index(); other < blocks && !starts; other += WARP)
     if (set.list()[other].block < own.block) before += set.list()[other].cells;
   const uint4 words = own_words(set, own.slot);
-  keys += (starts ? starts[thread_index() / WARP] : warp_sum(before)) + warp_scan(bits_in(words)) - bits_in(words);
+  Offset cell = (starts ? starts[block] : warp_sum(before)) + warp_scan(bits_in(words)) - bits_in(words);
   const unsigned four[] = {words.x, words.y, words.z, words.w};
 #pragma unroll
-  for (int i = 0; i < 4; i++)
-    for (unsigned left = four[i]; left; left &= left - 1)
-      *keys++ = own.block << BLOCK_BITS | ((4 * lane_index() + i) * 32 + __ffs(left) - 1);
+  for (int i = 0; i < 4; i++) {
+    const int word = 4 * lane_index() + i;
+    if (ranks) ranks[Offset(own.slot) * BLOCK_WORDS + word] = make_uint2(four[i], cell);
+    for (unsigned left = four[i]; left; left &= left - 1, cell++)
+      if (keys) keys[cell] = own.block << BLOCK_BITS | (word * 32 + __ffs(left) - 1);
+  }
+}
+
+// Counts the points that were marked. The set's ranks mostly fit the L1 cache, as no table of leaves does.
+__global__ void __launch_bounds__(BLOCK, 4)
+    count_marked(Points points, CellSet set, const uint2* ranks, int sweeps, int* counts) {
+  const auto leaf_of = [&](Key key) -> Offset {
+    if (key == NO_KEY) return -1;
+    const Key block = key >> BLOCK_BITS;
+    unsigned slot = hashed(block, set.bits);
+    for (Bits held; (held = __ldg(set.table() + slot)) != Bits(block) + 1; slot = (slot + 1) & (set.slots() - 1))
+      if (!held) return -1;
+    const uint2 rank = __ldg(ranks + (slot * BLOCK_WORDS + unsigned(key) / 32 % BLOCK_WORDS));
+    const unsigned bit = 1u << (key & 31);
+    return rank.x & bit ? Offset(rank.y + __popc(rank.x & (bit - 1))) : -1;
+  };
+  count_in_sweeps(points, sweeps, leaf_of, counts);
 }

@@ -18,12 +18,13 @@ MARK_POINTS = kernel("cell_sets.cu", "mark_points")
 MARK_PATCHES = kernel("cell_sets.cu", "mark_patches")
 MARK_CELLS = kernel("cell_sets.cu", "mark_cells")
 COUNT_CELLS = kernel("cell_sets.cu", "count_cells")
+COUNT_MARKED = kernel("cell_sets.cu", "count_marked")
 LIST_CELLS = kernel("cell_sets.cu", "list_cells")
 
 FIRST_BITS = 14  # Room for the blocks of a surface of some 2 million leaves. A table that is too small is replaced.
 LEAST_BITS, MORE_BITS = 3, 2
 MOST_RANKED = 2**14  # blocks that the kernel ranks, by comparing all pairs; more are sorted on the host
-REPORT_BYTES, SLOT_BYTES = 32, 528
+REPORT_BYTES, SLOT_BYTES, RANK_BYTES = 32, 528, 1024  # the last two for each slot
 _LISTED = np.dtype([("block", np.int64), ("slot", np.int32), ("cells", np.int32)])
 
 
@@ -59,8 +60,9 @@ class CellSet:
     def count(self) -> None:
         self.device.launch(COUNT_CELLS, WARP * self.most_blocks, self.argument)
 
-    def list(self, blocks: int, starts: Array, keys: Array) -> None:
-        self.device.launch(LIST_CELLS, WARP * blocks, self.argument, np.int32(blocks), starts, keys)
+    def list(self, blocks: int, keys: Array, *, starts: Array = None, ranks: np.uint64 | None = None) -> None:
+        """Of a set that has no more `blocks` than these."""
+        self.device.launch(LIST_CELLS, WARP * blocks, self.argument, starts, keys, ranks)
 
 
 def cells_bytes(call: CudaCall, count: int, footprint: Footprint) -> int:
@@ -101,5 +103,5 @@ def _listed(
         order, starts = np.argsort(listed["block"]), np.empty(report.blocks, np.int64)
         starts[order] = np.cumsum(listed["cells"][order]) - listed["cells"][order]
     keys = make((report.cells,), np.int64)
-    cells.list(report.blocks, None if starts is None else call.read(starts), keys)
+    cells.list(report.blocks, keys, starts=None if starts is None else call.read(starts))
     return keys, report.outside

@@ -10,7 +10,7 @@ import numpy as np
 from surefoot.runtime import direct
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.cuda import CudaDevice
-from surefoot.voxels._gpu import cell_sets, scatter
+from surefoot.voxels._gpu import arguments, cell_sets, scatter
 from surefoot.voxels._gpu.cell_sets import CellSet, Report
 from surefoot.voxels.channels import LEAF, Channel, constant
 from surefoot.voxels.grid import Grid
@@ -18,7 +18,6 @@ from surefoot.voxels.tasks import Field, Points
 from surefoot.voxels.topology import Topology
 from surefoot.voxels.transforms import Mapping
 
-MOST_LEAVES = 2**20
 Finish = Callable[[Topology, Channel], Grid]
 
 _NO_COUNTS = Field(Topology.empty(), constant(np.int32(0)))
@@ -35,14 +34,13 @@ def _prepare(key: None, shape: tuple[int, ...], strides: tuple[int, ...], dtype:
         return None
     if strides != (3 * dtype.itemsize, dtype.itemsize):
         return None
-    bits, most_leaves = min((2 * shape[0]).bit_length(), cell_sets.FIRST_BITS), min(shape[0], MOST_LEAVES)
-    count = CellSet.bytes_for(bits) + scatter.index_bytes(most_leaves)
-    return direct.ScratchJob(partial(_run, bits, most_leaves), count, math.prod(shape))
+    bits = min((2 * shape[0]).bit_length(), cell_sets.FIRST_BITS)
+    count = CellSet.bytes_for(bits) + (cell_sets.RANK_BYTES << bits)
+    return direct.ScratchJob(partial(_run, bits), count, math.prod(shape))
 
 
-def _run(
-    bits: int, most_leaves: int, device: CudaDevice, stream: Any, rows: Array, scratch: Any, extra: Any
-) -> Grid | None:
+def _run(bits: int, device: CudaDevice, stream: Any, rows: Array, scratch: Any, extra: Any) -> Grid | None:
+    """The GPU idles from the report until the counting starts, so all else is done before or after."""
     (mapping, finish), cupy, set_bytes = extra, device.cupy, CellSet.bytes_for(bits)
     if rows.data.ptr % rows.itemsize:
         return None
@@ -51,14 +49,15 @@ def _run(
     cells = CellSet(device, scratch.ptr, bits)
     cells.mark_points(points)
     cells.count()
+    cells.list(cells.most_blocks, None, ranks=(ranks := np.uint64(scratch.ptr + set_bytes)))
+    given = arguments.points(points), cells.argument, ranks
     report = Report(*memoryview(device.download_bytes(scratch.ptr, 24, stream)).cast("q"))
-    if report.blocks > cells.most_blocks or report.cells > most_leaves or report.outside:
+    if report.blocks > cells.most_blocks or report.outside:
         return None
-    counts, keys = cupy.empty((report.cells, *LEAF), np.int32), cupy.empty((report.cells,), np.int64)
+    counts = cupy.ndarray((report.cells, *LEAF), np.int32)
     clear(counts.data.ptr, 0, counts.nbytes, stream.ptr)
-    cells.list(report.blocks, None, keys)
-    clear(scratch.ptr + set_bytes, 0, scatter.index_bytes(report.cells), stream.ptr)
-    scatter.count_points(device, points, scatter.index_at(device, keys, scratch.ptr + set_bytes), counts)
+    scatter.launch_sweeps(device, cell_sets.COUNT_MARKED, len(rows), given, counts)
+    cells.list(report.blocks, keys := cupy.empty((report.cells,), np.int64))
     masks, no_tiles = cupy.empty((report.cells, LEAF[0]), np.uint64), partial(cupy.empty, (0,))
     scatter.finish_counts(device, _NO_COUNTS, keys, counts, masks)
     topology = Topology(keys, masks, no_tiles(np.int64), no_tiles(np.uint8), no_tiles(bool))

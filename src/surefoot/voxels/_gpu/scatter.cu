@@ -1,5 +1,6 @@
 // From points to the values of leaves.
 #include "runtime/warp.cuh"
+#include "voxels/_gpu/counts.cuh"
 #include "voxels/_gpu/patches.cuh"
 #include "voxels/_gpu/values.cuh"
 
@@ -21,16 +22,9 @@ __device__ inline Offset leaf_of(const ulonglong2* entries, int bits, Key key) {
   }
 }
 
-// An addition that misses the L2 cache costs more than reading its point again. So the points are swept several times,
-// and each sweep takes a part of the leaves.
 __global__ void __launch_bounds__(BLOCK, 4)
-    count_points(Points points, int shares, int sweeps, const ulonglong2* entries, int bits, int* counts) {
-  const unsigned sweep = blockIdx.x / shares;
-  for_nearest_voxels(points, blockIdx.x % shares, [&](Offset, int x, int y, int z) {
-    if (__umulhi(((x >> 3) + 3 * (y >> 3) + 7 * (z >> 3)) * 0x9e3779b9u, sweeps) != sweep) return;
-    const Offset leaf = leaf_of(entries, bits, key_of(x, y, z));
-    if (leaf >= 0) atomicAdd(counts + leaf * VOXELS + voxel_in_leaf(x, y, z), 1);
-  });
+    count_points(Points points, const ulonglong2* entries, int bits, int sweeps, int* counts) {
+  count_in_sweeps(points, sweeps, [&](Key key) { return leaf_of(entries, bits, key); }, counts);
 }
 
 // Adds a field to the new counts, and makes the masks. A thread owns a row.

@@ -1,12 +1,12 @@
 """From points to leaves."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.cuda import BLOCK, WARP, CudaCall, CudaDevice
-from surefoot.runtime.kernels import structure
+from surefoot.runtime.kernels import Kernel, structure
 from surefoot.voxels._gpu import arguments
 from surefoot.voxels._gpu.arguments import POINTS_PER_THREAD, ROWS, address, field, kernel, zeros
 from surefoot.voxels.channels import Channel
@@ -23,7 +23,7 @@ MOST_SWEEPS = 3
 
 
 class Index(NamedTuple):
-    entries: np.uint64  # an address
+    entries: Array
     bits: np.int32
 
 
@@ -33,22 +33,21 @@ def index_bytes(leaves: int) -> int:
 
 def index(call: CudaCall, keys: Array) -> Index:
     """What finds a key among these."""
-    return index_at(call.device, keys, zeros(call, (index_bytes(len(keys)),), np.uint8).data.ptr)
-
-
-def index_at(device: CudaDevice, keys: Array, zeros_address: int) -> Index:
-    made = Index(np.uint64(zeros_address), np.int32(_index_bits(len(keys))))
-    device.launch(INDEX_LEAVES, len(keys), keys, np.int32(len(keys)), *made)
+    entries = zeros(call, (index_bytes(len(keys)),), np.uint8)
+    made = Index(entries, np.int32(_index_bits(len(keys))))
+    call.launch(INDEX_LEAVES, len(keys), keys, np.int32(len(keys)), *made)
     return made
 
 
-def count_points(call: CudaCall | CudaDevice, points: Points, leaves: Index, counts: Array) -> None:
+def count_points(call: CudaCall, points: Points, leaves: Index, counts: Array) -> None:
     """Add 1 to the int32 count of each point's nearest voxel, if that is in one of the leaves. It allocates nothing."""
-    device = call if isinstance(call, CudaDevice) else call.device
+    launch_sweeps(call.device, COUNT_POINTS, points.total, (arguments.points(points), *leaves), counts)
+
+
+def launch_sweeps(device: CudaDevice, counting: Kernel, points: int, given: tuple[Any, ...], counts: Array) -> None:
     sweeps = min(1 + len(counts) * CACHED_BYTES // device.properties["l2CacheSize"], MOST_SWEEPS)
-    shares = -(-points.total // (BLOCK * POINTS_PER_THREAD))
-    given = arguments.points(points), np.int32(shares), np.int32(sweeps), *leaves, counts
-    device.launch(COUNT_POINTS, BLOCK * shares * sweeps, *given)
+    shares = -(-points // (BLOCK * POINTS_PER_THREAD))
+    device.launch(counting, BLOCK * shares * sweeps, *given, np.int32(sweeps), counts)
 
 
 def finish_counts(call: CudaCall | CudaDevice, old: Field, keys: Array, counts: Array, masks: Array) -> None:

@@ -11,6 +11,7 @@ from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
 from surefoot.voxels import cells, passes, placement, pruning, sets, tasks, tiles
+from surefoot.voxels._gpu import resident
 from surefoot.voxels.channels import INT32, LEAF, Channel
 from surefoot.voxels.grid import Grid, check_grid
 from surefoot.voxels.placement import Supply, working_on
@@ -49,12 +50,25 @@ def smooth(grid: Grid, *, size: Any = None, sigma: Any = None, iterations: int =
     names = [name for name, channel in check_grid("grid", grid).channels.items() if channel.dtype != INT32]
     if not names:
         raise InputError(f"the channels {list(grid.channels)} hold integers: smooth grid.astype('float32')")
+    if iterations == len(names) == 1 and (quick := _by_the_short_way(grid, names[0], taps)):
+        return quick
     with working_on(grid) as call:
         for _ in range(iterations):
             grid = pruning.with_leaves(call, grid, _changing_cells(call, grid, names, taps))
             made = {name: _smoothed(call, Field(grid.topology, grid.channels[name]), taps) for name in names}
             grid = replace(grid, channels={**grid.channels, **made})
         return grid
+
+
+def _by_the_short_way(grid: Grid, name: str, taps: Taps) -> Grid | None:
+    if arrays.on_host(grid.topology.keys) or not _fuses(taps) or grid.topology.active_in_tiles:
+        return None
+    field = Field(grid.topology, grid.channels[name])
+    return resident.smoothed(field, np.array(taps), lambda made: replace(grid, channels={**grid.channels, name: made}))
+
+
+def _fuses(taps: Taps) -> bool:
+    return 1 < len(taps[0]) == len(taps[1]) == len(taps[2]) <= 2 * tasks.FUSED_RADIUS + 1
 
 
 def _chosen_taps(size: Any, sigma: Any) -> Taps:
@@ -128,7 +142,7 @@ def _smoothed(call: Call, field: Field, taps: Taps) -> Channel:
             so_far = Field(only_keys, Channel(values, None, channel.background.astype(np.float32)))
         kernels.smooth_along(call, so_far, keys, 0, call.read(taps[0]), original, out)
 
-    fused = len(set(radii)) == 1 and 0 < radii[0] <= tasks.FUSED_RADIUS
+    fused = _fuses(taps)
     narrows = not fused and call.device.gpu is None and not len(topology.tile_keys)
     columns = cells.widened(topology.keys, (0, 0, radii[2])) if narrows else None
     work, steps = (at_once, cells.VOXELS) if fused else (by_axis, cells.VOXELS * (3 + sum(radii)))

@@ -8,6 +8,9 @@ namespace {
 template <class T>
 inline T __ldg(const T* address) { return *address; }
 
+template <class T>
+inline T __ldcs(const T* address) { return *address; }
+
 // As in CUDA, mixed types convert as they would in a sum, and a NaN loses to a number.
 template <class A, class B>
 inline auto min(A a, B b) {

@@ -1,7 +1,6 @@
 // Sets of cells, sorted without a sort. A hash table holds the 128³ blocks, each with a bit for each of its cells, in
 // the order of their keys. So only the blocks need ranking, and there are some hundred times fewer of those.
 #include "runtime/warp.cuh"
-#include "voxels/_gpu/counts.cuh"
 #include "voxels/_gpu/patches.cuh"
 
 constexpr int BLOCK_BITS = 12, BLOCK_WORDS = (1 << BLOCK_BITS) / 32;
@@ -31,10 +30,11 @@ struct CellSet {
   }
 
   // Almost all calls find their bit set, by two loads from the L1 cache. That may be stale, but only ever too empty.
-  __device__ void mark(Key key, Offset from_end) const {
+  // Returns the block's slot, unless the report is to tell of a failure.
+  __device__ unsigned mark(Key key, Offset from_end) const {
     if (key == NO_KEY) {
       atomicMax(&report->outside, Bits(from_end));
-      return;
+      return 0;
     }
     const Key block = key >> BLOCK_BITS;
     unsigned slot = hashed(block, bits);
@@ -50,17 +50,27 @@ struct CellSet {
       }
       // Before Volta, the lanes that filled the table may not count their blocks until this one leaves the loop.
       if (probes % 8) continue;
-      if (probes >= slots() || *static_cast<volatile Bits*>(&report->blocks) > Bits(slots() / 2)) return;
+      if (probes >= slots() || *static_cast<volatile Bits*>(&report->blocks) > Bits(slots() / 2)) return 0;
     }
     unsigned* word = words(slot) + unsigned(key) / 32 % BLOCK_WORDS;
     const unsigned bit = 1u << (key & 31);
     if (!(*word & bit) && !(*static_cast<volatile unsigned*>(word) & bit)) atomicOr(word, bit);
+    return slot;
   }
 };
 
-__global__ void __launch_bounds__(BLOCK, 4) mark_points(Points points, CellSet set) {
-  const auto mark = [&](Offset point, int x, int y, int z) { set.mark(key_of(x, y, z), points.count - point); };
-  for_nearest_voxels(points, blockIdx.x, mark);
+// Where each point fell, for count_marked. Both arrays have whole fours of items; or there are none.
+struct Falls {
+  unsigned* rows;  // the slot, the cell in its block, and x and y in that
+  Byte* depths;    // z in the cell, plus 1. They start as zeros, and stay so for a point that is skipped.
+};
+
+__global__ void __launch_bounds__(BLOCK, 4) mark_points(Points points, CellSet set, Falls falls) {
+  for_nearest_voxels(points, blockIdx.x, [&](Offset point, int x, int y, int z) {
+    const Key key = key_of(x, y, z);
+    const unsigned cell = set.mark(key, points.count - point) << BLOCK_BITS | unsigned(key) % (1 << BLOCK_BITS);
+    if (falls.rows) falls.rows[point] = cell * ROWS + voxel_in_leaf(x, y, 0) / EDGE, falls.depths[point] = (z & 7) + 1;
+  });
 }
 
 __device__ inline bool hits_any(const Patch<true>& patch, const Footprint& footprint) {
@@ -123,18 +133,30 @@ __global__ void list_cells(CellSet set, const Offset* starts,
   }
 }
 
-// Counts the points that were marked. The set's ranks mostly fit the L1 cache, as no table of leaves does.
-__global__ void __launch_bounds__(BLOCK, 4)
-    count_marked(Points points, CellSet set, const uint2* ranks, int sweeps, int* counts) {
-  const auto leaf_of = [&](Key key) -> Offset {
-    if (key == NO_KEY) return -1;
-    const Key block = key >> BLOCK_BITS;
-    unsigned slot = hashed(block, set.bits);
-    for (Bits held; (held = __ldg(set.table() + slot)) != Bits(block) + 1; slot = (slot + 1) & (set.slots() - 1))
-      if (!held) return -1;
-    const uint2 rank = __ldg(ranks + (slot * BLOCK_WORDS + unsigned(key) / 32 % BLOCK_WORDS));
-    const unsigned bit = 1u << (key & 31);
-    return rank.x & bit ? Offset(rank.y + __popc(rank.x & (bit - 1))) : -1;
-  };
-  count_in_sweeps(points, sweeps, leaf_of, counts);
+// Counts points into their voxels, four to a thread. An addition that misses the L2 cache costs more than reading its
+// point's fall again. So the falls are swept several times, and each sweep takes a part of the leaves.
+__global__ void count_marked(Falls falls, Offset fours, const uint2* ranks, int sweeps, int* counts) {
+  const unsigned shares = gridDim.x / sweeps, sweep = blockIdx.x / shares;
+  const Offset own = Offset(blockIdx.x % shares) * blockDim.x + threadIdx.x;
+  if (own >= fours) return;
+  const unsigned depths = __ldcs(reinterpret_cast<const unsigned*>(falls.depths) + own);
+  unsigned rows[4];
+  if (depths & 255 && depths >> 8 & 255 && depths >> 16 & 255 && depths >> 24) {
+    const uint4 four = __ldcs(reinterpret_cast<const uint4*>(falls.rows) + own);
+    rows[0] = four.x, rows[1] = four.y, rows[2] = four.z, rows[3] = four.w;
+  } else {
+#pragma unroll
+    for (int i = 0; i < 4; i++) rows[i] = depths >> 8 * i & 255 ? falls.rows[4 * own + i] : 0;
+  }
+  uint2 found[4];
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    const bool takes = depths >> 8 * i & 255 && __umulhi(rows[i] / ROWS * 0x9e3779b9u, sweeps) == sweep;
+    found[i] = takes ? __ldg(ranks + rows[i] / ROWS / 32) : make_uint2(0, 0);
+  }
+#pragma unroll
+  for (int i = 0; i < 4; i++) {
+    const Offset leaf = found[i].y + __popc(found[i].x & ((1u << rows[i] / ROWS % 32) - 1));
+    if (found[i].x) atomicAdd(counts + leaf * VOXELS + (rows[i] % ROWS * EDGE + (depths >> 8 * i & 255) - 1), 1);
+  }
 }

@@ -18,13 +18,13 @@ MARK_POINTS = kernel("cell_sets.cu", "mark_points")
 MARK_PATCHES = kernel("cell_sets.cu", "mark_patches")
 MARK_CELLS = kernel("cell_sets.cu", "mark_cells")
 COUNT_CELLS = kernel("cell_sets.cu", "count_cells")
-COUNT_MARKED = kernel("cell_sets.cu", "count_marked")
 LIST_CELLS = kernel("cell_sets.cu", "list_cells")
 
 FIRST_BITS = 14  # Room for the blocks of a surface of some 2 million leaves. A table that is too small is replaced.
 LEAST_BITS, MORE_BITS = 3, 2
 MOST_RANKED = 2**14  # blocks that the kernel ranks, by comparing all pairs; more are sorted on the host
-REPORT_BYTES, SLOT_BYTES, RANK_BYTES = 32, 528, 1024  # the last two for each slot
+REPORT_BYTES, SLOT_BYTES = 32, 528
+_NO_FALLS = structure("QQ", 0, 0)
 _LISTED = np.dtype([("block", np.int64), ("slot", np.int32), ("cells", np.int32)])
 
 
@@ -44,10 +44,10 @@ class CellSet:
     def bytes_for(bits: int) -> int:
         return REPORT_BYTES + (SLOT_BYTES << bits)
 
-    def mark_points(self, points: Points, footprint: Footprint | None = None) -> None:
+    def mark_points(self, points: Points, footprint: Footprint | None = None, falls: HostArray = _NO_FALLS) -> None:
         if footprint is None or not footprint.reach.any():
             threads = -(-points.total // POINTS_PER_THREAD)
-            self.device.launch(MARK_POINTS, threads, arguments.points(points), self.argument)
+            self.device.launch(MARK_POINTS, threads, arguments.points(points), self.argument, falls)
         else:
             given = arguments.points(points), arguments.footprint(footprint), self.argument
             self.device.launch(MARK_PATCHES, points.total * math.prod(footprint.spans), *given)

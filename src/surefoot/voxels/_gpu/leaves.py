@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from surefoot.runtime.arrays import Array, HostArray
-from surefoot.runtime.cuda import WARP, CudaCall
+from surefoot.runtime.cuda import WARP, CudaCall, CudaDevice
 from surefoot.runtime.kernels import packed, structure
 from surefoot.voxels import tasks
 from surefoot.voxels._gpu import arguments
@@ -49,7 +49,7 @@ def grow(
     call.launch(GROW, WARP * len(keys), arguments.tree(topology), keys, *numbers, masks, flags)
 
 
-def smooth(call: CudaCall, source: Field, keys: Array, taps: HostArray, out: Array) -> None:
+def smooth(call: CudaCall | CudaDevice, source: Field, keys: Array, taps: HostArray, out: Array) -> None:
     """Leaves of the source. `taps` are float32 for x, y and z, of one radius up to FUSED_RADIUS, but not 0."""
     padded = np.zeros((3, 2 * tasks.FUSED_RADIUS + 1), np.float32)
     padded[:, : taps.shape[1]] = taps

@@ -1,6 +1,5 @@
 // From points to the values of leaves.
 #include "runtime/warp.cuh"
-#include "voxels/_gpu/counts.cuh"
 #include "voxels/_gpu/patches.cuh"
 #include "voxels/_gpu/values.cuh"
 
@@ -23,8 +22,11 @@ __device__ inline Offset leaf_of(const ulonglong2* entries, int bits, Key key) {
 }
 
 __global__ void __launch_bounds__(BLOCK, 4)
-    count_points(Points points, const ulonglong2* entries, int bits, int sweeps, int* counts) {
-  count_in_sweeps(points, sweeps, [&](Key key) { return leaf_of(entries, bits, key); }, counts);
+    count_points(Points points, const ulonglong2* entries, int bits, int* counts) {
+  for_nearest_voxels(points, blockIdx.x, [&](Offset, int x, int y, int z) {
+    const Offset leaf = leaf_of(entries, bits, key_of(x, y, z));
+    if (leaf >= 0) atomicAdd(counts + leaf * VOXELS + voxel_in_leaf(x, y, z), 1);
+  });
 }
 
 // Adds a field to the new counts, and makes the masks. A thread owns a row.

@@ -1,12 +1,12 @@
 """From points to leaves."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from surefoot.runtime.arrays import Array, HostArray
-from surefoot.runtime.cuda import BLOCK, WARP, CudaCall, CudaDevice
-from surefoot.runtime.kernels import Kernel, structure
+from surefoot.runtime.cuda import WARP, CudaCall, CudaDevice
+from surefoot.runtime.kernels import structure
 from surefoot.voxels._gpu import arguments
 from surefoot.voxels._gpu.arguments import POINTS_PER_THREAD, ROWS, address, field, kernel, zeros
 from surefoot.voxels.channels import Channel
@@ -17,9 +17,6 @@ COUNT_POINTS = kernel("scatter.cu", "count_points")
 FINISH_COUNTS = kernel("scatter.cu", "finish_counts")
 TALLY_POINTS = kernel("scatter.cu", "tally_points", "false", "true")
 FINISH_MEANS = kernel("scatter.cu", "finish_means")
-
-CACHED_BYTES = 1536  # of the L2 cache, for the counts of a leaf that a surface passes through
-MOST_SWEEPS = 3
 
 
 class Index(NamedTuple):
@@ -41,13 +38,7 @@ def index(call: CudaCall, keys: Array) -> Index:
 
 def count_points(call: CudaCall, points: Points, leaves: Index, counts: Array) -> None:
     """Add 1 to the int32 count of each point's nearest voxel, if that is in one of the leaves. It allocates nothing."""
-    launch_sweeps(call.device, COUNT_POINTS, points.total, (arguments.points(points), *leaves), counts)
-
-
-def launch_sweeps(device: CudaDevice, counting: Kernel, points: int, given: tuple[Any, ...], counts: Array) -> None:
-    sweeps = min(1 + len(counts) * CACHED_BYTES // device.properties["l2CacheSize"], MOST_SWEEPS)
-    shares = -(-points // (BLOCK * POINTS_PER_THREAD))
-    device.launch(counting, BLOCK * shares * sweeps, *given, np.int32(sweeps), counts)
+    call.launch(COUNT_POINTS, -(-points.total // POINTS_PER_THREAD), arguments.points(points), *leaves, counts)
 
 
 def finish_counts(call: CudaCall | CudaDevice, old: Field, keys: Array, counts: Array, masks: Array) -> None:

@@ -37,7 +37,8 @@ def probed(grid, indices):
     values, active = np.full((len(keys), *channel.item), channel.background), np.zeros(len(keys), bool)
     leaf = cells.positions(topology.keys, keys)
     voxels = (leaf[leaf >= 0], *(indices[leaf >= 0] % 8).T)
-    values[leaf >= 0], active[leaf >= 0] = channel.leaves[voxels], unpacked(topology.masks)[voxels]
+    values[leaf >= 0] = channel.leaves[voxels]
+    active[leaf >= 0] = unpacked(topology.masks).reshape(-1, 8, 8, 8)[voxels]
     for level, span in enumerate(cells.SPANS):
         tiles = np.flatnonzero(topology.tile_levels == level)
         at = cells.positions(topology.tile_keys[tiles], keys & -span)

@@ -5,8 +5,7 @@ import itertools
 import numpy as np
 
 from surefoot.voxels import Channel, Grid, Topology, Transform, cells
-from surefoot.voxels.topology import packed
-from tests.voxels.vdb_samples import TYPES
+from tests.voxels.vdb_samples import TYPES, packed
 
 ALL = tuple(TYPES)
 FLOATS = ("float32", "float16", "vector")

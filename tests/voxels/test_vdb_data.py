@@ -28,7 +28,8 @@ def read(data, name):
 def active_values(grid):
     topology, channel = grid.topology, grid.channel()
     sizes = cells.EDGES[topology.tile_levels] ** 3 * topology.tile_active
-    return np.concatenate([channel.leaves[unpacked(topology.masks)], np.repeat(channel.tiles, sizes, axis=0)])
+    active = unpacked(topology.masks).reshape(-1, 8, 8, 8)
+    return np.concatenate([channel.leaves[active], np.repeat(channel.tiles, sizes, axis=0)])
 
 
 @pytest.mark.parametrize("figures", FIGURES, ids=lambda figures: f"{figures[0]}-{figures[1]}")

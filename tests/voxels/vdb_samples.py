@@ -10,7 +10,6 @@ import pytest
 
 import surefoot as sf
 from surefoot.voxels import Channel, Grid, Topology, Transform, cells
-from surefoot.voxels.topology import packed
 
 TURNED = Transform([[0.3, -0.4, 0, 1], [0.4, 0.3, 0.1, -2], [0, 0, 2, 3]])
 TYPES = {"float32": ("f4", ()), "float16": ("f2", ()), "int32": ("i4", ()), "vector": ("f4", (3,))}
@@ -22,6 +21,10 @@ TILES = [((-cells.EDGES[level] * x, 0, 0), level, x == 2) for level in range(3) 
 # For each leaf in turn, its inactive values as multiples of the background, and the mode that this calls for.
 INACTIVE = [(1,), (-1,), (2,), (-1, 1), (1, -1), (2, 1), (1, 2), (2, 3), (-1, 2), (1, 2, 3), (1,), (-1, 1)]
 MODES = [0, 1, 2, 3, 3, 4, 4, 5, 5, 6, 0, 3]
+
+
+def packed(active):
+    return np.packbits(active.reshape(-1, cells.VOXELS), axis=1, bitorder="little").view(np.uint64)
 
 
 def topology(leaves=LEAVES, tiles=TILES):

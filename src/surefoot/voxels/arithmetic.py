@@ -91,11 +91,11 @@ def with_channel(grid: Grid, name: str, source: Any) -> Grid:
         grids, other, new = [grid, source], source.topology, source.channel()
     else:
         grids, other, new = [grid], NOWHERE, _number("source", source, None)
-    recipes = {own: blending.unchanged(channel) for own, channel in grid.channels.items()}
-    recipes[name] = Recipe(tasks.everywhere(Op.SECOND), channels.constant(new.background), new, new.background)
     if other is grid.topology:
         result = replace(grid, channels={**grid.channels, name: new})
     else:
+        recipes = {own: blending.unchanged(channel) for own, channel in grid.channels.items()}
+        recipes[name] = Recipe(tasks.everywhere(Op.SECOND), channels.constant(new.background), new, new.background)
         with working_on(*grids) as call:
             result = blending.blend(call, "adding a channel", grid, other, recipes)
     if name != next(iter(grid.channels)):

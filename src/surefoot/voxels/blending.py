@@ -131,7 +131,9 @@ def _keeps_activity(rule: Rule, own: Topology, other: Topology) -> bool:
     """Whether the result can share the first's topology."""
     if rule.follows:
         return False
-    return bool(rule.active_cases & 0b1000 if other is own else other is NOWHERE and rule.active_cases & 0b0010)
+    if other is own:
+        return bool(rule.active_cases & tasks.WHERE_BOTH)
+    return other is NOWHERE and bool(rule.active_cases & tasks.WHERE_ONLY_FIRST)
 
 
 def _tile_values(recipe: Recipe, own: Topology, other: Topology, keys: HostArray) -> tuple[HostArray, HostArray]:

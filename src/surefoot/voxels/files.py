@@ -79,8 +79,7 @@ def write(path: PathLike, grids: Grid | Iterable[Grid], *, compression: str | No
     listed = [check_grid("grids", grid) for grid in (grids if isinstance(grids, Iterable) else [grids])]
     if not listed:
         raise InputError("grids is empty: give at least one")
-    on_host = (grid if grid.device == "cpu" else grid.to("numpy") for grid in listed)
-    split = [part for number, grid in enumerate(on_host) for part in parts.split(grid, number)]
+    split = [part for number, grid in enumerate(listed) for part in parts.split(grid.to("numpy"), number)]
     with atomic_write(target) as file:
         module.write(file, split, chosen)
 

@@ -65,7 +65,7 @@ class Rule(NamedTuple):
 
 _UFUNCS = {op: getattr(np, op.name.lower()) for op in Op if Op.ADD <= op <= Op.MAXIMUM}
 
-WHERE_FIRST, WHERE_SECOND, WHERE_EITHER, WHERE_BOTH, WHERE_ONLY_FIRST = 0b1010, 0b1100, 0b1110, 0b1000, 0b0010
+WHERE_FIRST, WHERE_EITHER, WHERE_BOTH, WHERE_ONLY_FIRST = 0b1010, 0b1110, 0b1000, 0b0010
 
 
 def everywhere(op: Op, active_cases: int = WHERE_FIRST) -> Rule:

@@ -82,16 +82,11 @@ class Topology:
     @cached_property
     def bounds(self) -> Bounds | None:
         """Of the active voxels, or None if there is none."""
-        masks = arrays.to_numpy(self.masks)
-        rows = np.bitwise_or.reduce(masks, axis=1)[:, None].view(np.uint8)  # by y, and its bits by z
-        along = [np.packbits(taken != 0, axis=1, bitorder="little")[:, 0] for taken in (masks, rows)]
-        bits = np.stack([*along, np.bitwise_or.reduce(rows, axis=1)], axis=1)
-        some = bits[:, 0] != 0
-        bits, origins = bits[some], self.origins[some]
+        _, firsts, lasts = leaf_boxes(self)
         _, levels, active = self.host_tiles
         corners = self.tile_origins[active]
-        lows = np.concatenate([origins + _LOWEST_BIT[bits], corners])
-        highs = np.concatenate([origins + _HIGHEST_BIT[bits], corners + cells.EDGES[levels[active], None] - 1])
+        lows = np.concatenate([firsts, corners])
+        highs = np.concatenate([lasts, corners + cells.EDGES[levels[active], None] - 1])
         return bounds_of(lows.min(axis=0), highs.max(axis=0)) if len(lows) else None
 
     def __repr__(self) -> str:
@@ -100,6 +95,17 @@ class Topology:
 
 _LOWEST_BIT = np.array([(byte & -byte).bit_length() - 1 for byte in range(256)], np.int32)
 _HIGHEST_BIT = np.array([byte.bit_length() - 1 for byte in range(256)], np.int32)
+
+
+def leaf_boxes(topology: Topology) -> tuple[HostArray, HostArray, HostArray]:
+    """Which leaves have an active voxel; and for each of those, the first and the last corner of their box."""
+    masks = arrays.to_numpy(topology.masks)
+    rows = np.bitwise_or.reduce(masks, axis=1)[:, None].view(np.uint8)  # by y, and its bits by z
+    along = [np.packbits(taken != 0, axis=1, bitorder="little")[:, 0] for taken in (masks, rows)]
+    bits = np.stack([*along, np.bitwise_or.reduce(rows, axis=1)], axis=1)
+    some = bits[:, 0] != 0
+    bits, origins = bits[some], topology.origins[some]
+    return some, origins + _LOWEST_BIT[bits], origins + _HIGHEST_BIT[bits]
 
 
 def bounds_of(low: HostArray, high: HostArray) -> Bounds:
@@ -113,10 +119,5 @@ def hull(*boxes: Bounds | None) -> Bounds | None:
 
 
 def unpacked(masks: HostArray) -> HostArray:
-    """Masks as bool of shape (leaves, 8, 8, 8)."""
-    return np.unpackbits(masks.view(np.uint8), axis=1, bitorder="little").view(bool).reshape(-1, 8, 8, 8)
-
-
-def packed(active: HostArray) -> HostArray:
-    """The reverse of `unpacked`."""
-    return np.packbits(active.reshape(-1, cells.VOXELS), axis=1, bitorder="little").view(np.uint64)
+    """A bool for each bit along the last axis: of a leaf's voxels, or of a node's slots."""
+    return np.unpackbits(masks.view(np.uint8), axis=-1, bitorder="little").view(bool)

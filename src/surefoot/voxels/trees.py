@@ -15,6 +15,7 @@ from surefoot.runtime.errors import InputError, OutOfMemoryError
 from surefoot.runtime.sizes import format_bytes
 from surefoot.voxels import cells
 from surefoot.voxels.channels import FLOAT16, FLOAT32, INT32, Channel, alike
+from surefoot.voxels.tiles import parents
 from surefoot.voxels.topology import Topology
 
 LOWER, UPPER, ROOT = range(3)  # Each is also the level of the tiles that such a node holds.
@@ -64,11 +65,12 @@ def grouped(topology: Topology) -> Tree:
 
 def _nodes(level: int, child_keys: HostArray, tile_keys: HostArray, levels: HostArray) -> Nodes:
     tiles, span = np.flatnonzero(levels == level), cells.SPANS[level + 1]
-    keys = cells.distinct(child_keys & -span, tile_keys[tiles] & -span)
+    keys = cells.distinct(parents(child_keys, level + 1), parents(tile_keys[tiles], level + 1))
 
     def members(numbers: HostArray, held: HostArray) -> Members:
         starts = np.append(np.searchsorted(held, keys), len(held))
-        return Members(numbers, cells.positions(keys, held & -span), held % span // cells.SPANS[level], starts)
+        nodes = cells.positions(keys, parents(held, level + 1))
+        return Members(numbers, nodes, held % span // cells.SPANS[level], starts)
 
     return Nodes(keys, members(np.arange(len(child_keys)), child_keys), members(tiles, tile_keys[tiles]))
 

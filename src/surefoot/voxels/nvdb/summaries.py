@@ -10,7 +10,7 @@ import numpy as np
 from surefoot.runtime.arrays import HostArray
 from surefoot.voxels import cells
 from surefoot.voxels.channels import FLOAT32, Channel
-from surefoot.voxels.topology import Topology, unpacked
+from surefoot.voxels.topology import Topology, leaf_boxes, unpacked
 
 _BATCH = 256  # leaves, which stay in the cache
 _NO_BOX = np.array([[2**31 - 1] * 3, [-(2**31)] * 3], np.int32)
@@ -29,18 +29,14 @@ class Summaries(NamedTuple):
 
 
 def of_leaves(topology: Topology, channel: Channel) -> Summaries:
-    masks = topology.masks
-    rows = np.bitwise_or.reduce(masks, axis=1, keepdims=True).view(np.uint8)  # by y, and its bits by z
-    along_z = np.unpackbits(np.bitwise_or.reduce(rows, axis=1, keepdims=True), axis=1, bitorder="little")
-    taken = np.stack([masks != 0, rows != 0, along_z != 0], axis=1)
-    boxes = np.stack([taken.argmax(axis=2), cells.EDGE - 1 - taken[:, :, ::-1].argmax(axis=2)], axis=1)
-    boxes = (boxes + topology.origins[:, None]).astype(np.int32)
-    boxes[~rows.any(axis=1)] = _NO_BOX
+    masks, (some, firsts, lasts) = topology.masks, leaf_boxes(topology)
+    boxes = np.tile(_NO_BOX, (len(masks), 1, 1))
+    boxes[some, 0], boxes[some, 1] = firsts, lasts
     extremes = np.empty((2, len(masks), *channel.item))
     for at in range(0, len(masks), _BATCH):
         batch = slice(at, at + _BATCH)
         values = channel.leaves[batch].reshape(-1, cells.VOXELS, *channel.item)
-        extremes[:, batch] = _leaf_extremes(values, unpacked(masks[batch]).reshape(-1, cells.VOXELS))
+        extremes[:, batch] = _leaf_extremes(values, unpacked(masks[batch]))
     return Summaries(boxes, extremes)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from surefoot.io.paths import damaged
 from surefoot.runtime.arrays import HostArray
+from surefoot.voxels.topology import unpacked
 from surefoot.voxels.vdb import chunks
 
 # The modes, by what the inactive values are.
@@ -45,7 +46,7 @@ class Storage:
 def read(file: BinaryIO, storage: Storage, masks: HostArray, out: HostArray, *, leaves: bool) -> None:
     """Fill `out`, of shape (nodes, slots, ...), with the next buffers. Those of `leaves` repeat their mask."""
     background, mask_bytes = storage.background, masks[0].nbytes
-    active = bits(masks)
+    active = unpacked(masks)
     modes, spelled_out, selections, data = _pieces(file, storage, masks, mask_bytes if leaves else 0)
     if not storage.flags & chunks.ACTIVE_MASK:
         modes = np.full_like(modes, MANY)
@@ -63,7 +64,7 @@ def read(file: BinaryIO, storage: Storage, masks: HostArray, out: HostArray, *, 
         if selections:
             second = np.zeros((len(out), mask_bytes), np.uint8)
             second[_SELECTS[modes]] = np.frombuffer(selections, np.uint8).reshape(-1, mask_bytes)
-            np.copyto(target, inactive[:, 1:], where=bits(second))
+            np.copyto(target, inactive[:, 1:], where=unpacked(second))
     target[active] = _whole(values.reshape(-1, *background.shape), background)
 
 
@@ -109,7 +110,7 @@ def _pieces(file: BinaryIO, storage: Storage, masks: HostArray, lead: int) -> tu
 
 def encoded(storage: Storage, masks: HostArray, values: HostArray, *, leaves: bool) -> bytes:
     """The reverse of `read`. `values` are in the type of the chunks."""
-    count, active = len(values), bits(masks)
+    count, active = len(values), unpacked(masks)
     modes, inactive, selections = _described(storage, ~active, values)
     active[modes == MANY] = True
     data = _whole(values, storage.background)[active]
@@ -168,7 +169,3 @@ def _differ(values: HostArray, other: HostArray) -> HostArray:
 def _whole(values: HostArray, background: HostArray) -> HostArray:
     """With each vector as one element, which NumPy moves far more quickly than three."""
     return values.view(f"V{3 * values.itemsize}")[..., 0] if background.ndim else values
-
-
-def bits(masks: HostArray) -> HostArray:
-    return np.unpackbits(masks.view(np.uint8), axis=-1, bitorder="little").view(bool)

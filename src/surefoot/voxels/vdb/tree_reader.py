@@ -7,7 +7,7 @@ from surefoot.runtime.arrays import HostArray
 from surefoot.voxels import cells, trees
 from surefoot.voxels.channels import LEAF, Channel
 from surefoot.voxels.fields import Cursor
-from surefoot.voxels.topology import Topology
+from surefoot.voxels.topology import Topology, unpacked
 from surefoot.voxels.vdb import buffers
 
 # By OpenVDB's name: a value's type and shape.
@@ -54,7 +54,7 @@ def _bit_leaves(cursor: Cursor, masks: HostArray, type_name: str) -> HostArray:
     records = cursor.array(layout, len(masks))
     if not np.array_equal(records["mask"], masks):
         raise damaged("a leaf's two masks differ")
-    return buffers.bits(records[type_name].copy())
+    return unpacked(records[type_name].copy())
 
 
 class _Walk:
@@ -85,12 +85,12 @@ class _Walk:
     def _node(self, level: int, key: int) -> HostArray:
         """Keep a node's tiles, and return its children's keys."""
         child_mask, value_mask = self.cursor.array((np.uint64, trees.SLOTS[level] // 64), 2)
-        children = buffers.bits(child_mask)
+        children = unpacked(child_mask)
         if value_mask.any() or not buffers.skip_blank(self.cursor.file, self.storage):
             background = self.storage.background
             values = np.empty((1, trees.SLOTS[level], *background.shape), background.dtype)
             buffers.read(self.cursor.file, self.storage, value_mask[None], values, leaves=False)
-            found = trees.Tiles(level, np.arange(len(children)), buffers.bits(value_mask), values[0])
+            found = trees.Tiles(level, np.arange(len(children)), unpacked(value_mask), values[0])
             _, slots, active, held = trees.stored(found, background)
             free = ~children[slots]
             keys = trees.slot_keys(level, key, slots[free])

@@ -25,9 +25,9 @@ TOPOLOGY_BYTES = 72  # for each leaf: its key and its mask
 TILE_BYTES = 10  # a tile's key, level and activity
 
 
-def backend(call: Call) -> Any:
-    """`_cpu` or `_gpu`. Only the first loads Numba."""
-    return import_module("surefoot.voxels." + ("_cpu" if call.device.gpu is None else "_gpu"))
+def backend(call: Call, package: str = "surefoot.voxels") -> Any:
+    """A package's `_cpu` or `_gpu`. Only the first loads Numba."""
+    return import_module("._cpu" if call.device.gpu is None else "._gpu", package)
 
 
 @contextmanager

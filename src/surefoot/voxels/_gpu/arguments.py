@@ -28,8 +28,9 @@ _CONSTANTS = {
 }
 
 
-def kernel(file: str, name: str, *variants: str, **constants: int) -> Kernel:
-    return Kernel(Path(__file__).with_name(file), name, variants or ("",), _CONSTANTS | constants)
+def kernel(file: str | Path, name: str, *variants: str, **constants: float) -> Kernel:
+    """A `file` in another folder needs its whole path."""
+    return Kernel(Path(__file__).parent / file, name, variants or ("",), _CONSTANTS | constants)
 
 
 def tree(topology: Topology) -> HostArray:

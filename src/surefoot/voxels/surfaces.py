@@ -1,0 +1,32 @@
+"""Where a grid's solid ends: the one rule for meshes, measures, rays and slices."""
+
+from typing import NamedTuple
+
+from surefoot.runtime import checks
+from surefoot.runtime.errors import InputError
+from surefoot.voxels.channels import Channel
+from surefoot.voxels.grid import Grid, check_grid
+
+
+class Surface(NamedTuple):
+    """A level set's voxels are inside if they are below `level`; any other grid's if they reach it. NaN is outside."""
+
+    channel: Channel  # the grid's first
+    level: float
+    below: bool
+
+
+def has_surface(grid: Grid) -> bool:
+    """Whether it needs no `iso`."""
+    return grid.kind == "level_set" or grid.threshold is not None
+
+
+def surface_of(grid: Grid, iso: float | None) -> Surface:
+    name, channel = next(iter(check_grid("grid", grid).channels.items()))
+    if channel.item:
+        raise InputError(f"channel {name!r} has 3 floats, and so no surface: pick one of single values, by grid[name]")
+    if iso is None and not has_surface(grid):
+        raise InputError("the grid is no level set and has no threshold: give the value at its surface as iso=")
+    below = grid.kind == "level_set"
+    usual = 0.0 if below else grid.threshold
+    return Surface(channel, checks.number("iso", usual if iso is None else iso, -3e38, 3e38), below)

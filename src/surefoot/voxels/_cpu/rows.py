@@ -125,7 +125,7 @@ def _define_function(name: str) -> Any:
     return operation()(emit)
 
 
-floor, rint, absolute = map(_define_function, ("floor", "rint", "fabs"))
+floor, rint, absolute, sqrt = map(_define_function, ("floor", "rint", "fabs", "sqrt"))
 
 
 @operation(lambda value, dtype: RowType(dtype.instance_type))

@@ -1,9 +1,12 @@
-"""Images, volumes, point clouds and tables on disk."""
+"""Images, volumes, point clouds, meshes and tables on disk."""
 
 from surefoot.io.clouds import Cloud, read_cloud
 from surefoot.io.images import read_image
 from surefoot.io.kernels import read_footprint, read_kernel
 from surefoot.io.masks import read_mask
+from surefoot.io.meshes.polygons import Mesh
+from surefoot.io.meshes.reading import read_mesh
+from surefoot.io.meshes.writing import write_mesh
 from surefoot.io.outputs import write_image
 from surefoot.io.paths import atomic_write
 from surefoot.io.points import read_points
@@ -11,6 +14,7 @@ from surefoot.io.volumes import Volume, open_volume
 
 __all__ = [
     "Cloud",
+    "Mesh",
     "Volume",
     "atomic_write",
     "open_volume",
@@ -19,6 +23,8 @@ __all__ = [
     "read_image",
     "read_kernel",
     "read_mask",
+    "read_mesh",
     "read_points",
     "write_image",
+    "write_mesh",
 ]

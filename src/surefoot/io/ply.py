@@ -1,4 +1,4 @@
-"""The vertices of a PLY file."""
+"""The elements of a PLY file, and its vertices."""
 
 import re
 from collections import deque
@@ -28,7 +28,7 @@ class _Property(NamedTuple):
     length: np.dtype | None  # the type of a list's length
 
 
-class _Element(NamedTuple):
+class Element(NamedTuple):
     name: str
     rows: int
     properties: list[_Property]
@@ -38,8 +38,27 @@ class _Element(NamedTuple):
         return [each for each in self.properties if each.length is None]
 
 
-def read(file: BinaryIO) -> Fields:
-    """Lists, and all other elements, are passed over."""
+class Header(NamedTuple):
+    form: str
+    elements: list[Element]
+    vertices: int  # which of them
+    lines: int
+
+    @property
+    def big_endian(self) -> bool:
+        return _ORDERS[self.form] == ">"
+
+
+class Records(NamedTuple):
+    """What was read of a binary element."""
+
+    scalars: list[HostArray]
+    rest: HostArray  # the bytes that follow
+    items: HostArray | None = None  # of the one list that was asked for, for all rows in turn
+    lengths: HostArray | None = None
+
+
+def read_header(file: BinaryIO) -> Header:
     header = records.read_header(file, "end_header")
     form = next((words[1] for words in header if len(words) > 1 and words[0] == "format"), "")
     if form not in _ORDERS:
@@ -48,24 +67,30 @@ def read(file: BinaryIO) -> Fields:
     at = next((index for index, each in enumerate(elements) if each.name == "vertex" and each.scalars), None)
     if at is None:
         raise InputError("it has no element 'vertex' with coordinates; export the points again")
+    return Header(form, elements, at, len(header))
+
+
+def read(file: BinaryIO) -> Fields:
+    """Lists, and all other elements, are passed over."""
+    form, elements, at, lines = header = read_header(file)
     before, vertices, last = elements[:at], elements[at], not any(each.rows for each in elements[at + 1 :])
     if form == "ascii":
-        values = _from_text(file, len(header) + 1, before, vertices, last=last)
+        values = _from_text(file, lines + 1, before, vertices, last=last)
     else:
         rest = np.fromfile(file, np.uint8)
         for element in (*before, vertices):
-            values, rest = _from_bytes(rest, element, big_endian=_ORDERS[form] == ">")
+            values, rest, *_ = from_bytes(rest, element, big_endian=header.big_endian)
         if last:
             records.check_end(rest)
     return [(each.name, column) for each, column in zip(vertices.scalars, values, strict=True)]
 
 
-def _elements(header: list[list[str]], order: str) -> list[_Element]:
-    elements: list[_Element] = []
+def _elements(header: list[list[str]], order: str) -> list[Element]:
+    elements: list[Element] = []
     for number, words in enumerate(header, start=1):
         match words:
             case ["element", name, count]:
-                elements.append(_Element(name, records.count_in(count, f"the count of {name[:40]!r}"), []))
+                elements.append(Element(name, records.count_in(count, f"the count of {name[:40]!r}"), []))
             case ["property", "list", length, kind, name] if elements and {length, kind} <= set(_TYPES):
                 if _TYPES[length].startswith("f"):
                     raise damaged(f"line {number} counts a list in {length}")
@@ -79,9 +104,7 @@ def _elements(header: list[list[str]], order: str) -> list[_Element]:
     return [element for element in elements if element.properties]
 
 
-def _from_text(
-    file: BinaryIO, first: int, before: list[_Element], vertices: _Element, *, last: bool
-) -> list[HostArray]:
+def _from_text(file: BinaryIO, first: int, before: list[Element], vertices: Element, *, last: bool) -> list[HostArray]:
     with tables.as_text(file) as text:
         for element in before:
             filled = ((number, line) for number, line in enumerate(text, first) if line.strip())
@@ -92,7 +115,7 @@ def _from_text(
     return [columns.as_declared(column, each.dtype) for column, each in zip(rows.T, vertices.scalars, strict=True)]
 
 
-def _without_lists(lines: Iterator[str], first: int, element: _Element) -> Iterator[str]:
+def _without_lists(lines: Iterator[str], first: int, element: Element) -> Iterator[str]:
     lists = [index for index, each in enumerate(element.properties) if each.length is not None]
     for number, line in enumerate(lines, first):
         words = line.split()
@@ -104,20 +127,23 @@ def _without_lists(lines: Iterator[str], first: int, element: _Element) -> Itera
         yield " ".join(words) + "\n"
 
 
-def _from_bytes(data: HostArray, element: _Element, *, big_endian: bool) -> tuple[list[HostArray], HostArray]:
-    """The values of an element's scalars, and the bytes that follow it."""
+def from_bytes(data: HostArray, element: Element, *, big_endian: bool, picked: int = -1) -> Records:
+    """`picked` is the list to keep, among the element's properties."""
     types = [each.dtype for each in element.scalars]
     if len(types) == len(element.properties):
-        return records.from_bytes(data, types, element.rows)
-    from surefoot.io.ply_lists import strip_lists
+        return Records(*records.from_bytes(data, types, element.rows))
+    from surefoot.io.ply_lists import part_lists
 
     sizes = np.array(
         [(0 if length is None else length.itemsize, kind.itemsize) for _, kind, length in element.properties]
     )
     width, end = sum(dtype.itemsize for dtype in types), -1
     if element.rows * (width + int(sizes[:, 0].sum())) <= len(data):
-        packed = np.empty(element.rows * width, np.uint8)
-        end = strip_lists(data, element.rows, sizes, big_endian, packed)
+        packed, items = np.empty(element.rows * width, np.uint8), np.empty(len(data) * (picked >= 0), np.uint8)
+        lengths = np.empty(element.rows * (picked >= 0), np.int64)
+        end = part_lists(data, element.rows, sizes, big_endian, packed, picked, items, lengths)
     if end < 0:
         raise damaged(f"it ends within the element {element.name[:40]!r}")
-    return records.from_bytes(packed, types, element.rows)[0] if types else [], data[end:]
+    kind = element.properties[picked].dtype.newbyteorder(">" if big_endian else "<")
+    scalars = records.from_bytes(packed, types, element.rows)[0] if types else []
+    return Records(scalars, data[end:], items[: lengths.sum() * kind.itemsize].view(kind), lengths)

@@ -5,24 +5,36 @@ from surefoot.runtime.arrays import HostArray
 
 
 @jit.kernel
-def strip_lists(data: HostArray, rows: int, sizes: HostArray, big_endian: bool, packed: HostArray) -> int:
-    """Copy all but the lists to `packed`. Returns where the rows end, or -1 if `data` ends first.
-
-    `sizes` is [properties, 2]: the bytes of a list's length, or 0 for a scalar, and the bytes of a value.
-    """
-    at = filled = 0
-    for _ in range(rows):
+def part_lists(
+    data: HostArray,
+    rows: int,
+    sizes: HostArray,  # [properties, 2]: the bytes of a list's length, or 0 for a scalar, and the bytes of a value
+    big_endian: bool,
+    packed: HostArray,
+    picked: int,
+    items: HostArray,
+    lengths: HostArray,  # [rows], if a list is picked
+) -> int:
+    """Copy the scalars to `packed`, and one list to `items`. Returns where the rows end, or -1 if `data` ends first."""
+    at = filled = listed = 0
+    for row in range(rows):
         for index in range(len(sizes)):
             prefix, size = sizes[index, 0], sizes[index, 1]
-            if at + (prefix if prefix else size) > len(data):
+            if at + prefix > len(data):
                 return -1
-            length = 0
+            length = 0 if prefix else 1
             for byte in range(prefix):
                 length = min(256 * length + data[at + (byte if big_endian else prefix - 1 - byte)], len(data))
-            if prefix:
-                at += prefix + length * size
-            else:
+            at, size = at + prefix, length * size
+            if at + size > len(data):
+                return -1
+            if not prefix:
                 for byte in range(size):
                     packed[filled + byte] = data[at + byte]
-                at, filled = at + size, filled + size
-    return at if at <= len(data) else -1
+                filled += size
+            elif index == picked:
+                for byte in range(size):
+                    items[listed + byte] = data[at + byte]
+                lengths[row], listed = length, listed + size
+            at += size
+    return at

@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 from surefoot.io import images, tiff
 from surefoot.io.paths import PathLike, reading
 
-_MICRONS = {"pm": 1e-6, "Å": 1e-4, "nm": 1e-3, "µm": 1, "mm": 1e3, "cm": 1e4, "m": 1e6, "in": 25400}
+MICRONS = {"pm": 1e-6, "Å": 1e-4, "nm": 1e-3, "µm": 1, "mm": 1e3, "cm": 1e4, "m": 1e6, "in": 25400, "ft": 304800}
 _SPELLINGS = dict.fromkeys(("um", "μm", "micron", "microns", r"\u00B5m"), "µm") | {"inch": "in", r"\u00C5": "Å"}
 _NO_UNITS = ("", "pixel", "pixels")
 
@@ -62,7 +62,7 @@ def _unit(name: str) -> str:
 
 def _converted(size: Any, unit: str, wanted: str) -> float | None:
     try:
-        number = abs(float(size)) * (1 if unit == wanted else _MICRONS[unit] / _MICRONS[wanted])
+        number = abs(float(size)) * (1 if unit == wanted else MICRONS[unit] / MICRONS[wanted])
     except (KeyError, TypeError, ValueError):
         return None
     return number if 0 < number < math.inf else None

@@ -1,0 +1,5 @@
+"""Triangle meshes on disk.
+
+STL, OBJ, OFF and PLY are read here, since trimesh takes a file that was cut short, a byte-order mark or a concave
+polygon for another mesh, and says nothing. It reads the other formats.
+"""

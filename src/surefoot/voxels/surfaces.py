@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from surefoot.runtime import checks
 from surefoot.runtime.errors import InputError
-from surefoot.voxels.channels import Channel
+from surefoot.voxels.channels import FLOAT32, Channel
 from surefoot.voxels.grid import Grid, check_grid
 
 
@@ -29,4 +29,7 @@ def surface_of(grid: Grid, iso: float | None) -> Surface:
         raise InputError("the grid is no level set and has no threshold: give the value at its surface as iso=")
     below = grid.kind == "level_set"
     usual = 0.0 if below else grid.threshold
-    return Surface(channel, checks.number("iso", usual if iso is None else iso, -3e38, 3e38), below)
+    level = checks.number("iso", usual if iso is None else iso, -3e38, 3e38)
+    if channel.dtype == FLOAT32:  # Values that were equal to it have been rounded too.
+        level = float(FLOAT32.type(level))
+    return Surface(channel, level, below)

@@ -7,7 +7,7 @@ import numpy as np
 
 from surefoot import voxels
 from tests.promises.table import Operation, noise
-from tests.voxels import scenes
+from tests.voxels import scenes, shapes
 
 
 def rod(seed=0):
@@ -50,6 +50,22 @@ def from_points(given):
     return voxels.from_points(given, voxel_size=2, attributes={"x": given[:, 0]}, radius=1.5)
 
 
+def from_mesh(vertices, faces):
+    return voxels.from_mesh(vertices, faces, voxel_size=1, half_width=1)
+
+
+def mesh(part):
+    return lambda: shapes.bowl(7, 3, subdivisions=1)[part]
+
+
+def offset(array):
+    return voxels.offset(voxels.from_dense(array, threshold=0), 1.5)
+
+
+def blob():
+    return 3 - np.linalg.norm(np.indices((7, 8, 9)) - 3.2, axis=0).astype(np.float32)
+
+
 def fill(grid):
     return voxels.fill(grid, (-9, -7, 0), (20, 3, 7), 5)
 
@@ -60,6 +76,8 @@ def statistics(grid):
 
 OPERATIONS = [
     row("from_dense", from_dense, "48KiB", volume, grids=0, cpu="12KiB", whole_on_cpu=True),
+    row("from_mesh", from_mesh, "48KiB", mesh(0), mesh(1), grids=0, cpu="12KiB"),
+    row("offset", offset, "64KiB", blob, grids=0, cpu="32KiB"),
     row("to_dense", voxels.to_dense, "48KiB"),
     row("active_mask", voxels.active_mask, "24KiB"),
     row("from_points", from_points, "112KiB", points, grids=0, cpu="96KiB"),

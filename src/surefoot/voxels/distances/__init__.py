@@ -1,0 +1,1 @@
+"""Distances and winding numbers: from a mesh to a grid."""

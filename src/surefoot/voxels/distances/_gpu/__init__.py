@@ -1,0 +1,66 @@
+"""Computes one piece on a GPU. `_cpu` offers the same names. tasks.py describes the arguments."""
+
+from pathlib import Path
+
+import numpy as np
+
+from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.cuda import WARP, CudaCall
+from surefoot.runtime.kernels import Kernel, structure
+from surefoot.runtime.pieces import LARGEST_PIECE
+from surefoot.voxels._gpu import arguments
+from surefoot.voxels.distances import tasks
+from surefoot.voxels.distances.tasks import Lattices, Search, Tally, Triangles, Verdict
+
+LARGEST = LARGEST_PIECE
+WARPS = 4  # in a block
+WARPS_PER_MULTIPROCESSOR = 64  # Fewer lattices than this each share their triangles among several warps.
+LEAST_SHARE = 4  # groups
+
+_NAMES = "TURN_BITS", "RIM_UNIT", "PADDING", "LEAST_HEIGHT", "LEAST_DISTANCE", "CROSSING_BIAS"
+
+
+def _kernel(file: str, name: str) -> Kernel:
+    constants = {name: getattr(tasks, name) for name in _NAMES} | tasks.Found.__members__
+    return arguments.kernel(Path(__file__).with_name(file), name, WARPS=WARPS, **constants)
+
+
+TALLY_TRIANGLES = _kernel("triangles.cu", "tally_triangles")
+TALLY_RIM = _kernel("rim.cu", "tally_rim")
+JUDGE = _kernel("verdicts.cu", "judge")
+
+
+def tally_triangles(call: CudaCall, triangles: Triangles, lattices: Lattices, search: Search, tally: Tally) -> None:
+    """Add their distances and crossings."""
+    groups, count = len(triangles.corners), len(lattices.firsts)
+    wanted = WARPS_PER_MULTIPROCESSOR * call.device.properties["multiProcessorCount"]
+    shares = max(min(wanted // count, groups // LEAST_SHARE), 1)
+    mesh = structure("QQii", *map(arguments.address, triangles), groups, shares)
+    how = structure(9 * "d" + 6 * "f" + "i", *search.linear.flat, *search.scales, *search[2:])
+    call.launch(TALLY_TRIANGLES, WARP * count * shares, mesh, _lattices(lattices), how, *tally, block=WARP * WARPS)
+
+
+def tally_rim(call: CudaCall, nodes: Array, lattices: Lattices, tally: Tally) -> None:
+    """Add what an open mesh's winding number differs from its crossings by."""
+    given = nodes, np.int32(len(nodes)), _lattices(lattices), tally.turns
+    call.launch(TALLY_RIM, arguments.ROWS * len(lattices.firsts), *given)
+
+
+def survey(call: CudaCall, tally: Tally, verdict: Verdict, flags: Array) -> None:
+    """The uint8 bits of Found for each lattice."""
+    call.launch(JUDGE, WARP * len(flags), *tally, _verdict(verdict), None, np.int32(len(flags)), flags, None, None)
+
+
+def finish(call: CudaCall, tally: Tally, verdict: Verdict, picked: Array, values: Array, masks: Array) -> None:
+    """The float32 values and the masks of the lattices with these int32 numbers."""
+    call.launch(
+        JUDGE, WARP * len(picked), *tally, _verdict(verdict), picked, np.int32(len(picked)), None, values, masks
+    )
+
+
+def _lattices(lattices: Lattices) -> HostArray:
+    return structure("Qii", lattices.firsts.data.ptr, len(lattices.firsts), lattices.bits)
+
+
+def _verdict(verdict: Verdict) -> HostArray:
+    return structure(8 * "f", *verdict[:5], *verdict.slopes)

@@ -59,16 +59,19 @@ def _loops(case: int) -> Iterator[Loop]:
 
 @cache
 def _triangles(loop: Loop) -> tuple[float, Loop]:
-    """The least area that spans a loop through the middles of its edges, and the corners of those triangles."""
+    """The greatest area that spans a loop through the middles of its edges, and the corners of those triangles.
+
+    The least would shave the corners of a mask, and the rim of a scan's cap.
+    """
     if len(loop) < 3:
         return 0, ()
-    choices = [(math.inf, loop[:0])]
+    choices = [(-math.inf, loop[:0])]
     for at in range(1, len(loop) - 1):
         parts, triangle = (loop[: at + 1], loop[at:]), (loop[0], loop[at], loop[-1])
         if not any(len(part) > 2 and _on_one_side(*part[0], *part[-1]) for part in parts):
             (area, before), (more, after) = map(_triangles, parts)
             choices.append((area + more + _area(triangle), before + triangle + after))
-    return min(choices)
+    return max(choices)
 
 
 def _on_one_side(*corners: int) -> bool:

@@ -119,7 +119,9 @@ def _fill(walk: Walk, stage: str, rows: Rows, work: Callable[..., Sequence[Write
     def needs(box: Box) -> int:
         count = boxes.volume(box)
         return (
-            0 if local else walk.needs(count) + planning.most_around(count) * CELL_BYTES + array[made_by(*box)].nbytes
+            0
+            if local
+            else walk.needs(count) + planning.with_neighbours(count) * CELL_BYTES + array[made_by(*box)].nbytes
         )
 
     def compute(box: Box, state: None) -> Piece:

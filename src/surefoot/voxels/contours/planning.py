@@ -12,10 +12,11 @@ from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
 from surefoot.voxels import cells, passes, placement, sets, surfaces, tiles
-from surefoot.voxels.channels import Channel
+from surefoot.voxels.channels import Channel, converted
 from surefoot.voxels.contours.tasks import STEPS, Contour
 from surefoot.voxels.grid import Grid
 from surefoot.voxels.tasks import MARGIN, Cells, Field
+from surefoot.voxels.topology import hull
 
 _EVERYWHERE = (-2 * cells.LIMIT,) * 3, (2 * cells.LIMIT,) * 3
 _TO_NEIGHBOURS = 1, 1, 1
@@ -25,28 +26,26 @@ def contour_of(grid: Grid, iso: float | None) -> tuple[Channel, Contour]:
     """Checks that the grid has a whole surface there."""
     channel, level, below = surfaces.surface_of(grid, iso)
     background = float(channel.background)
-    if below and 0 < abs(background) <= abs(level):
+    if below and 0 < abs(background) <= abs(converted(np.array(level), channel.dtype).item()):
         raise InputError(
             f"iso is {level:g}, but the level set holds distances only within {abs(background):g} of its surface: "
-            "give an iso between those, or move the surface by offset"
+            "give an iso nearer to 0, or move the surface by sf.voxels.offset"
         )
     clips = bool(_inside(channel.background, level, below))
     if clips and grid.extent is None:
-        raise InputError(
-            f"the background, {background:g}, is inside at an iso of {level:g}, so the solid has no end: "
-            f"give an iso {'below' if below else 'above'} it, or negate the grid"
-        )
+        cure = "give a level set whose background is positive" if below else "give an iso above it, or negate the grid"
+        raise InputError(f"at an iso of {level:g} the background, {background:g}, is inside, and has no end: {cure}")
     if grid.kind == "unknown" and grid.threshold is not None and np.float32(level) < np.float32(grid.threshold):
         warnings.warn(
-            f"iso is {level:g}, but below its threshold of {grid.threshold:g} a scan keeps only what is within {MARGIN} "
-            f"voxels of that surface, so parts may be missing: make the grid again with threshold={level:g}",
+            f"iso is {level:g}, but below its threshold of {grid.threshold:g} a scan keeps only what is within "
+            f"{MARGIN} voxels of that surface, so parts may be missing: make the grid again with threshold={level:g}",
             stacklevel=3,
         )
-    box: Any = grid.dense_bounds if clips else grid.extent or _EVERYWHERE
+    box = hull(grid.extent, grid.bounds if clips else None) or _EVERYWHERE
     return channel, Contour(level, below, box, clips, grid.transform, bool(np.linalg.det(grid.transform.linear) < 0))
 
 
-def candidates(call: Call, field: Field, contour: Contour) -> Array:
+def _candidates(call: Call, field: Field, contour: Contour) -> Array:
     """Sorted keys, among which are all cells with an inside voxel that touches an outside one."""
     topology = field.topology
     parts = [topology.keys, topology.tile_keys, _rims_of_large_tiles(field, contour)]
@@ -74,7 +73,7 @@ class Walk:
         return self.supply.at(lambda: self.around(span))
 
     def needs(self, count: int) -> int:
-        return self.supply.needs(most_around(count))
+        return self.supply.needs(with_neighbours(count))
 
     def each(self, stage: str, kernel: Callable[..., None], contour: Contour, *outputs: Array) -> None:
         """Fill arrays that have a row for each cell."""
@@ -86,11 +85,11 @@ class Walk:
 
 
 def walk_over(call: Call, field: Field, contour: Contour) -> Walk:
-    keys = candidates(call, field, contour)
+    keys = _candidates(call, field, contour)
     return Walk(call, placement.Supply(call, field, reads=len(keys)), keys)
 
 
-def most_around(count: int) -> int:
+def with_neighbours(count: int) -> int:
     """A guess at how many cells a span and its neighbours are. A piece for which it is too low is halved."""
     return 2 * count
 

@@ -1,7 +1,7 @@
 """What kernels are asked to do: the contract between the two devices.
 
-A vertex lies between an inside voxel and an outside neighbour, and belongs to the inside one's cell. A cube of 2³ voxels
-belongs to the cell of its first inside corner. So the background owns nothing, and no cell past the limits does.
+A vertex lies between an inside voxel and an outside neighbour, and belongs to the inside one's cell. A cube of 2³
+voxels belongs to the cell of its first inside corner. So an outside background owns nothing, even past the limits.
 
 Within a cell, vertices go by row, then by way (as in `cases`), then by z. A row's word says which there are: it has bit
 ``8 * way + z`` for each, and from RANK_SHIFT up, the number of the cell's vertices in earlier rows.

@@ -48,10 +48,9 @@ class Solid(NamedTuple):
 
 def solid_of(field: Field, contour: Contour) -> Solid:
     level, below, box, clips, transform, mirrored = contour
-    (x0, y0, z0), (x1, y1, z1) = (map(int, corner) for corner in box)
     where = tuple(map(arguments.three, transform.linear)), arguments.three(transform.origin)
-    how = float(level), below, (x0, y0, z0), (x1, y1, z1), clips, mirrored
-    return Solid(*arguments.field(field), *how, *where, arguments.address(cases.table()))
+    table = arguments.address(cases.table())
+    return Solid._make((*arguments.field(field), float(level), below, *box, clips, mirrored, *where, table))
 
 
 @jit.helper

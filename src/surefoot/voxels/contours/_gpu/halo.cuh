@@ -47,7 +47,10 @@ struct Cube {
   }
 };
 
-__device__ inline int direction_of(int x, int y, int z) { return 9 * ((x + 7) >> 3) + 3 * ((y + 7) >> 3) + ((z + 7) >> 3); }
+__device__ inline int direction_of(int x, int y, int z) {
+  return 9 * ((x + 7) >> 3) + 3 * ((y + 7) >> 3) + ((z + 7) >> 3);
+}
+
 __device__ inline int voxel_of(int x, int y, int z) { return voxel_in_leaf(x + 7, y + 7, z + 7); }
 
 struct Halo {

@@ -104,8 +104,8 @@ __global__ void link_faces(Tree tree, Values values, Contour contour, const Key*
   }
 }
 
-// A lane takes every 32nd cube. A triangle's share of the volume is its shadow along x, times its mean x. That is summed
-// from the cell's first voxel, which keeps the digits of a grid far from index 0.
+// A lane takes every 32nd cube. A triangle's share of the volume is its shadow along x, times its mean x. That is
+// summed from the cell's first voxel, which keeps the digits of a grid far from index 0.
 __global__ void measure(Tree tree, Values values, Contour contour, const Key* keys,
                         double* shares) {  // [cells, 2]
   __shared__ Halo halos[WARPS];

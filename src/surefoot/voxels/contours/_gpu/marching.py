@@ -1,6 +1,5 @@
 """Marching cubes, for the cells at some keys."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,10 @@ from surefoot.voxels.tasks import Field
 WARPS = 4  # in a block
 
 _SHARED = {"WARPS": WARPS, "CASE_BYTES": cases.CASE_BYTES, "RANK_SHIFT": tasks.RANK_SHIFT, "CLEARANCE": tasks.CLEARANCE}
-_kernel = partial(arguments.kernel, Path(__file__).with_suffix(".cu"), **_SHARED)
-COUNT, PLACE_VERTICES, LINK_FACES, MEASURE = map(_kernel, ("count", "place_vertices", "link_faces", "measure"))
+COUNT, PLACE_VERTICES, LINK_FACES, MEASURE = (
+    arguments.kernel(Path(__file__).with_suffix(".cu"), name, **_SHARED)
+    for name in ("count", "place_vertices", "link_faces", "measure")
+)
 
 
 def count(call: CudaCall, field: Field, contour: Contour, keys: Array, counts: Array, taken: Array) -> None:

@@ -1,6 +1,7 @@
 """The geometry of constant tiles. There are few of them for the voxels that they hold, so this is all on the host."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -122,11 +123,14 @@ def runs(*columns: HostArray) -> tuple[HostArray, HostArray]:
     return starts, np.diff(starts, append=len(columns[0]))
 
 
-def rims(tiles: Tiles, labels: HostArray) -> tuple[HostArray, HostArray]:
-    """The 8³ cells of tiles that touch anything but a tile of their own label, and the directions in which they do."""
+def rims(tiles: Tiles, labels: HostArray, least: int = 0) -> tuple[HostArray, HostArray]:
+    """The cells of tiles that touch anything but a tile of their own label, and the directions in which they do.
+
+    They are of the `least` level: by default, 8³.
+    """
     keys, directions = np.empty(0, np.int64), np.empty(0, np.uint32)
-    for level in (2, 1, 0) if len(tiles.keys) else ():
-        inside = _facing_children(keys, directions, level + 1) if len(keys) else keys
+    for level in range(2, least - 1, -1) if len(tiles.keys) else ():
+        inside = facing_children(keys, directions, level + 1)
         keys = cells.distinct(inside, tiles.keys[tiles.levels == level])
         own, directions = labels[tiles.covering(keys)], np.zeros(len(keys), np.uint32)
         for bit, beside in enumerate(cells.around(keys, EDGES[level]) if len(keys) else ()):
@@ -137,16 +141,25 @@ def rims(tiles: Tiles, labels: HostArray) -> tuple[HostArray, HostArray]:
     return keys, directions
 
 
-def _facing_children(keys: HostArray, directions: HostArray, level: int) -> HostArray:
-    """Those that lie against a neighbour in one of their parent's directions."""
+def facing_children(keys: HostArray, directions: HostArray, level: int) -> HostArray:
+    """Those that lie against a neighbour in one of their parent's directions, in no order."""
+    if not len(keys):
+        return keys
+    offsets, facing = _facings(level)
+    patterns, counts = np.unique(directions, return_counts=True)
+    picked = [offsets[facing & pattern != 0] for pattern in patterns]
+    check_count(int(counts @ [len(some) for some in picked]))
+    groups = np.split(keys[np.argsort(directions, kind="stable")], np.cumsum(counts)[:-1])
+    return np.concatenate([(group[:, None] + some).ravel() for group, some in zip(groups, picked, strict=True)])
+
+
+@cache
+def _facings(level: int) -> tuple[HostArray, HostArray]:
+    """The children of the cell with key 0, and the directions in which each touches one of its neighbours."""
     offsets = children(np.zeros(1, np.int64), level)
     at = cells.origins_of(offsets) + cells.LIMIT
     sides = (at == EDGES[level] - EDGES[level - 1]).astype(np.int8) - (at == 0)
     facing = np.zeros(len(offsets), np.uint32)
     for bit, direction in enumerate(cells.DIRECTIONS):
         facing |= ((direction == 0) | (direction == sides)).all(axis=1).astype(np.uint32) << bit
-    patterns, counts = np.unique(directions, return_counts=True)
-    picked = [offsets[facing & pattern != 0] for pattern in patterns]
-    check_count(int(counts @ [len(some) for some in picked]))
-    groups = np.split(keys[np.argsort(directions, kind="stable")], np.cumsum(counts)[:-1])
-    return np.concatenate([(group[:, None] + some).ravel() for group, some in zip(groups, picked, strict=True)])
+    return offsets, facing

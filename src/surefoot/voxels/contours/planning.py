@@ -107,7 +107,8 @@ def _rims_of_large_tiles(field: Field, contour: Contour) -> HostArray:
     large = np.flatnonzero(every.levels)
     inside = _inside(arrays.to_numpy(field.channel.tiles)[large], contour.level, contour.below)
     chosen = every.pick(large[inside != contour.clips])
-    return tiles.rims(chosen, np.zeros(len(chosen.keys), np.uint8))[0]
+    rims = tiles.rims(chosen, np.zeros(len(chosen.keys), np.uint8), least=1)
+    return cells.distinct(tiles.facing_children(*rims, 1))
 
 
 def _walls(low: Any, high: Any) -> list[HostArray]:

@@ -111,6 +111,10 @@ class Grid:
         held = ", ".join(f"{name}: {channel.type_name}" for name, channel in self.channels.items())
         return f"<Grid {self.name!r} ({held}), {self.active_count} active voxels, on {self.device}>"
 
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows."""
+        return _module("rays.rendering").preview(self)
+
     # Channels.
 
     def channel(self, name: str | None = None) -> Channel:

@@ -1,0 +1,1 @@
+"""Ray queries and pictures."""

@@ -1,0 +1,149 @@
+"""Follows rays, with a kernel for each thing that they look for, so that only what is used is compiled."""
+
+import math
+
+import numpy as np
+
+from surefoot.runtime import jit
+from surefoot.voxels._cpu.memory import typed
+from surefoot.voxels.rays._cpu import fogs, solids, walking
+from surefoot.voxels.rays._cpu.corners import color_at, in_leaf, is_active
+from surefoot.voxels.rays._cpu.solids import INSIDE, NEVER, OUTSIDE, UNKNOWN
+from surefoot.voxels.rays._cpu.sources import NO_FACE, PLANE, Path, path_of
+from surefoot.voxels.rays._cpu.triples import Triple, clamped, dot, pick, three, times, turned, unit
+from surefoot.voxels.rays._cpu.walking import Cell
+from surefoot.voxels.rays.jobs import Aim, Record
+
+NONE = 0.0, 0.0, 0.0
+
+
+@jit.helper
+def _store(address: int, at: int, row: Triple) -> None:
+    if address:
+        rows = typed(address, np.float32)
+        rows[3 * at], rows[3 * at + 1], rows[3 * at + 2] = row[0] + 0, row[1] + 0, row[2] + 0
+
+
+@jit.helper
+def _report(found: Record, at: int, flag: int, distance: float, passing: float) -> None:
+    if found.flags:
+        typed(found.flags, np.uint8)[at] = flag
+    if found.distances:
+        typed(found.distances, np.float64)[at] = distance
+    if found.passing:
+        typed(found.passing, np.float32)[at] = passing
+
+
+@jit.helper
+def _first_side(job: Record, path: Path) -> int:
+    return OUTSIDE if walking.is_cap(job.scene, path.entry) or job.source.aim == Aim.SHADOW.value else UNKNOWN
+
+
+@jit.helper
+def _spot(path: Path, cell: Cell, time: float) -> tuple[Triple, Triple]:
+    """A voxel, and how far the ray is past it."""
+    voxel = walking.voxel_at(path, cell, time, NO_FACE)
+    x, y, z = walking.past(path, voxel, time)
+    return voxel, (clamped(x, 0.0, 1.0), clamped(y, 0.0, 1.0), clamped(z, 0.0, 1.0))
+
+
+@jit.helper
+def _ending(job: Record, at: int, path: Path, cell: Cell, side: int, time: float) -> tuple[float, int]:
+    """Reports whether and where a ray met a solid. Gives that time, and the face that closes the solid there."""
+    cap = NO_FACE
+    if time == NEVER and side == INSIDE and walking.is_cap(job.scene, path.exit):
+        time, cap = path.length, path.exit
+    elif time == 0 and cell.entry == NO_FACE and walking.is_cap(job.scene, path.entry):
+        cap = path.entry
+    hit = time != NEVER
+    _report(job.found, at, np.int64(hit), (path.skipped + time) * path.pace if hit else math.inf, 1.0 - hit)
+    if not hit and not job.found.colors:
+        _store(job.found.normals, at, NONE)
+    return time, cap
+
+
+@jit.helper
+def _across(scene: Record, face: int, outward: Triple) -> Triple:
+    """The normal of a face, along the grid's axes."""
+    side = math.copysign(1.0, pick(outward, face))
+    return three(scene.plane_normal) if face == PLANE else (side * (face == 0), side * (face == 1), side * (face == 2))
+
+
+@jit.helper
+def _store_normal(job: Record, at: int, side: int, normal: Triple, outward: Triple) -> None:
+    world = unit(turned(job.scene.to_world, normal if dot(normal, normal) else outward))
+    _store(job.found.normals, at, times(world, -1.0 if job.look.facing and side == INSIDE else 1.0))
+
+
+@jit.kernel
+def surfaces(start: int, stop: int, job: Record) -> None:
+    for at in range(start, stop):
+        path = path_of(job, at, np.int64(0))
+        cell, side, time = walking.before(path), _first_side(job, path), NEVER
+        while time == NEVER and walking.goes_on(path, cell):
+            cell = walking.after(job.scene, path, cell)
+            if cell.brick.slots:
+                side, time = solids.meets_surface(job, path, cell, side)
+            elif side == UNKNOWN:
+                side = OUTSIDE
+        time, cap = _ending(job, at, path, cell, side, time)
+        if time != NEVER and job.found.normals:
+            (voxel, past), outward = _spot(path, cell, time), times(path.direction, 1.0 if side == INSIDE else -1.0)
+            normal = (
+                solids.descent_at(job, cell.brick, voxel, past) if cap == NO_FACE else _across(job.scene, cap, outward)
+            )
+            _store_normal(job, at, side, normal, outward)
+            _store(job.found.colors, at, color_at(job, cell.brick, voxel, past)[0])
+
+
+@jit.kernel
+def blocks(start: int, stop: int, job: Record) -> None:
+    for at in range(start, stop):
+        path = path_of(job, at, np.int64(0))
+        cell, side, time = walking.before(path), _first_side(job, path), NEVER
+        while time == NEVER and walking.goes_on(path, cell):
+            cell = walking.after(job.scene, path, cell)
+            (x, y, z), brick = cell.voxel, cell.brick
+            active = brick.slots != 0 and is_active(job.scene, walking.slot_at(brick, cell.voxel), in_leaf(x, y, z))
+            side, time = solids.changes(side, active, cell.start)
+        time, cap = _ending(job, at, path, cell, side, time)
+        if time != NEVER and job.found.normals:
+            ((x, y, z), past), outward = _spot(path, cell, time), times(path.direction, 1.0 if side == INSIDE else -1.0)
+            normal = _across(job.scene, cell.entry if cap == NO_FACE else cap, outward)
+            _store_normal(job, at, side, normal, outward)
+            if side == INSIDE and cap == NO_FACE:  # The block is the one that the ray has just left.
+                x, y, z = x - int(normal[0]), y - int(normal[1]), z - int(normal[2])
+            shade = solids.seam_shade(job.look, past, cell.entry) if cap == NO_FACE else 1.0
+            _store(job.found.colors, at, times(color_at(job, cell.brick, (x, y, z), NONE)[0], shade))
+
+
+@jit.kernel
+def fog(start: int, stop: int, job: Record) -> None:
+    for at in range(start, stop):
+        path = path_of(job, at, np.int64(0))
+        cell, tally = walking.before(path), (NONE, 0.0, math.inf)
+        while tally[1] <= job.look.deepest and walking.goes_on(path, cell):
+            cell = walking.after(job.scene, path, cell)
+            if cell.brick.slots:
+                tally = fogs.dimmed(job, path, cell, tally)
+        color, depth, half = tally
+        if job.look.endless:
+            beyond = path.limit - max(path.length, 0.0) * path.pace
+            rate = fogs.opacity_of(job.look, job.scene.shape.background[0] + 0.0) * job.look.density
+            if not beyond <= 0 and (rate > 0 or beyond != beyond):
+                depth += rate * beyond
+        light = int(255 * fogs.light_behind(depth) + 0.5) if job.found.flags else 0
+        distance = (path.skipped + half) * path.pace if half < math.inf else half
+        _report(job.found, at, light, distance, math.exp(-depth) if depth else 1.0)
+        _store(job.found.colors, at, color)
+
+
+@jit.kernel
+def sections(start: int, stop: int, job: Record) -> None:
+    for at in range(start, stop):
+        path, known = path_of(job, at, np.int64(1)), False
+        if path.length >= 0 and job.scene.visits_empty:
+            cell = walking.after(job.scene, path, walking.before(path))
+            color, known = color_at(job, cell.brick, cell.voxel, walking.past(path, cell.voxel, 0.0))
+            _store(job.found.colors, at, color)
+        _report(job.found, at, np.int64(known), path.skipped * path.pace if known else math.inf, 1.0 - known)

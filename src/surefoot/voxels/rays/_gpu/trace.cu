@@ -1,0 +1,149 @@
+// A thread follows one ray. It skips to the next brick in a loop of its own, so that a warp's threads come to cross their
+// bricks together; and normals and colours wait until all have ended. Only the set-up, and every FAR voxels, are float64.
+#include "voxels/rays/_gpu/fog.cuh"
+#include "voxels/rays/_gpu/solids.cuh"
+
+enum Outcome { MISSED, STOPPED, LEFT_SOLID, PAUSED };
+
+// The row of the scene's slots that a brick has, or -1.
+__device__ inline int row_of(const Window& window, int brick) {
+  if (!window.wanted) return brick;
+  int at = 0;
+  for (int left = window.count; left > 1; left -= left / 2)
+    if (window.bricks[at + left / 2] <= brick) at += left / 2;
+  return window.count && window.bricks[at] == brick ? at : -1;
+}
+
+// Leaves `brick` and `inner` where the ray ended. One that resumes walks again past the bricks that it has crossed.
+template <int Seek>
+__device__ inline Outcome follow(const Job& job, const Path& path, Tally& tally, Brick& brick, Walker& inner, int& wanted) {
+  const Scene& scene = job.scene;
+  Walker outer;
+  outer.start(path, 0);
+  outer.face = path.entry == PLANE || (scene.capped && path.entry != NO_FACE) ? NO_FACE : 0;
+  EACH_AXIS {
+    outer.direction[axis] = float(path.direction[axis]), outer.inverse[axis] = 1 / outer.direction[axis];
+    outer.voxel[axis] = outer.anchor[axis];
+  }
+  const float pace = float(path.pace);
+  float left = float(path.length), end = 0;
+  double along = 0;
+  int met = 0, next = NO_FACE, number = 0;
+  for (bool first = true;;) {
+    do {
+      if (!first) {
+        if (end >= left) return tally.side == INSIDE ? LEFT_SOLID : MISSED;
+        outer.time = end;
+        if (end > FAR) along += end, left = float(path.length - along), outer.start(path, along);
+        outer.move(next);
+        if (unsigned(outer.voxel[0] | outer.voxel[1] | outer.voxel[2]) >> (scene.top + 2)) return MISSED;
+      }
+      first = false;
+      int bits;
+      number = brick_at(scene, outer.voxel, bits);
+      EACH_AXIS outer.low[axis] = outer.voxel[axis] >> bits << bits, outer.high[axis] = outer.low[axis] + (1 << bits);
+      end = max(min(outer.exit(next), left), outer.time);
+      if (end - outer.time > FAR) end = outer.time + .99f * (end - outer.time), next = NO_FACE;  // short of the rounding
+      if (!number && !scene.visits_empty && tally.side == UNKNOWN) tally.side = OUTSIDE;
+    } while (!(number || scene.visits_empty) || met++ < tally.bricks);
+
+    const int row = row_of(job.window, number);
+    if (row < 0) return wanted = number, PAUSED;
+    brick = brick_of(scene, row, outer);
+    enter(brick, outer, inner);
+    float gained = 0, half = -1;
+    const bool stops = cross(brick, inner, end - outer.time, [&](float until) {
+      if constexpr (Seek == SURFACE) return meets_surface(job, brick, inner, until, tally.side);
+      else if constexpr (Seek == BLOCKS) return meets_block(scene, brick, inner, tally.side);
+      else if constexpr (Seek == FOG) return dims(job, brick, inner, until, pace, tally, gained, half);
+      else return true;
+    });
+    tally.bricks = met, tally.depth += gained;
+    if (Seek == FOG ? half >= 0 : stops)
+      tally.distance = (path.skipped + along + outer.time + (Seek == FOG ? half : inner.time)) * path.pace;
+    if (stops) return STOPPED;
+  }
+}
+
+// The normal and the colour where a ray met a solid or a section. `cap` is the face that closes the solid there, if any.
+template <int Seek>
+__device__ inline bool describe(const Job& job, const Brick& brick, Walker& inner, int cap, Tally& tally, float (&normal)[3]) {
+  float past[3], along[3];
+  inner.move(NO_FACE);
+  EACH_AXIS past[axis] = clamped(inner.past(axis, inner.time), 0.f, 1.f);
+  const float outward = tally.side == INSIDE ? 1 : -1;
+  if (Seek != SECTION && job.found.normals) {
+    const int face = cap != NO_FACE || Seek == SURFACE ? cap : inner.face;
+    EACH_AXIS along[axis] = face == PLANE  ? job.scene.plane_normal[axis]
+                            : axis == face ? copysignf(1, outward * inner.direction[axis])
+                                           : 0;
+    if (Seek == SURFACE && face == NO_FACE) descent_at(job, brick, inner.voxel, past, along);
+    if (dot(along, along) == 0) EACH_AXIS along[axis] = outward * inner.direction[axis];
+    EACH_AXIS normal[axis] = dot(job.scene.to_world[axis], along) * (job.look.facing ? -outward : 1) + 0;
+    normalize(normal);
+  }
+  if (!job.found.colors) return true;
+  const float shade = Seek == BLOCKS && cap == NO_FACE ? seam_shade(job.look, past, inner.face) : 1;
+  if (Seek == BLOCKS) {
+    EACH_AXIS {  // From inside, the block is the one that the ray has just left.
+      past[axis] = 0;
+      if (tally.side == INSIDE && cap == NO_FACE && axis == inner.face) inner.voxel[axis] -= inner.direction[axis] > 0 ? 1 : -1;
+    }
+  }
+  const bool known = color_at(job, brick, inner.voxel, past, tally.color);
+  EACH_AXIS tally.color[axis] *= shade;
+  return known || Seek != SECTION;
+}
+
+__device__ inline int ray_for(const Source& source, int thread) {
+  if (source.aim != CAMERA && source.aim != SHADOW) return thread;
+  const int pixel = thread / source.samples, top = pixel / (STRIP * source.columns) * STRIP;
+  const int rows = min(STRIP, source.rows - top), within = pixel - top * source.columns;
+  return ((top + within % rows) * source.columns + within / rows) * source.samples + thread % source.samples;
+}
+
+template <int Seek>
+__global__ void __launch_bounds__(BLOCK, 10) trace(Job job, int rays) {
+  if (thread_index() >= rays) return;
+  const Window& window = job.window;
+  const Offset at = ray_for(job.source, int(thread_index()));
+  if (window.resumes && (window.wanted[at] == DONE || row_of(window, window.wanted[at]) < 0)) return;
+
+  const Ray ray = ray_of(job, at);
+  Tally tally = {infinity(), {}, 0, UNKNOWN, 0};
+  Path path;
+  float normal[3] = {};
+  bool hit = false;
+  int wanted = DONE;
+  double beyond = ray.limit;  // of the ray, outside the box
+  if (clip<Seek>(job.scene, ray, path)) {
+    const bool closed = path.entry == PLANE || (job.scene.capped && path.entry != NO_FACE);
+    if (closed || job.source.aim == SHADOW) tally.side = OUTSIDE;
+    if (window.resumes) tally = window.pauses[at];
+    Brick brick;
+    Walker inner;
+    const Outcome outcome = follow<Seek>(job, path, tally, brick, inner, wanted);
+    beyond -= path.length * path.pace;
+    if (outcome == PAUSED) {
+      window.pauses[at] = tally;
+    } else if (Seek != FOG) {
+      int cap = outcome == STOPPED && inner.face == NO_FACE && inner.time == 0 ? path.entry : NO_FACE;
+      if (outcome == LEFT_SOLID && (path.exit == PLANE || job.scene.capped)) cap = path.exit;
+      if (outcome == LEFT_SOLID) tally.distance = (path.skipped + path.length) * path.pace;
+      hit = (outcome == STOPPED || cap != NO_FACE) && describe<Seek>(job, brick, inner, cap, tally, normal);
+    }
+  }
+  if (window.wanted) window.wanted[at] = wanted;
+  if (wanted != DONE) return;
+
+  const Found& found = job.found;
+  if (Seek == FOG && job.look.endless) {
+    const float rate = opacity_of(job.look, job.scene.shape.background[0]) * job.look.density;
+    if (!(beyond <= 0) && (rate > 0 || beyond != beyond)) tally.depth += float(rate * beyond);
+  }
+  if (found.flags) found.flags[at] = Seek == FOG ? Byte(255 * light_behind(tally.depth) + .5f) : hit;
+  if (found.distances) found.distances[at] = Seek == FOG || hit ? tally.distance : infinity();
+  if (found.passing) found.passing[at] = Seek == FOG ? expf(-tally.depth) : !hit;
+  if (found.normals && (hit || !found.colors)) EACH_AXIS found.normals[3 * at + axis] = normal[axis];
+  if (found.colors && (hit || Seek == FOG)) EACH_AXIS found.colors[3 * at + axis] = tally.color[axis];
+}

@@ -1,0 +1,172 @@
+// Takes a ray from brick to brick, and through the cells of one. Each step moves a whole index on along one axis, and
+// none back, so every ray ends, whatever the rounding.
+#include "voxels/rays/_gpu/jobs.cuh"
+
+constexpr int NO_FACE = -1, PLANE = 3;  // Other faces are numbered by their axis.
+constexpr float FAR = 1024;             // voxels, after which float32 starts afresh from a point in float64
+
+// The part of a ray that is in the scene's box, and that its plane leaves. It counts the tree's voxels.
+struct Path {
+  double origin[3], direction[3], length;
+  double skipped, pace;  // before `origin`; and world units for each voxel
+  int entry, exit;       // faces
+};
+
+template <int Seek>
+__device__ inline bool clip(const Scene& scene, const Ray& ray, Path& path) {
+  if (!(ray.limit >= 0)) return false;
+  EACH_AXIS {
+    path.origin[axis] = dot(scene.to_tree[axis], ray.origin) + scene.offset[axis];
+    path.direction[axis] = dot(scene.to_tree[axis], ray.direction);
+  }
+  path.pace = rsqrt(dot(path.direction, path.direction));
+  double near = 0, far = ray.limit / path.pace, inverse[3];
+  path.entry = path.exit = NO_FACE;
+  if (scene.cut) {
+    const double height = dot(scene.plane, ray.origin) - scene.plane[3], rate = dot(scene.plane, ray.direction);
+    const double there = -height / (rate * path.pace);
+    if (rate == 0 && (height > 0 || Seek == SECTION)) return false;
+    if (Seek == SECTION) near = max(near, there), far = min(far, there);
+    else if (rate < 0 && there >= near) near = there, path.entry = PLANE;
+    else if (rate > 0 && there <= far) far = there, path.exit = PLANE;
+  }
+  double last = far;
+  EACH_AXIS {
+    double& direction = path.direction[axis];
+    direction = fabs(direction * path.pace) < 1 / VAST ? 0 : direction * path.pace;
+    inverse[axis] = 1 / direction;
+    const double low = scene.low[axis] - path.origin[axis], high = scene.high[axis] - path.origin[axis];
+    if (!(fabs(low) < infinity()) || (direction == 0 && (low > 0 || high < 0))) return false;
+    if (direction == 0) continue;
+    const double in = (direction > 0 ? low : high) * inverse[axis];
+    if (in >= near) near = in, path.entry = axis;
+    last = min(last, (direction > 0 ? high : low) * inverse[axis]);
+  }
+  if (!(near <= last && near < infinity())) return false;
+  path.skipped = near, path.length = far - near;
+  EACH_AXIS {  // From far away, only what is measured from the entry is precise.
+    const double direction = path.direction[axis], low = scene.low[axis], high = scene.high[axis];
+    double& origin = path.origin[axis];
+    origin = axis == path.entry ? direction > 0 ? low : high : clamped(origin + near * direction, low, high);
+    const double out = ((direction > 0 ? high : low) - origin) * inverse[axis];
+    if (direction != 0 && out <= path.length) path.length = out, path.exit = axis;
+  }
+  return true;
+}
+
+// A point that moves along a line, and the box of voxels that it is in.
+struct Walker {
+  float origin[3], direction[3], inverse[3];
+  float time;
+  int anchor[3];  // that `origin` counts from
+  int voxel[3], low[3], high[3];
+  int face;  // by which it came in
+
+  __device__ float exit(int& next) const {
+    float first = infinity();
+    next = 0;
+    EACH_AXIS {
+      const float out = ((direction[axis] > 0 ? high[axis] : low[axis]) - anchor[axis] - origin[axis]) * inverse[axis];
+      if (direction[axis] != 0 && out < first) first = out, next = axis;
+    }
+    return max(first, time);
+  }
+
+  // To where it is at its time, past the face `next`.
+  __device__ void move(int next) {
+    EACH_AXIS {
+      const int found = anchor[axis] + __float2int_rd(origin[axis] + time * direction[axis]);
+      if (axis == next) voxel[axis] = direction[axis] > 0 ? high[axis] : low[axis] - 1;
+      else if (direction[axis] > 0) voxel[axis] = clamped(found, voxel[axis], high[axis] - 1);
+      else voxel[axis] = clamped(found, low[axis], voxel[axis]);
+    }
+    if (next != NO_FACE) face = next;
+  }
+
+  __device__ void start(const Path& path, double along) {
+    time = 0;
+    EACH_AXIS {
+      const double at = path.origin[axis] + along * path.direction[axis];
+      anchor[axis] = int(floor(at)), origin[axis] = float(at - floor(at));
+    }
+  }
+
+  // How far it is past its voxel at some time.
+  __device__ float past(int axis, float when) const { return origin[axis] - voxel[axis] + when * direction[axis]; }
+};
+
+// The brick that holds a voxel, and the bits of its side. In empty space it is 0.
+__device__ inline int brick_at(const Scene& scene, const int (&voxel)[3], int& bits) {
+  const Bits* node = scene.nodes;
+  for (bits = scene.top;; bits -= 2) {
+    const int child = (voxel[0] >> bits & 3) << 4 | (voxel[1] >> bits & 3) << 2 | (voxel[2] >> bits & 3);
+    const ulonglong2 masks = __ldg(reinterpret_cast<const ulonglong2*>(node));
+    const Bits before = (Bits(1) << child) - 1;
+    if (masks.y >> child & 1) return int(__ldg(node + 3)) + __popcll(masks.y & before);
+    if (!(masks.x >> child & 1)) {
+      bits += !((masks.x | masks.y) >> (child & 0b101010) & 0x330033);  // All eight around it are empty.
+      return 0;
+    }
+    node = scene.nodes + 4 * (__ldg(node + 2) + __popcll(masks.x & before));
+  }
+}
+
+// Its voxels count from the corner of its first cell, so rays cross those from MARGIN to MARGIN + side.
+struct Brick {
+  const Slot* slots;
+  int corner[3], side;
+  bool flat;  // It has no leaf.
+
+  __device__ Slot slot_at(const int (&voxel)[3]) const {
+    return __ldg(slots + (4 * (voxel[0] >= side) + 2 * (voxel[1] >= side) + (voxel[2] >= side)));
+  }
+};
+
+__device__ inline Brick brick_of(const Scene& scene, int row, const Walker& outer) {
+  Brick brick = {scene.slots + 8 * Offset(row), {}, outer.high[0] - outer.low[0], false};
+  EACH_AXIS brick.corner[axis] = outer.low[axis] - MARGIN;
+  const int4 a = __ldg(reinterpret_cast<const int4*>(brick.slots)), b = __ldg(reinterpret_cast<const int4*>(brick.slots) + 1);
+  brick.flat = (a.x & a.y & a.z & a.w & b.x & b.y & b.z & b.w) < 0;
+  return brick;
+}
+
+__device__ inline void enter(const Brick& brick, const Walker& outer, Walker& inner) {
+  inner.time = 0, inner.face = outer.face;
+  EACH_AXIS {
+    inner.origin[axis] = outer.anchor[axis] - brick.corner[axis] + outer.origin[axis] + outer.time * outer.direction[axis];
+    inner.direction[axis] = outer.direction[axis], inner.inverse[axis] = outer.inverse[axis];
+    inner.anchor[axis] = 0, inner.voxel[axis] = outer.voxel[axis] - brick.corner[axis];
+  }
+}
+
+// Sets the walker's box to its cell, which reaches as far as the values stay the same along each axis.
+__device__ inline void find_cell(const Brick& brick, Walker& inner) {
+  const int seam = brick.side - 1;
+  const bool within = inner.voxel[0] != seam && inner.voxel[1] != seam && inner.voxel[2] != seam;
+  const bool constant = brick.flat || (within && brick.slot_at(inner.voxel) < 0);
+  EACH_AXIS {
+    const int at = inner.voxel[axis];
+    const bool wide = constant && at != seam;
+    inner.low[axis] = !wide ? at : at < seam ? MARGIN : brick.side;
+    inner.high[axis] = !wide ? at + 1 : at < seam ? seam : brick.side + MARGIN;
+  }
+}
+
+// Calls `visit(end)` for each cell until it gives true, and says whether it did.
+template <class Visit>
+__device__ inline bool cross(const Brick& brick, Walker& inner, float length, Visit visit) {
+  while (true) {
+    find_cell(brick, inner);
+    int next;
+    const float end = min(inner.exit(next), length);
+    if (visit(end)) return true;
+    inner.time = end;
+    bool last = end >= length;
+    EACH_AXIS {
+      const bool rim = inner.direction[axis] > 0 ? inner.high[axis] == MARGIN + brick.side : inner.low[axis] == MARGIN;
+      last |= axis == next && rim;
+    }
+    if (last) return false;
+    inner.move(next);
+  }
+}

@@ -1,6 +1,7 @@
 """Times OpenVDB, and prints the outcome as JSON, which is null where there is no OpenVDB.
 
-``python openvdb_peer.py dense ARRAY.npy BACKGROUND TOLERANCE``, on one core; ``read FILE``; or ``write FILE COPY``.
+On one core: ``python openvdb_peer.py dense ARRAY.npy BACKGROUND TOLERANCE``, ``level_set MESH.npz VOXEL_SIZE`` or
+``mesh FILE``. On all: ``read FILE`` or ``write FILE COPY``.
 """
 
 import json
@@ -18,17 +19,25 @@ def main(task: str, path: str, *rest: str) -> dict | None:
     name = next(filter(find_spec, ("openvdb", "pyopenvdb")), None)
     if name is None:
         return None
-    if task == "dense":
+    if task not in ("read", "write"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})  # before TBB counts the cores
     os.environ["OPENVDB_DISABLE_DELAYED_LOAD"] = "1"  # Or reading would leave the values in the file.
     vdb = import_module(name)
-    source = import_module("numpy").load(path) if task == "dense" else vdb.readAll(path)[0][0]
+    source = import_module("numpy").load(path) if task in ("dense", "level_set") else vdb.readAll(path)[0][0]
+    if task == "level_set":
+        source = {"points": source["vertices"].astype("f4"), "triangles": source["faces"].astype("u4")}
 
     def work():
         if task == "dense":
             grid = vdb.FloatGrid(float(rest[0]))
             grid.copyFromArray(source, tolerance=float(rest[1]))
             return grid
+        if task == "level_set":
+            where = vdb.createLinearTransform(float(rest[0]))
+            return vdb.FloatGrid.createLevelSetFromPolygons(**source, transform=where)
+        if task == "mesh":
+            source.convertToQuads()
+            return source
         if task == "write":
             vdb.write(rest[0], grids=[source])
             return source

@@ -8,7 +8,7 @@ from surefoot.runtime.call import Call
 
 Result = TypeVar("Result")
 
-BLOCK = 2**15
+BLOCK = 2**16
 MOST_THREADS = 8  # More only wait for the GIL.
 
 

@@ -21,6 +21,7 @@ LATTICE_BYTES = 8 * VOXELS + 17  # its tally, its first point, its flags and its
 RESULT_BYTES = 4 * VOXELS + VOXELS // 8
 MOST_OPENED = 4096  # nodes of a rim for one row, as far as the length of a launch goes
 RIM_DEPTH = 16
+GATHER_COST = 4  # So many groups are passed on in the time that it takes to pick one out.
 
 
 class Job(NamedTuple):
@@ -74,6 +75,8 @@ def _tally_triangles(call: Call, kernels: Any, job: Job, firsts: HostArray, latt
     high = columns.max(axis=1) + (reach + EDGE) * 2**lattices.bits
     high[2] = np.inf if search.winds else high[2]
     picked = np.flatnonzero((groups.boxes[:, 3:] >= low).all(axis=1) & (groups.boxes[:, :3] <= high).all(axis=1))
+    if len(picked) and picked[-1] - picked[0] < GATHER_COST * len(picked):
+        picked = np.arange(picked[0], picked[-1] + 1)
 
     def compute(span: slice, state: None) -> Piece:
         triangles = Triangles(*map(call.read, hierarchies.tree_of(groups, picked[span])))

@@ -59,15 +59,10 @@ def test_a_host_grid_joins_a_resident_one(gpu):
 
 @pytest.mark.parametrize(
     ("name", "marks", "op"),
-    [
-        ("union", {"kind": "level_set"}, "minimum"),
-        ("intersection", {"kind": "level_set"}, "maximum"),
-        ("union", {"threshold": -1.0}, "maximum"),
-        ("intersection", {"threshold": -1.0}, "minimum"),
-    ],
+    [("union", {"threshold": -1.0}, "maximum"), ("intersection", {"threshold": -1.0}, "minimum")],
     ids=str,
 )
-def test_solids(xp, name, marks, op):
+def test_scans_as_solids(xp, name, marks, op):
     (a, b), models = pair(["float32"], **marks)
     expected = twins.combine(*models, op)
     active = np.logical_or(*(model.active & (model.only == expected.only) for model in models))

@@ -129,7 +129,7 @@ def _channels(
 
 def _keeps_activity(rule: Rule, own: Topology, other: Topology) -> bool:
     """Whether the result can share the first's topology."""
-    if rule.follows:
+    if rule.follows or rule.limits:
         return False
     if other is own:
         return bool(rule.active_cases & tasks.WHERE_BOTH)
@@ -151,6 +151,8 @@ def _tile_values(recipe: Recipe, own: Topology, other: Topology, keys: HostArray
         active = (in_first & (result == a)[:, 0]) | (in_second & (result == b)[:, 0])
     else:
         active = rule.active_cases >> cases & 1 != 0
+    if rule.limits:
+        active &= np.abs(result[:, 0]) != np.abs(background)
     result = np.broadcast_to(result, (len(starts), background.size)).reshape(-1, *background.shape)
     return np.repeat(channels.converted(result, background.dtype), lengths, axis=0), np.repeat(active, lengths)
 

@@ -1,4 +1,4 @@
-"""The union and the intersection of grids."""
+"""The union, the intersection and the difference of grids."""
 
 import math
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.errors import InputError
-from surefoot.voxels import blending, channels, pruning, tasks
+from surefoot.voxels import blending, channels, pruning, solids, tasks
 from surefoot.voxels.arithmetic import OPS, as_plain_values, check_names, check_transforms, result_type
 from surefoot.voxels.blending import Recipe
 from surefoot.voxels.grid import Grid, check_grid
@@ -63,6 +63,39 @@ def intersection(first: Grid, second: Grid, *, overlap: str | None = None) -> Gr
     return _joined(first, second, overlap, both=True)
 
 
+def difference(first: Grid, second: Grid) -> Grid:
+    """The first grid, less the second.
+
+    Two level sets, or two scans with one threshold, give the first's solid with the second's cut out of it. Of other
+    grids, the voxels that are active in the second become background.
+
+    Parameters
+    ----------
+    first, second : Grid
+        With the same transform. The result has the first's channels and kind.
+
+    Examples
+    --------
+    >>> import surefoot as sf
+    >>> left, right = sf.voxels.from_dense([[[1.0, 2.0, 0.0]]]), sf.voxels.from_dense([[[0.0, 5.0, -3.0]]])
+    >>> sf.voxels.difference(left, right).to_dense().tolist()
+    [[[1.0, 0.0, 0.0]]]
+    """
+    check_transforms(check_grid("first", first), check_grid("second", second))
+    if _is_nothing(first) or _is_nothing(second):
+        return first
+    if first.kind == second.kind == "level_set":
+        others = {name: blending.unchanged(channel) for name, channel in list(first.channels.items())[1:]}
+        return solids.of_level_sets(first, second, Op.CUT, others)
+    if "level_set" in (first.kind, second.kind):
+        raise InputError("only one of the two grids is a level set: make its solid a set of voxels, by to_fog(grid)")
+    if _share_a_threshold(first, second):
+        return solids.scan_without(first, second)
+    rule = Rule((Op.FIRST, Op.FIRST, Op.BACKGROUND, Op.BACKGROUND), tasks.WHERE_ONLY_FIRST)
+    recipes = {name: blending.unchanged(channel)._replace(rule=rule) for name, channel in first.channels.items()}
+    return solids.blended(first, second, recipes)
+
+
 def _joined(first: Grid, second: Grid, overlap: str | None, *, both: bool) -> Grid:
     check_transforms(check_grid("first", first), check_grid("second", second))
     single = len(first.channels) == len(second.channels) == 1
@@ -70,20 +103,20 @@ def _joined(first: Grid, second: Grid, overlap: str | None, *, both: bool) -> Gr
     if not single and not masking:
         check_names(first, second)
     for solid, other in ((first, second), (second, first)) if overlap is None and not both else ():
-        if _is_solid(solid) and not (_is_solid(other) or other.leaf_count or other.tile_count):
+        if _is_solid(solid) and _is_nothing(other):
             return solid
     level_sets = first.kind == second.kind == "level_set"
     if overlap is None and not level_sets and "level_set" in (first.kind, second.kind):
         raise InputError("only one of the two grids is a level set: say by overlap= which values win, such as 'first'")
-    solids = overlap is None and (level_sets or _share_a_threshold(first, second))
-    usual = Op.MINIMUM if both != (solids and level_sets) else Op.MAXIMUM
+    as_solids = overlap is None and (level_sets or _share_a_threshold(first, second))
+    usual = Op.MINIMUM if both != (as_solids and level_sets) else Op.MAXIMUM
     op = usual if overlap is None else OVERLAPS[checks.choice("overlap", overlap, OVERLAPS)]
     recipes: dict[str, Recipe] = {}
     for name, a in first.channels.items():
         b = channels.constant(a.background) if masking else second.channel(None if single else name)
-        if solids and not recipes:
+        if as_solids and not recipes:
             rule = Rule((op, op, op, op), 0, follows=True)
-        elif solids:
+        elif as_solids:
             op, rule = Op.FIRST, Rule((Op.FIRST, Op.FIRST, Op.SECOND, Op.FIRST), 0)
         elif masking:
             rule = Rule((Op.BACKGROUND, Op.BACKGROUND, Op.FIRST, Op.FIRST), tasks.WHERE_BOTH)
@@ -92,17 +125,25 @@ def _joined(first: Grid, second: Grid, overlap: str | None, *, both: bool) -> Gr
         else:
             rule = Rule((op, Op.FIRST, Op.SECOND, op), tasks.WHERE_EITHER)
         recipes[name] = Recipe(rule, a, b, blending.background_of(op, a, b, result_type(op, a, b)))
+    if as_solids and level_sets:
+        result = solids.of_level_sets(first, second, usual, dict(list(recipes.items())[1:]))
+        return replace(result, extent=hull(first.extent, second.extent))
     with working_on(first, second) as call:
-        keys = _shared_leaves(first, second, masking) if both and not solids else None
+        keys = _shared_leaves(first, second, masking) if both and not as_solids else None
         result = blending.blend(call, "joining", first, second.topology, recipes, keys)
-        result = pruning.prune_in(call, result) if both or solids else result
-    if solids:
+        result = pruning.prune_in(call, result) if both or as_solids else result
+    if as_solids:
         return replace(result, extent=hull(first.extent, second.extent))
     return result if masking else as_plain_values(result, first, second)
 
 
 def _is_solid(grid: Grid) -> bool:
     return grid.kind == "level_set" or grid.threshold is not None
+
+
+def _is_nothing(grid: Grid) -> bool:
+    """As `empty` makes it."""
+    return not (_is_solid(grid) or grid.leaf_count or grid.tile_count)
 
 
 def _share_a_threshold(first: Grid, second: Grid) -> bool:

@@ -38,6 +38,7 @@ class Op(IntEnum):
     ABSOLUTE = 8  # of the first
     BACKGROUND = 9  # the result's
     SIGNED_BACKGROUND = 10  # its negative, where the first is below 0
+    CUT = 11  # the maximum of the first and minus the second
 
 
 class Rule(NamedTuple):
@@ -46,6 +47,8 @@ class Rule(NamedTuple):
     ops: tuple[Op, Op, Op, Op]  # by case
     active_cases: int  # a bit for each
     follows: bool = False  # instead, active if it equals one of the two that is
+    # Values are clipped to these, and NaN becomes the background. One that is then ± the background is not active.
+    limits: tuple[float, float] | None = None
 
     def apply(self, first: HostArray, second: HostArray, cases: HostArray, background: Any) -> HostArray:
         """For tiles, on the host. Values are float64 of shape (count, 1 or 3)."""
@@ -55,17 +58,23 @@ class Rule(NamedTuple):
                 a, b = first[cases == case], second[cases == case]
                 if op in _UFUNCS:
                     values = _UFUNCS[op](a, b)
+                elif op == Op.CUT:
+                    values = np.maximum(a, -b)
                 elif op == Op.SIGNED_BACKGROUND:
                     values = np.where(a < 0, -background, background)
                 else:
                     values = {Op.FIRST: a, Op.SECOND: b, Op.ABSOLUTE: abs(a), Op.BACKGROUND: background}[op]
                 result[cases == case] = values
+        if self.limits:
+            low, high = self.limits
+            return np.where(np.isnan(result), background, np.where(result > low, np.minimum(result, high), low))
         return result
 
 
 _UFUNCS = {op: getattr(np, op.name.lower()) for op in Op if Op.ADD <= op <= Op.MAXIMUM}
 
 WHERE_FIRST, WHERE_EITHER, WHERE_BOTH, WHERE_ONLY_FIRST = 0b1010, 0b1110, 0b1000, 0b0010
+WHERE_SECOND, ANYWHERE = 0b1100, 0b1111
 
 
 def everywhere(op: Op, active_cases: int = WHERE_FIRST) -> Rule:

@@ -29,8 +29,9 @@ def blend(
 ) -> None:
     ops = sum(op << 4 * case for case, op in enumerate(rule.ops))
     how = ops, int(rule.active_cases), bool(rule.follows), arguments.three(background)
+    limits = bool(rule.limits), *map(float, rule.limits or (0, 0))
     where = address(keys), arguments.numbers(out, out.shape[4:]), address(masks)
-    arguments.run(call, _blend, len(keys), *field(first), *field(second), *how, *where)
+    arguments.run(call, _blend, len(keys), *field(first), *field(second), *how, *limits, *where)
 
 
 @jit.helper
@@ -53,6 +54,8 @@ def _apply(op: int, a: Row, b: Row, background: float) -> Row:
         return greatest(a, b)
     if op == Op.ABSOLUTE.value:
         return absolute(a)
+    if op == Op.CUT.value:
+        return greatest(a, b * -1.0)
     return select(a < 0 if op == Op.SIGNED_BACKGROUND.value else 0, -background, cast(background, np.float64))
 
 
@@ -69,6 +72,9 @@ def _blend(
     active_cases: int,
     follows: bool,
     background: Three,
+    limited: bool,
+    low: float,
+    high: float,
     keys: int,
     target: Numbers,
     masks: int,
@@ -86,6 +92,9 @@ def _blend(
                 for case in range(cases):
                     lanes = _lanes_of(case, in_first, in_second) if case else ALL
                     result = select(lanes, _apply(ops >> 4 * case & 15, a, b, pick(background, component)), result)
+                if limited:
+                    clipped = least(greatest(result, cast(low, np.float64)), cast(high, np.float64))
+                    result = select(result != result, background[0], clipped)
                 store_row(target, (leaf * ROWS + row) * EDGE, component, result)
                 if masks and component == 0:
                     mask = in_first & (result == a) | in_second & (result == b)
@@ -93,6 +102,8 @@ def _blend(
                         mask = 0
                         for case in range(4):
                             mask |= _lanes_of(case, in_first, in_second) & -(active_cases >> case & 1)
+                    if limited:
+                        mask &= absolute(result) != abs(background[0])
                     typed(masks, np.uint8)[leaf * ROWS + row] = mask
 
 

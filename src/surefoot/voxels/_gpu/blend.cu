@@ -3,9 +3,9 @@
 
 // Made in Python by blending.blend. tasks.Rule describes the members.
 struct Rule {
-  double background[3];
+  double background[3], low, high;
   int ops;  // four bits a case
-  int active_cases, follows;
+  int active_cases, follows, limited;
 };
 
 __device__ inline double apply(int op, double a, double b, double background) {
@@ -19,6 +19,7 @@ __device__ inline double apply(int op, double a, double b, double background) {
     case MINIMUM: return least(a, b);
     case MAXIMUM: return greatest(a, b);
     case ABSOLUTE: return fabs(a);
+    case CUT: return greatest(a, -b);
     case BACKGROUND: return background;
     default: return a < 0 ? -background : background;
   }
@@ -49,6 +50,11 @@ __global__ void __launch_bounds__(BLOCK, 4)
       result[z] = apply(rule.ops >> 4 * which & 15, a[z], b[z], pick(rule.background, component));
       if (rule.follows) mask |= ((in_first && result[z] == a[z]) || (in_second && result[z] == b[z])) << z;
       else mask |= (rule.active_cases >> which & 1) << z;
+      if (rule.limited) {
+        const double value = result[z];
+        result[z] = value != value ? rule.background[0] : least(greatest(value, rule.low), rule.high);
+        mask &= ~((fabs(result[z]) == fabs(rule.background[0])) << z);
+      }
     }
     store_four(target, leaf * VOXELS + voxel, component, result);
     mask |= __shfl_down_sync(ALL_LANES, mask, 1) << 4;

@@ -31,7 +31,8 @@ def blend(
 ) -> None:
     """Fill `out`, and `masks` unless they are None, with the leaves at `keys`. `background` is the result's."""
     ops = sum(op << 4 * case for case, op in enumerate(rule.ops))
-    how = structure("dddiii", *arguments.three(background), ops, rule.active_cases, rule.follows)
+    activity = rule.active_cases, rule.follows, bool(rule.limits)
+    how = structure("dddddiiii", *arguments.three(background), *(rule.limits or (0, 0)), ops, *activity)
     where = keys, np.int32(len(keys)), target(out, out.shape[4:]), masks
     call.launch(BLEND, WARP * len(keys), *field(first), *field(second), how, *where)
 

@@ -1,8 +1,8 @@
 """The index by which rays skip empty space. It depends on the topology alone, and NumPy builds it for both devices.
 
-Interpolation reads across the borders of leaves, so rays cross *bricks*, which lie half a leaf off. A brick has the slots
-of 2 × 2 × 2 cells, and rays cross only its middle: they then find all within MARGIN voxels with no search. Among large
-tiles a brick is as large as they are, so the index grows with the number of leaves and tiles, and not with their size.
+Interpolation reads across the borders of leaves, so rays cross *bricks*, which lie half a leaf off. A brick has the
+slots of 2 × 2 × 2 cells, and rays cross only its middle: they then find all within MARGIN voxels with no search. Among
+large tiles a brick is as large as they are, so the index grows with the number of leaves and tiles, not their size.
 
 The bricks hang in a tree whose nodes have 4 × 4 × 4 children, and which is only as deep as the grid is wide.
 """

@@ -88,7 +88,7 @@ def transmittance(
 ) -> Array:
     """The share of light that passes through fog along rays: exp(−`density` × the integral of the only channel).
 
-    The integral is that of the trilinear `sample` over world distance, and takes no steps: it is exact but for rounding.
+    The integral is that of the trilinear `sample` over world distance, and is exact but for rounding.
     Values below 0, and NaN, are clear. Rays are as in `cast_rays`. One that is not finite gives NaN.
 
     Returns

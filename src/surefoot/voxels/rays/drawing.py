@@ -131,6 +131,5 @@ def _lit(call: Call, tracer: Tracer, look: Look, shot: Shot) -> Array:
         return Piece(writes)
 
     spans.run(call, "lighting", len(light), needs, compute, steps=scene.steps)
-    stride = max(jobs.FOG_STRIDE, steps.max() / 4)
-    jobs.filled(scene.job["look"], light_corner=box["low"], light_scale=1 / steps, light_shape=shape, stride=stride)
+    jobs.filled(scene.job["look"], light_corner=box["low"], light_scale=1 / steps, light_shape=shape)
     return light

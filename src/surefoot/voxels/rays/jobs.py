@@ -37,7 +37,6 @@ class Aim(IntEnum):
 VAST = 1e30  # stands for infinite values, and leaves room for their sums
 HALVINGS = 12  # of the stretch that holds a crossing, before a last secant
 GOLDEN = 0.618034  # spreads any number of samples evenly over a pixel
-FOG_STRIDE = 1.75  # voxels: no shorter than the way through one
 HALF_LIGHT = 0.693147  # the optical depth at which fog has its distance
 SEAM_WIDTH, SEAM_SHADE = 0.07, 0.3  # of the lines between blocks, in voxels; and how much they darken
 KEY_LIGHT, SKY_LIGHT, HEAD_LIGHT, GLOSS = 0.74, 0.17, 0.13, 0.1
@@ -67,6 +66,7 @@ SCENE = _layout(
     ("3i4", "first last"),  # If `capped`, voxels beyond these repeat them, and the box closes the solid.
     ("i4", "top capped cut"),
     ("i4", "visits_empty"),  # The background shows.
+    ("i4", "by_voxel"),  # Rays cross tiles as they would their voxels.
 )
 
 LOOK = _layout(

@@ -18,6 +18,7 @@ CLAY, WHITE = (0.96, 0.84, 0.68), (1, 1, 1)
 # The default colour map has no dark end, which would hide the shading.
 LAGOON = (0.3, 0.62, 0.88), (0.36, 0.82, 0.72), (0.98, 0.88, 0.42), (0.98, 0.48, 0.32)
 THICKNESS = 14  # the optical depth of a cube of all the fog, by default
+STRIDES, LEAST_STRIDE = 512, 2  # Rays cross larger fog in so many steps at most, where it is tiles; voxels.
 OPAQUE = 7  # the optical depth behind which 8 bits show nothing
 
 
@@ -124,5 +125,7 @@ def _fog(grid: Grid, channel: Channel, ends: styles.Range | None, density: Any) 
         side = (voxels * abs(np.linalg.det(grid.transform.linear))) ** (1 / 3)
         density = min(THICKNESS * voxels / (mass * side), 3e38) if mass else 1
     scene = scenes.of_fog(grid, channel, grid.dense_bounds, *ends, checks.number("density", density, 0, 3e38))
-    scene.job["look"]["deepest"] = OPAQUE
+    stride = (scene.job["scene"]["high"] - scene.job["scene"]["low"]).max() / STRIDES
+    jobs.filled(scene.job["look"], deepest=OPAQUE, stride=max(stride, LEAST_STRIDE))
+    scene.job["scene"]["by_voxel"] = stride <= LEAST_STRIDE
     return scene, ends

@@ -10,7 +10,7 @@ from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.call import Call
 from surefoot.runtime.entry import open_call
-from surefoot.runtime.errors import InputError
+from surefoot.runtime.errors import Error, InputError
 from surefoot.voxels.grid import Grid, check_grid
 from surefoot.voxels.placement import QUICK_VOXELS
 from surefoot.voxels.rays import cameras, drawing, looks, scenes, styles
@@ -125,11 +125,14 @@ def render(
         return (call.give(pixels), call.give(depths)) if return_depth else call.give(pixels)
 
 
-def preview(grid: Grid) -> bytes:
-    """A small PNG file, for a notebook."""
+def preview(grid: Grid) -> bytes | None:
+    """A small PNG file for a notebook, which shows a grid's text if it gets none."""
     from imagecodecs import png_encode
 
-    return bytes(png_encode(render(grid, size=PREVIEW)))
+    try:
+        return bytes(png_encode(render(grid, size=PREVIEW, samples=2)))
+    except Error:
+        return None
 
 
 def _plane(grid: Grid, given: Any) -> Plane:

@@ -113,7 +113,7 @@ def table_at(look: Record, share: float, column: int) -> float:
 
 @jit.helper
 def color_at(job: Record, brick: Brick, voxel: Triple, past: Triple) -> tuple[Triple, bool]:
-    """Inactive voxels count only where no other does, and NaN never: then the colour is not known, and is the look's."""
+    """Inactive voxels count only where no other does, and NaN never: the colour is then unknown, and the look's."""
     scene, look = job.scene, job.look
     if not look.painted:
         return three(look.color), True

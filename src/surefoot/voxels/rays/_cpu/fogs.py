@@ -15,7 +15,8 @@ from surefoot.voxels.rays._cpu.triples import Triple, clamped, moved, three
 from surefoot.voxels.rays._cpu.walking import Cell, past
 from surefoot.voxels.rays.jobs import Record
 
-Tally = tuple[Triple, float, float]  # the colour so far, the optical depth, and when half of all light was gone
+# The colour so far, the optical depth, when half of all light was gone, and how much of the next colour shows.
+Tally = tuple[Triple, float, float, float]
 
 
 @jit.helper
@@ -50,7 +51,7 @@ def _light_at(look: Record, at: Triple) -> float:
 @jit.helper
 def dimmed(job: Record, path: Path, cell: Cell, tally: Tally) -> Tally:
     """After a ray's stay in a cell. Gauss's rule of two points is exact for the cubic."""
-    look, (color, depth, half), levels = job.look, tally, levels_at(job, cell.brick, cell.voxel)
+    look, (color, depth, half, passing), levels = job.look, tally, levels_at(job, cell.brick, cell.voxel)
     if cell.end == cell.start or (not levels > 0 and not opacity_of(look, 0.0)):
         return tally
     levels = select(levels == levels, clipped(levels, -jobs.VAST, jobs.VAST), 0)
@@ -59,15 +60,18 @@ def dimmed(job: Record, path: Path, cell: Cell, tally: Tally) -> Tally:
     length = (cell.end - cell.start) / parts
     for part in range(parts):
         middle, apart = (part + 0.5) * length, length / math.sqrt(12)
-        opacity = opacity_of(look, cubic_at(cubic, middle - apart)) + opacity_of(look, cubic_at(cubic, middle + apart))
-        gained = opacity / 2 * look.density * path.pace * length
+        early, late = (
+            opacity_of(look, cubic_at(cubic, middle - apart)),
+            opacity_of(look, cubic_at(cubic, middle + apart)),
+        )
+        gained = (early + late) / 2 * look.density * path.pace * length
         if job.found.colors and gained > 0:
-            time, share = cell.start + middle, math.exp(np.float32(-depth)) - math.exp(np.float32(-depth - gained))
-            own = (
-                color_at(job, cell.brick, cell.voxel, past(path, cell.voxel, time))[0]
-                if look.painted
-                else three(look.color)
-            )
+            early *= 1 + gained / 2  # The colour and the light are those of the point that the eye mostly sees.
+            time = cell.start + middle + apart * (late - early) / (late + early)
+            own, share = three(look.color), passing * (1 - math.exp(np.float32(-gained)))
+            if look.painted:
+                own = color_at(job, cell.brick, cell.voxel, past(path, cell.voxel, time))[0]
+            passing -= share
             light = math.sqrt(_light_at(look, moved(path.origin, path.direction, time))) if look.light else 1.0
             red, green = (
                 jobs.SHADE_RED + (1 - jobs.SHADE_RED) * light,
@@ -80,4 +84,4 @@ def dimmed(job: Record, path: Path, cell: Cell, tally: Tally) -> Tally:
         depth += gained
         if depth > look.deepest:
             break
-    return color, depth, half
+    return color, depth, half, passing

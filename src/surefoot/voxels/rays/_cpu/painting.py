@@ -7,7 +7,7 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.voxels._cpu.memory import typed
 from surefoot.voxels.rays import jobs
-from surefoot.voxels.rays._cpu.sources import aside_of, number_at, row_at
+from surefoot.voxels.rays._cpu.sources import aside_of, deepest_at, row_at
 from surefoot.voxels.rays._cpu.triples import Triple, dot, moved, pick, three
 from surefoot.voxels.rays.jobs import Record
 
@@ -34,9 +34,7 @@ def paint(start: int, stop: int, job: Record, canvas: Record) -> None:
     source, found, pixels = job.source, job.found, typed(canvas.pixels, np.uint8)
     share = 1 / source.samples
     for pixel in range(start, stop):
-        total, passing = (0.0, 0.0, 0.0), 0.0
-        depth = number_at(source.limits, source.doubles[2], pixel) if source.limits else math.inf
-        depth = depth if depth == depth else math.inf
+        total, passing, depth = (0.0, 0.0, 0.0), 0.0, deepest_at(source, pixel)
         for sample in range(source.samples):
             ray = pixel * source.samples + sample
             through = typed(found.passing, np.float32)[ray]

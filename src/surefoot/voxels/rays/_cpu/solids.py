@@ -10,7 +10,7 @@ from surefoot.voxels._cpu.values import clipped
 from surefoot.voxels.rays import jobs
 from surefoot.voxels.rays._cpu.corners import along, cubic_at, cubic_of, levels_at, total
 from surefoot.voxels.rays._cpu.sources import Path
-from surefoot.voxels.rays._cpu.triples import Triple, clamped, dot, unit
+from surefoot.voxels.rays._cpu.triples import Triple, clamped, dot, integer, unit
 from surefoot.voxels.rays._cpu.walking import Brick, Cell, past
 from surefoot.voxels.rays.jobs import Record
 
@@ -21,7 +21,7 @@ NEVER = -1.0
 @jit.helper
 def changes(side: int, inside: bool, time: float) -> tuple[int, float]:
     """The side that a ray is from; and `time`, if it is now on the other."""
-    side = np.int64(inside) if side == UNKNOWN else side
+    side = integer(inside) if side == UNKNOWN else side
     return side, time if inside != side else NEVER
 
 
@@ -74,7 +74,7 @@ def _factors(soft: int, own: bool, axis: int, low: float) -> tuple[Row, Row]:
 @jit.helper
 def descent_at(job: Record, brick: Brick, voxel: Triple, offset: Triple) -> Triple:
     """Down the interpolated central differences; or where those are no guide, down the cell's own slope."""
-    soft = np.int64(job.look.soft)
+    soft = integer(job.look.soft)
     x = y = z = cast(0, np.float32)
     wide, i, j, k, last = (0.0, 0.0, 0.0), -1 - soft, -1 - soft, -1 - soft, (2 + soft) ** 3
     for cube in range(last + 1):

@@ -8,7 +8,7 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.voxels._cpu.memory import typed
 from surefoot.voxels.rays import jobs
-from surefoot.voxels.rays._cpu.triples import Triple, clamped, dot, moved, pick, three, times, turned, unit
+from surefoot.voxels.rays._cpu.triples import Triple, clamped, dot, integer, moved, pick, three, times, turned, unit
 from surefoot.voxels.rays.jobs import Aim, Record
 
 NO_FACE, PLANE = -1, 3  # Other faces are numbered by their axis.
@@ -53,6 +53,13 @@ def aside_of(source: Record, pixel: int, sample: int) -> tuple[Triple, float]:
 
 
 @jit.helper
+def deepest_at(source: Record, pixel: int) -> float:
+    """NaN is no limit."""
+    depth = number_at(source.limits, source.doubles[2], pixel) if source.limits else math.inf
+    return depth if depth == depth else math.inf
+
+
+@jit.helper
 def _ray_of(job: Record, at: int) -> tuple[Triple, Triple, float]:
     """Its origin, its direction of unit length, and its limit."""
     source = job.source
@@ -74,7 +81,7 @@ def _ray_of(job: Record, at: int) -> tuple[Triple, Triple, float]:
         normal = row_at(source.directions, 0, at) if distance < math.inf else (0.0, 0.0, 0.0)
         if not dot(normal, light) > 0:
             return origin, light, -1.0
-    pixel = np.int64(np.uint32(at) // np.uint32(source.samples))
+    pixel = integer(np.uint32(at) // np.uint32(source.samples))
     aside, slant = aside_of(source, pixel, at - pixel * source.samples)
     if source.perspective:
         forward = times(moved(forward, aside, 1.0), 1 / slant)
@@ -87,8 +94,7 @@ def _ray_of(job: Record, at: int) -> tuple[Triple, Triple, float]:
             light,
             math.inf,
         )
-    limit = slant * number_at(source.limits, source.doubles[2], pixel) if source.limits else math.inf
-    return origin, forward, limit if limit == limit else math.inf
+    return origin, forward, slant * deepest_at(source, pixel)
 
 
 @jit.helper

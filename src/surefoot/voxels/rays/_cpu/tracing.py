@@ -10,7 +10,7 @@ from surefoot.voxels.rays._cpu import fogs, solids, walking
 from surefoot.voxels.rays._cpu.corners import color_at, in_leaf, is_active
 from surefoot.voxels.rays._cpu.solids import INSIDE, NEVER, OUTSIDE, UNKNOWN
 from surefoot.voxels.rays._cpu.sources import NO_FACE, PLANE, Path, path_of
-from surefoot.voxels.rays._cpu.triples import Triple, clamped, dot, pick, three, times, turned, unit
+from surefoot.voxels.rays._cpu.triples import Triple, clamped, dot, integer, pick, three, times, turned, unit
 from surefoot.voxels.rays._cpu.walking import Cell
 from surefoot.voxels.rays.jobs import Aim, Record
 
@@ -56,7 +56,7 @@ def _ending(job: Record, at: int, path: Path, cell: Cell, side: int, time: float
     elif time == 0 and cell.entry == NO_FACE and walking.is_cap(job.scene, path.entry):
         cap = path.entry
     hit = time != NEVER
-    _report(job.found, at, np.int64(hit), (path.skipped + time) * path.pace if hit else math.inf, 1.0 - hit)
+    _report(job.found, at, integer(hit), (path.skipped + time) * path.pace if hit else math.inf, 1.0 - hit)
     if not hit and not job.found.colors:
         _store(job.found.normals, at, NONE)
     return time, cap
@@ -78,7 +78,7 @@ def _store_normal(job: Record, at: int, side: int, normal: Triple, outward: Trip
 @jit.kernel
 def surfaces(start: int, stop: int, job: Record) -> None:
     for at in range(start, stop):
-        path = path_of(job, at, np.int64(0))
+        path = path_of(job, at, integer(0))
         cell, side, time = walking.before(path), _first_side(job, path), NEVER
         while time == NEVER and walking.goes_on(path, cell):
             cell = walking.after(job.scene, path, cell)
@@ -99,7 +99,7 @@ def surfaces(start: int, stop: int, job: Record) -> None:
 @jit.kernel
 def blocks(start: int, stop: int, job: Record) -> None:
     for at in range(start, stop):
-        path = path_of(job, at, np.int64(0))
+        path = path_of(job, at, integer(0))
         cell, side, time = walking.before(path), _first_side(job, path), NEVER
         while time == NEVER and walking.goes_on(path, cell):
             cell = walking.after(job.scene, path, cell)
@@ -120,13 +120,13 @@ def blocks(start: int, stop: int, job: Record) -> None:
 @jit.kernel
 def fog(start: int, stop: int, job: Record) -> None:
     for at in range(start, stop):
-        path = path_of(job, at, np.int64(0))
-        cell, tally = walking.before(path), (NONE, 0.0, math.inf)
+        path = path_of(job, at, integer(0))
+        cell, tally = walking.before(path), (NONE, 0.0, math.inf, 1.0)
         while tally[1] <= job.look.deepest and walking.goes_on(path, cell):
             cell = walking.after(job.scene, path, cell)
             if cell.brick.slots:
                 tally = fogs.dimmed(job, path, cell, tally)
-        color, depth, half = tally
+        color, depth, half, _ = tally
         if job.look.endless:
             beyond = path.limit - max(path.length, 0.0) * path.pace
             rate = fogs.opacity_of(job.look, job.scene.shape.background[0] + 0.0) * job.look.density
@@ -141,9 +141,9 @@ def fog(start: int, stop: int, job: Record) -> None:
 @jit.kernel
 def sections(start: int, stop: int, job: Record) -> None:
     for at in range(start, stop):
-        path, known = path_of(job, at, np.int64(1)), False
+        path, known = path_of(job, at, integer(1)), False
         if path.length >= 0 and job.scene.visits_empty:
             cell = walking.after(job.scene, path, walking.before(path))
             color, known = color_at(job, cell.brick, cell.voxel, walking.past(path, cell.voxel, 0.0))
             _store(job.found.colors, at, color)
-        _report(job.found, at, np.int64(known), path.skipped * path.pace if known else math.inf, 1.0 - known)
+        _report(job.found, at, integer(known), path.skipped * path.pace if known else math.inf, 1.0 - known)

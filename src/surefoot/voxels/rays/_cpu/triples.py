@@ -9,6 +9,8 @@ from surefoot.runtime import jit
 
 Triple = Any
 
+integer: Any = np.int64  # Numba compiles a helper once for these, but anew for each literal.
+
 
 @jit.helper
 def three(member: Any) -> Triple:

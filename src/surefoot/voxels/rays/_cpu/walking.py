@@ -10,7 +10,7 @@ from surefoot.voxels._cpu.memory import load, typed
 from surefoot.voxels._cpu.rows import ALL, count_lanes
 from surefoot.voxels.rays import bricks
 from surefoot.voxels.rays._cpu.sources import NO_FACE, PLANE, Path
-from surefoot.voxels.rays._cpu.triples import Triple, clamped
+from surefoot.voxels.rays._cpu.triples import Triple, clamped, integer
 from surefoot.voxels.rays.jobs import Record
 
 
@@ -37,7 +37,7 @@ class Cell(NamedTuple):
 
 @jit.helper
 def _brick_at(scene: Record, x: int, y: int, z: int) -> Brick:
-    nodes, node, bits, slots = typed(scene.nodes, np.int64), 0, np.int64(scene.top), 0
+    nodes, node, bits, slots = typed(scene.nodes, np.int64), 0, integer(scene.top), 0
     while True:
         child = (x >> bits & 3) << 4 | (y >> bits & 3) << 2 | z >> bits & 3
         inner, ends, before = nodes[node], nodes[node + 1], ~(-1 << child)
@@ -62,6 +62,13 @@ def slot_at(brick: Brick, voxel: Triple) -> int:
 
 
 @jit.helper
+def _is_constant(scene: Record, brick: Brick, voxel: Triple) -> bool:
+    (x, y, z), slot = brick.middle, slot_at(brick, voxel)
+    within = (voxel[0] + 1 != x) & (voxel[1] + 1 != y) & (voxel[2] + 1 != z)
+    return within & (slot == bricks.NOTHING) if scene.by_voxel else brick.flat | within & (slot < 0)
+
+
+@jit.helper
 def _reach(at: int, low: int, middle: int, side: int) -> tuple[int, int]:
     """Along one axis, among constant values."""
     return (low, middle - 1) if at < middle - 1 else (at, middle) if at < middle else (middle, low + side)
@@ -73,19 +80,19 @@ def _time(origin: float, direction: float, inverse: float, low: int, high: int) 
 
 
 @jit.helper
-def _cell_at(path: Path, brick: Brick, voxel: Triple, start: float, entry: int) -> Cell:
+def _cell_at(scene: Record, path: Path, brick: Brick, voxel: Triple, start: float, entry: int) -> Cell:
     (x, y, z), (a, b, c), side = voxel, brick.middle, brick.side
     low, high = voxel, (x + 1, y + 1, z + 1)
     if not brick.slots:
         low, high = brick.low, (brick.low[0] + side, brick.low[1] + side, brick.low[2] + side)
-    elif brick.flat or (slot_at(brick, voxel) < 0 and x + 1 != a and y + 1 != b and z + 1 != c):
+    elif _is_constant(scene, brick, voxel):
         i, j, k = _reach(x, brick.low[0], a, side), _reach(y, brick.low[1], b, side), _reach(z, brick.low[2], c, side)
         low, high = (i[0], j[0], k[0]), (i[1], j[1], k[1])
     origin, direction, inverse = path.origin, path.direction, path.inverse
     first = _time(origin[0], direction[0], inverse[0], low[0], high[0])
     second = _time(origin[1], direction[1], inverse[1], low[1], high[1])
     third = _time(origin[2], direction[2], inverse[2], low[2], high[2])
-    leaving, end = np.int64(second < first), min(first, second)
+    leaving, end = integer(second < first), min(first, second)
     leaving, end = 2 if third < end else leaving, min(end, third)
     return Cell(brick, voxel, low, high, start, max(min(end, path.length), start), entry, leaving)
 
@@ -93,7 +100,7 @@ def _cell_at(path: Path, brick: Brick, voxel: Triple, start: float, entry: int) 
 @jit.helper
 def _index(crosses: bool, found: float, direction: float, at: int, low: int, high: int) -> int:
     first, last = (at, high - 1) if direction > 0 else (low, at)
-    return (high if direction > 0 else low - 1) if crosses else clamped(np.int64(np.floor(found)), first, last)
+    return (high if direction > 0 else low - 1) if crosses else clamped(integer(np.floor(found)), first, last)
 
 
 @jit.helper
@@ -122,7 +129,7 @@ def is_cap(scene: Record, face: int) -> bool:
 def before(path: Path) -> Cell:
     """The cell to step from first."""
     x, y, z = path.origin
-    voxel = np.int64(np.floor(x)), np.int64(np.floor(y)), np.int64(np.floor(z))
+    voxel = integer(np.floor(x)), integer(np.floor(y)), integer(np.floor(z))
     high = voxel[0] + 1, voxel[1] + 1, voxel[2] + 1
     return Cell(Brick(0, voxel, voxel, 0, True), voxel, voxel, high, -1.0, 0.0, NO_FACE, NO_FACE)
 
@@ -138,4 +145,4 @@ def after(scene: Record, path: Path, cell: Cell) -> Cell:
     brick, (x, y, z) = cell.brick, voxel_at(path, cell, cell.end, cell.exit)
     if np.uint64(x - brick.low[0] | y - brick.low[1] | z - brick.low[2]) >= np.uint64(brick.side):
         brick = _brick_at(scene, x, y, z)
-    return _cell_at(path, brick, (x, y, z), cell.end, cell.exit)
+    return _cell_at(scene, path, brick, (x, y, z), cell.end, cell.exit)

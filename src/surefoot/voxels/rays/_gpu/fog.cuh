@@ -14,7 +14,7 @@ __device__ inline float light_at(const Look& look, const Brick& brick, const Wal
   float past[3], light = 0;
   int first = 0;
   EACH_AXIS {
-    const float along = brick.corner[axis] - look.light_corner[axis] + walker.origin[axis] + time * walker.direction[axis];
+    const float along = brick.corner[axis] - look.light_corner[axis] + walker.at(axis, time);
     const float place = clamped(along * look.light_scale[axis], 0.f, look.light_shape[axis] - 1.f);
     const int point = min(int(place), look.light_shape[axis] - 2);
     first = first * look.light_shape[axis] + point, past[axis] = place - point;
@@ -28,8 +28,8 @@ __device__ inline float light_at(const Look& look, const Brick& brick, const Wal
 
 // Gauss's rule of two points is exact for the cubic. `gained` is the optical depth within this brick, which is summed
 // apart, so that a long ray loses little to rounding; and `half` is when half of all light was gone.
-__device__ inline bool dims(const Job& job, const Brick& brick, const Walker& walker, float end, float pace, Tally& tally,
-                            float& gained, float& half) {
+__device__ inline bool dims(const Job& job, const Brick& brick, const Walker& walker, float end, float pace,
+                            Tally& tally, float& gained, float& half) {
   const Look& look = job.look;
   float levels[8], high = 0;
   levels_at(job, brick, walker.voxel, levels);
@@ -43,14 +43,17 @@ __device__ inline bool dims(const Job& job, const Brick& brick, const Walker& wa
   const float length = (end - walker.time) / parts, apart = length * .28867513f;
   for (int part = 0; part < parts; part++) {
     const float middle = (part + .5f) * length, before = tally.depth + gained;
-    const float opacity = (opacity_of(look, cubic.at(middle - apart)) + opacity_of(look, cubic.at(middle + apart))) / 2;
-    const float depth = min(max(opacity * (look.density * pace) * length, 0.f), VAST);
+    const float early = opacity_of(look, cubic.at(middle - apart)), late = opacity_of(look, cubic.at(middle + apart));
+    const float depth = min(max((early + late) / 2 * (look.density * pace) * length, 0.f), VAST);
     gained += depth;
     if (job.found.colors && depth > 0) {
+      // The colour and the light are those of the point that the eye mostly sees.
+      const float hidden = late / (1 + depth / 2);
+      const float time = walker.time + middle + apart * (hidden - early) / (hidden + early + 1 / VAST);
       float past[3], color[3];
-      EACH_AXIS past[axis] = clamped(walker.past(axis, walker.time + middle), 0.f, 1.f);
+      EACH_AXIS past[axis] = clamped(walker.past(axis, time), 0.f, 1.f);
       color_at(job, brick, walker.voxel, past, color);
-      const float light = look.light ? light_at(look, brick, walker, walker.time + middle) : 1;
+      const float light = look.light ? light_at(look, brick, walker, time) : 1;
       const float share = __expf(-before) * -expm1f(-depth), shade[] = {SHADE_RED, SHADE_GREEN, SHADE_BLUE};
       EACH_AXIS tally.color[axis] += share * color[axis] * (shade[axis] + (1 - shade[axis]) * sqrtf(light));
       if (before < HALF_LIGHT && tally.depth + gained >= HALF_LIGHT)

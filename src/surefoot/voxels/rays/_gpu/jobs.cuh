@@ -16,7 +16,7 @@ struct Scene {
   Channel shape, paint;
   double to_tree[3][3], offset[3], low[3], high[3], plane[4];
   float to_world[3][3], plane_normal[3];
-  int first[3], last[3], top, capped, cut, visits_empty;
+  int first[3], last[3], top, capped, cut, visits_empty, by_voxel;
 };
 
 struct Look {
@@ -107,6 +107,11 @@ __device__ inline double slant_of(const Source& source, const double (&aside)[3]
   return source.perspective ? sqrt(1 + dot(aside, aside)) : 1;
 }
 
+// Of a pixel. NaN is no limit.
+__device__ inline double deepest_at(const Source& source, int pixel) {
+  return source.limits ? min(number_at(source.limits, source.doubles[2], pixel), double(infinity())) : infinity();
+}
+
 // In the world. A ray with a negative limit meets nothing, and one with NaN is no ray.
 struct Ray { double origin[3], direction[3], limit; };
 
@@ -146,8 +151,7 @@ __device__ inline Ray camera_ray(const Source& source, int at) {
     ray.origin[axis] = source.position[axis] + (source.perspective ? 0 : aside[axis]);
     ray.direction[axis] = (source.forward[axis] + (source.perspective ? aside[axis] : 0)) * factor;
   }
-  ray.limit = infinity();
-  if (source.limits) ray.limit = min(ray.limit, slant * number_at(source.limits, source.doubles[2], at / source.samples));
+  ray.limit = slant * deepest_at(source, at / source.samples);
   return ray;
 }
 

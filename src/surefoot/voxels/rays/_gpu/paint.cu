@@ -13,8 +13,7 @@ __device__ inline void shade(const Canvas& canvas, const float* normal, bool sha
 __global__ void paint(Source source, Found found, Canvas canvas, int pixels) {
   const Offset pixel = thread_index();
   if (pixel >= pixels) return;
-  float sum[3] = {}, passing = 0, depth = infinity();
-  if (source.limits) depth = min(depth, float(number_at(source.limits, source.doubles[2], pixel)));
+  float sum[3] = {}, passing = 0, depth = float(deepest_at(source, int(pixel)));
   for (int sample = 0; sample < source.samples; sample++) {
     const Offset ray = pixel * source.samples + sample;
     passing += found.passing[ray];

@@ -9,8 +9,8 @@ __device__ inline bool changes(int& side, bool inside) {
   return inside != side;
 }
 
-// The first crossing in the walker's cell, which sets its time. Between its turning points the cubic is monotonic, so no
-// crossing is missed, however thin the solid.
+// The first crossing in the walker's cell, which sets its time. Between its turning points the cubic is monotonic, so
+// no crossing is missed, however thin the solid.
 __device__ inline bool meets_surface(const Job& job, const Brick& brick, Walker& walker, float end, int& side) {
   const float least = job.look.least;
   float levels[8], low = infinity(), high = -infinity();
@@ -71,7 +71,8 @@ __device__ inline void descent_at(const Job& job, const Brick& brick, const int 
       first[axis] = voxel[axis] + (last ? 0 : 2 * place[axis] + 1 - cubes);
 #pragma unroll
       for (int side = 0; side < 2; side++) {
-        const float x = first[axis] + side - voxel[axis] - past[axis], ahead = bump(soft, x + 1), behind = bump(soft, x - 1);
+        const float x = first[axis] + side - voxel[axis] - past[axis];
+        const float ahead = bump(soft, x + 1), behind = bump(soft, x - 1);
         weights[axis][side] = soft && !last ? ahead + 2 * bump(soft, x) + behind : bump(false, x);
         slopes[axis][side] = last ? 1 - 2 * side : ahead - behind;
       }

@@ -1,5 +1,6 @@
-// A thread follows one ray. It skips to the next brick in a loop of its own, so that a warp's threads come to cross their
-// bricks together; and normals and colours wait until all have ended. Only the set-up, and every FAR voxels, are float64.
+// A thread follows one ray. It skips to the next brick in a loop of its own, so that a warp's threads cross their
+// bricks together; and normals and colours wait until all have ended. It uses float64 only to set out, and every FAR
+// voxels.
 #include "voxels/rays/_gpu/fog.cuh"
 #include "voxels/rays/_gpu/solids.cuh"
 
@@ -16,11 +17,12 @@ __device__ inline int row_of(const Window& window, int brick) {
 
 // Leaves `brick` and `inner` where the ray ended. One that resumes walks again past the bricks that it has crossed.
 template <int Seek>
-__device__ inline Outcome follow(const Job& job, const Path& path, Tally& tally, Brick& brick, Walker& inner, int& wanted) {
+__device__ inline Outcome follow(const Job& job, const Path& path, Tally& tally, Brick& brick, Walker& inner,
+                                 int& wanted) {
   const Scene& scene = job.scene;
   Walker outer;
   outer.start(path, 0);
-  outer.face = path.entry == PLANE || (scene.capped && path.entry != NO_FACE) ? NO_FACE : 0;
+  outer.face = NO_FACE;
   EACH_AXIS {
     outer.direction[axis] = float(path.direction[axis]), outer.inverse[axis] = 1 / outer.direction[axis];
     outer.voxel[axis] = outer.anchor[axis];
@@ -43,7 +45,8 @@ __device__ inline Outcome follow(const Job& job, const Path& path, Tally& tally,
       number = brick_at(scene, outer.voxel, bits);
       EACH_AXIS outer.low[axis] = outer.voxel[axis] >> bits << bits, outer.high[axis] = outer.low[axis] + (1 << bits);
       end = max(min(outer.exit(next), left), outer.time);
-      if (end - outer.time > FAR) end = outer.time + .99f * (end - outer.time), next = NO_FACE;  // short of the rounding
+      // A long step stops short by more than its rounding.
+      if (end - outer.time > FAR) end = outer.time + .99f * (end - outer.time), next = NO_FACE;
       if (!number && !scene.visits_empty && tally.side == UNKNOWN) tally.side = OUTSIDE;
     } while (!(number || scene.visits_empty) || met++ < tally.bricks);
 
@@ -52,7 +55,7 @@ __device__ inline Outcome follow(const Job& job, const Path& path, Tally& tally,
     brick = brick_of(scene, row, outer);
     enter(brick, outer, inner);
     float gained = 0, half = -1;
-    const bool stops = cross(brick, inner, end - outer.time, [&](float until) {
+    const bool stops = cross(scene, brick, inner, end - outer.time, [&](float until) {
       if constexpr (Seek == SURFACE) return meets_surface(job, brick, inner, until, tally.side);
       else if constexpr (Seek == BLOCKS) return meets_block(scene, brick, inner, tally.side);
       else if constexpr (Seek == FOG) return dims(job, brick, inner, until, pace, tally, gained, half);
@@ -65,9 +68,10 @@ __device__ inline Outcome follow(const Job& job, const Path& path, Tally& tally,
   }
 }
 
-// The normal and the colour where a ray met a solid or a section. `cap` is the face that closes the solid there, if any.
+// The normal and the colour where a ray met a solid or a section. `cap` is the face that closes it there, if any.
 template <int Seek>
-__device__ inline bool describe(const Job& job, const Brick& brick, Walker& inner, int cap, Tally& tally, float (&normal)[3]) {
+__device__ inline bool describe(const Job& job, const Brick& brick, Walker& inner, int cap, Tally& tally,
+                                float (&normal)[3]) {
   float past[3], along[3];
   inner.move(NO_FACE);
   EACH_AXIS past[axis] = clamped(inner.past(axis, inner.time), 0.f, 1.f);
@@ -87,7 +91,8 @@ __device__ inline bool describe(const Job& job, const Brick& brick, Walker& inne
   if (Seek == BLOCKS) {
     EACH_AXIS {  // From inside, the block is the one that the ray has just left.
       past[axis] = 0;
-      if (tally.side == INSIDE && cap == NO_FACE && axis == inner.face) inner.voxel[axis] -= inner.direction[axis] > 0 ? 1 : -1;
+      if (tally.side == INSIDE && cap == NO_FACE && axis == inner.face)
+        inner.voxel[axis] -= inner.direction[axis] > 0 ? 1 : -1;
     }
   }
   const bool known = color_at(job, brick, inner.voxel, past, tally.color);
@@ -117,7 +122,7 @@ __global__ void __launch_bounds__(BLOCK, 10) trace(Job job, int rays) {
   int wanted = DONE;
   double beyond = ray.limit;  // of the ray, outside the box
   if (clip<Seek>(job.scene, ray, path)) {
-    const bool closed = path.entry == PLANE || (job.scene.capped && path.entry != NO_FACE);
+    const bool closed = is_cap(job.scene, path.entry);
     if (closed || job.source.aim == SHADOW) tally.side = OUTSIDE;
     if (window.resumes) tally = window.pauses[at];
     Brick brick;
@@ -127,8 +132,8 @@ __global__ void __launch_bounds__(BLOCK, 10) trace(Job job, int rays) {
     if (outcome == PAUSED) {
       window.pauses[at] = tally;
     } else if (Seek != FOG) {
-      int cap = outcome == STOPPED && inner.face == NO_FACE && inner.time == 0 ? path.entry : NO_FACE;
-      if (outcome == LEFT_SOLID && (path.exit == PLANE || job.scene.capped)) cap = path.exit;
+      int cap = outcome == STOPPED && closed && inner.face == NO_FACE && inner.time == 0 ? path.entry : NO_FACE;
+      if (outcome == LEFT_SOLID && is_cap(job.scene, path.exit)) cap = path.exit;
       if (outcome == LEFT_SOLID) tally.distance = (path.skipped + path.length) * path.pace;
       hit = (outcome == STOPPED || cap != NO_FACE) && describe<Seek>(job, brick, inner, cap, tally, normal);
     }

@@ -5,6 +5,11 @@
 constexpr int NO_FACE = -1, PLANE = 3;  // Other faces are numbered by their axis.
 constexpr float FAR = 1024;             // voxels, after which float32 starts afresh from a point in float64
 
+// Whether a face closes the solid.
+__device__ inline bool is_cap(const Scene& scene, int face) {
+  return face == PLANE || (scene.capped && face != NO_FACE);
+}
+
 // The part of a ray that is in the scene's box, and that its plane leaves. It counts the tree's voxels.
 struct Path {
   double origin[3], direction[3], length;
@@ -75,7 +80,7 @@ struct Walker {
   // To where it is at its time, past the face `next`.
   __device__ void move(int next) {
     EACH_AXIS {
-      const int found = anchor[axis] + __float2int_rd(origin[axis] + time * direction[axis]);
+      const int found = anchor[axis] + __float2int_rd(at(axis, time));
       if (axis == next) voxel[axis] = direction[axis] > 0 ? high[axis] : low[axis] - 1;
       else if (direction[axis] > 0) voxel[axis] = clamped(found, voxel[axis], high[axis] - 1);
       else voxel[axis] = clamped(found, low[axis], voxel[axis]);
@@ -86,10 +91,12 @@ struct Walker {
   __device__ void start(const Path& path, double along) {
     time = 0;
     EACH_AXIS {
-      const double at = path.origin[axis] + along * path.direction[axis];
-      anchor[axis] = int(floor(at)), origin[axis] = float(at - floor(at));
+      const double there = path.origin[axis] + along * path.direction[axis];
+      anchor[axis] = int(floor(there)), origin[axis] = float(there - floor(there));
     }
   }
+
+  __device__ float at(int axis, float when) const { return origin[axis] + when * direction[axis]; }
 
   // How far it is past its voxel at some time.
   __device__ float past(int axis, float when) const { return origin[axis] - voxel[axis] + when * direction[axis]; }
@@ -125,7 +132,8 @@ struct Brick {
 __device__ inline Brick brick_of(const Scene& scene, int row, const Walker& outer) {
   Brick brick = {scene.slots + 8 * Offset(row), {}, outer.high[0] - outer.low[0], false};
   EACH_AXIS brick.corner[axis] = outer.low[axis] - MARGIN;
-  const int4 a = __ldg(reinterpret_cast<const int4*>(brick.slots)), b = __ldg(reinterpret_cast<const int4*>(brick.slots) + 1);
+  const int4* fours = reinterpret_cast<const int4*>(brick.slots);
+  const int4 a = __ldg(fours), b = __ldg(fours + 1);
   brick.flat = (a.x & a.y & a.z & a.w & b.x & b.y & b.z & b.w) < 0;
   return brick;
 }
@@ -133,17 +141,18 @@ __device__ inline Brick brick_of(const Scene& scene, int row, const Walker& oute
 __device__ inline void enter(const Brick& brick, const Walker& outer, Walker& inner) {
   inner.time = 0, inner.face = outer.face;
   EACH_AXIS {
-    inner.origin[axis] = outer.anchor[axis] - brick.corner[axis] + outer.origin[axis] + outer.time * outer.direction[axis];
+    inner.origin[axis] = outer.anchor[axis] - brick.corner[axis] + outer.at(axis, outer.time);
     inner.direction[axis] = outer.direction[axis], inner.inverse[axis] = outer.inverse[axis];
     inner.anchor[axis] = 0, inner.voxel[axis] = outer.voxel[axis] - brick.corner[axis];
   }
 }
 
 // Sets the walker's box to its cell, which reaches as far as the values stay the same along each axis.
-__device__ inline void find_cell(const Brick& brick, Walker& inner) {
+__device__ inline void find_cell(const Scene& scene, const Brick& brick, Walker& inner) {
   const int seam = brick.side - 1;
   const bool within = inner.voxel[0] != seam && inner.voxel[1] != seam && inner.voxel[2] != seam;
-  const bool constant = brick.flat || (within && brick.slot_at(inner.voxel) < 0);
+  const bool constant = scene.by_voxel ? within && brick.slot_at(inner.voxel) == NOTHING
+                                       : brick.flat || (within && brick.slot_at(inner.voxel) < 0);
   EACH_AXIS {
     const int at = inner.voxel[axis];
     const bool wide = constant && at != seam;
@@ -154,9 +163,9 @@ __device__ inline void find_cell(const Brick& brick, Walker& inner) {
 
 // Calls `visit(end)` for each cell until it gives true, and says whether it did.
 template <class Visit>
-__device__ inline bool cross(const Brick& brick, Walker& inner, float length, Visit visit) {
+__device__ inline bool cross(const Scene& scene, const Brick& brick, Walker& inner, float length, Visit visit) {
   while (true) {
-    find_cell(brick, inner);
+    find_cell(scene, brick, inner);
     int next;
     const float end = min(inner.exit(next), length);
     if (visit(end)) return true;

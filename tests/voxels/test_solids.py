@@ -102,6 +102,12 @@ def test_faces_that_coincide_leave_no_skin_and_no_crack(xp, seeds):
     assert not voxels.intersection(block, lid).leaf_count
 
 
+def test_level_sets_at_the_last_index():
+    grid = scene(corner=(2**23 - 8,) * 3, kind="level_set")
+    grid = grid.with_channel("float32", replace(grid.channel(), background=np.float32(9)))
+    assert voxels.union(grid, grid).active_count == grid.active_count
+
+
 def test_other_channels_come_along(xp):
     a, b = level_set(ball((20, 20, 20), 9)).with_channel("paint", 7), level_set(ball((28, 20, 20), 6))
     result = voxels.difference(on(xp, a), on(xp, b))

@@ -44,6 +44,8 @@ def of_level_sets(first: Grid, second: Grid, op: Op, others: Mapping[str, Recipe
     result = blended(first, second, {name: recipe, **others})
     leaves = first.topology.host_keys
     leaves = leaves[cells.positions(second.topology.host_keys, leaves) >= 0]
+    room = cells.LIMIT - _FARTHEST - 2 * cells.EDGE  # Nearer to the last index, a seam has no room to be dilated.
+    leaves = leaves[(np.abs(cells.origins_of(leaves)) < room).all(axis=1)]
     if not len(leaves):
         return result
     sign, mend = (-1, Op.MINIMUM) if op == Op.MINIMUM else (1, Op.MAXIMUM)

@@ -184,3 +184,44 @@ def test_a_name_that_the_log_cannot_spell(run, monkeypatch):
     monkeypatch.setattr(sys, "stdout", log := io.TextIOWrapper(io.BytesIO(), "cp1252"))
     assert not run("box é.png -o σ.png --size 3")[0]
     assert rb"\u03c3.png" in log.buffer.getvalue()
+
+
+SIGNED = SCAN.astype(np.int16) * 8 - 1000
+
+
+def save_as_imagej(path, values, **more):
+    """A signed scan, as ImageJ stores it."""
+    told = {"axes": "ZYX"[-values.ndim :], "spacing": 2.5, "unit": "micron", "cf": 0, "c0": -32768, "c1": 1} | more
+    stored = (values.astype(np.int32) + 32768).astype(np.uint16)
+    tifffile.imwrite(path, stored, imagej=True, resolution=(4, 2), metadata=told)
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("median --size 3 --volume --border replicate", ndimage.median_filter(SIGNED, 3, mode="nearest")),
+        ("gradient --size 3 --each", ndimage.morphological_gradient(SIGNED, (1, 3, 3))),
+        ("row-sum --size 3 --each --border wrap", ndimage.correlate1d(SIGNED, [1, 1, 1], mode="wrap")),
+        ("laplacian --each --border wrap", [ndimage.laplace(image, mode="wrap") for image in SIGNED]),
+    ],
+    ids=["median", "gradient", "row-sum", "laplacian"],
+)
+def test_a_tiff_keeps_its_spacing_and_its_calibration(run, line, expected):
+    save_as_imagej("signed.tif", SIGNED)
+    assert run(f"{line} signed.tif -o out.tif")[0] == 0
+    result = sf.io.open_volume("out.tif")
+    assert result.spacing == ((2.5, 0.5, 0.25), "µm")
+    assert np.array_equal(result.calibrated(), expected)
+    assert tifffile.imread("out.tif").shape == SIGNED.shape
+
+
+def test_each_image_of_a_folder_keeps_its_calibration(run):
+    Path("signed").mkdir()
+    for number, image in enumerate(SIGNED):
+        save_as_imagej(f"signed/{number}.tif", image + number, c0=-32768 - number)
+    assert run("erode --size 3 signed --each -o out")[0] == 0
+    assert np.array_equal(sf.io.open_volume("out").calibrated(), ndimage.minimum_filter(SIGNED, (1, 3, 3)))
+    with pytest.warns(UserWarning, match="32-bit in ImageJ"):
+        run("erode --size 3 signed --volume -o out.tif")
+    with pytest.warns(UserWarning, match=r"write a \.tif"):
+        run("erode --size 3 signed/0.tif -o out.png")

@@ -1,19 +1,22 @@
 """Filtering files and folders: what is read, what is written, and what is refused beforehand."""
 
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from surefoot.io import bitmaps, folders
+from surefoot.io import bitmaps, calibration, folders, spacing
 from surefoot.io.images import SUFFIXES, read_image
+from surefoot.io.outputs import Scaled
 from surefoot.io.paths import as_path, destination
 from surefoot.io.volumes import is_stack, open_volume
 from surefoot.runtime import progress, settings
 from surefoot.runtime.errors import Error, InputError, OutOfMemoryError
 
-Filter: TypeAlias = Callable[..., Any]  # with its options bound; takes an image, `axes` and `out`
+Filter: TypeAlias = "partial[Any]"  # with its options bound; takes an image, `axes` and `out`
 
 FORMATS = tuple(suffix.lstrip(".") for suffix in SUFFIXES)
 _LOSSY = (".jpg", ".jpeg")
@@ -55,9 +58,35 @@ def filter_file(apply: Filter, source: Path, output: Path, *, volume: bool) -> N
         stack = open_volume(source)
         if volume and len(stack) == 1:
             raise InputError(f"{source} holds one image, of shape {stack.shape[1:]}: leave out --volume")
-        apply(stack, axes=("zyxc" if volume else "nyxc")[: stack.ndim], out=output)
+        axes = ("zyxc" if volume else "nyxc")[: stack.ndim]
+        apply(stack, axes=axes, out=_scaled(apply, stack.files, output, axes))
     else:
-        apply(read_image(source), out=output)
+        apply(read_image(source), out=_scaled(apply, [source], output, "yx"))
+
+
+def _scaled(apply: Filter, sources: Sequence[Path], output: Path, axes: str) -> Scaled:
+    """The output, with the spacing and the calibration that the input states."""
+    stated = spacing.stated_in(sources[0])
+    try:
+        line = calibration.read(sources[0])
+        alike = line == calibration.NONE or all(calibration.read(path) == line for path in sources[1:])
+    except InputError:  # It is a curve, which no filter preserves.
+        line, alike = calibration.NONE, False
+    if alike and line == calibration.NONE:
+        return Scaled(output, stated)
+    if alike and output.suffix.lower() in (".tif", ".tiff"):
+        return Scaled(output, stated, (line[0] * _gain(apply, axes.rstrip("c")) + 0, line[1]))
+    cure = "write a .tif to keep it" if alike else "convert the input to 32-bit in ImageJ first"
+    warnings.warn(f"the output has the stored numbers, without ImageJ's calibration of them: {cure}", stacklevel=2)
+    return Scaled(output, stated)
+
+
+def _gain(apply: Filter, axes: str) -> float:
+    """What becomes of a constant that is added to an image: 1 for a blur, 0 for a derivative, and more for a sum."""
+    options = {key: value for key, value in apply.keywords.items() if key not in ("border", "value", "dtype")}
+    with settings.using(progress=False):
+        result = apply.func(np.ones([1] * len(axes), np.float32), axes=axes, border="replicate", **options)
+    return round(float(f"{result.item():.6g}"), 6)
 
 
 def filter_folder(apply: Filter, planned: Plan) -> Iterator[Error]:

@@ -5,15 +5,17 @@ import shutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from surefoot.io import bitmaps, npy, raw, tiff
+from surefoot.io import bitmaps, calibration, imagej, npy, raw, tiff
 from surefoot.io.images import SUFFIXES, check_image
 from surefoot.io.paths import PathLike, as_path, atomic_write, destination
+from surefoot.io.spacing import Spacing
 from surefoot.runtime import boxes
 from surefoot.runtime.arrays import Array, HostArray, check_usable, to_numpy
 from surefoot.runtime.boxes import Box
@@ -22,6 +24,18 @@ from surefoot.runtime.sizes import format_bytes
 
 _IMAGE_AXES = ("yx", "yxc")
 _STACK_AXES = ("zyx", "nyx", "zyxc", "nyxc")
+
+
+@dataclass(frozen=True)
+class Scaled:
+    """A path, with what the array's steps and numbers stand for. Only a TIFF records them."""
+
+    path: Path
+    spacing: Spacing | None = None
+    line: tuple[float, float] = calibration.NONE  # the intercept and the slope
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
 
 class Target:
@@ -89,7 +103,8 @@ def create(path: PathLike, shape: Sequence[int], dtype: Any, axes: str) -> Itera
             if suffix == ".npy":
                 offset = npy.reserve(file, shape, stored)
             else:
-                offset = tiff.reserve(file, shape if axes[-1] == "c" else (*shape, 1), stored)
+                tags = imagej.tags(path.spacing, path.line, shape, axes) if isinstance(path, Scaled) else {}
+                offset = tiff.reserve(file, shape if axes[-1] == "c" else (*shape, 1), stored, tags)
             yield Target(shape, dtype, partial(raw.RawArray(offset, shape, stored).write, file), shades=shades)
 
 

@@ -34,13 +34,14 @@ def read(file: BinaryIO) -> HostArray:
         return as_displayed(np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels, page)
 
 
-def reserve(file: BinaryIO, shape: tuple[int, ...], dtype: np.dtype) -> int:
+def reserve(file: BinaryIO, shape: tuple[int, ...], dtype: np.dtype, tags: dict[str, Any]) -> int:
     """Write an image or a stack of zeros, whose last axis is channels. Returns where its pixels start, in C order."""
     import tifffile
 
     big = math.prod(shape) * dtype.itemsize + math.prod(shape[:-3]) * _PAGE_HEADER_BYTES > _MAX_CLASSIC_BYTES
     stored = shape[:-1] if shape[-1] == 1 else shape
-    place = tifffile.imwrite(file, shape=stored, dtype=dtype, bigtiff=big, returnoffset=True, **_tags(shape[-1]))
+    tags = _tags(shape[-1]) | tags
+    place = tifffile.imwrite(file, shape=stored, dtype=dtype, bigtiff=big, returnoffset=True, **tags)
     assert place is not None
     return place[0]
 

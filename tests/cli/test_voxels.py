@@ -13,7 +13,7 @@ import tifffile
 
 import surefoot as sf
 from surefoot import cli
-from surefoot.voxels import conversion, descriptions
+from surefoot.voxels.commands import conversion, guesses
 from tests.io.test_clouds import COLOUR, POINTS, RGB, XYZ, ply
 
 SCAN = np.random.default_rng(0).integers(-1000, -950, (11, 20, 23)).astype(np.int16)
@@ -178,7 +178,7 @@ def test_a_dense_output_goes_by_slabs(run, several, monkeypatch, slab_bytes, out
         ("scan.npy a.vdb --radius 0", "--radius does not apply"),
         ("scan.npy a.vdb --spacing 0,5", "give one number, such as 0.5, or three as Z,Y,X"),
         ("scan.npy a.vdb --spacing -1", "give sizes above 0"),
-        ("scan.npy a.tif", "only a grid becomes a dense array"),
+        ("scan.npy a.tif", "only a grid or a mesh becomes a dense array"),
         ("cloud.ply a.vdb", "needs --voxel-size"),
         ("cloud.ply a.vdb --voxel-size 1 --spacing 1", "--spacing does not apply to a point cloud"),
         ("cloud.ply a.vdb --voxel-size 1e-9", "an --origin near it"),
@@ -223,8 +223,8 @@ def test_info_on_published_grids(run, data):
 
 
 def test_info_helps_to_choose_options(run, monkeypatch):
-    monkeypatch.setattr(descriptions, "_NEIGHBOURHOOD", 500)
-    monkeypatch.setattr(descriptions, "_SAMPLED_SLICES", 4)
+    monkeypatch.setattr(guesses, "_NEIGHBOURHOOD", 500)
+    monkeypatch.setattr(guesses, "_SAMPLED_SLICES", 4)
     np.save("points.npy", np.repeat(np.indices((60, 40, 1)).reshape(3, -1).T / 50, 2, axis=0))
     code, told = run("info points.npy scan.npy cloud.ply")
     assert code == 0

@@ -284,5 +284,5 @@ def test_public_meshes(data):
     part, bunny = read_mesh(data / "voxels/featuretype.stl"), read_mesh(data / "voxels/bunny.obj")
     assert [len(each) for each in (*part, *bunny)] == [1722, 3476, 2503, 4968]
     assert_solid(part, 11.627733, 53.827386)
-    assert measures.measure(part) == pytest.approx((53.827386, 11.627733))
+    assert measures.measure(part) == pytest.approx((53.827386, 11.627733, 0), abs=1e-6)
     assert (measures.faulty_edges(part), measures.faulty_edges(bunny)) == ((0, 0), (42, 0))

@@ -8,7 +8,7 @@ from surefoot.io import images, tiff
 from surefoot.io.paths import PathLike, reading
 
 MICRONS = {"pm": 1e-6, "Å": 1e-4, "nm": 1e-3, "µm": 1, "mm": 1e3, "cm": 1e4, "m": 1e6, "in": 25400, "ft": 304800}
-_SPELLINGS = dict.fromkeys(("um", "μm", "micron", "microns", r"\u00B5m"), "µm") | {"inch": "in", r"\u00C5": "Å"}
+SPELLINGS = dict.fromkeys(("um", "μm", "micron", "microns", r"\u00B5m"), "µm") | {"inch": "in", r"\u00C5": "Å"}
 _NO_UNITS = ("", "pixel", "pixels")
 
 _Length = tuple[Any, str]
@@ -57,7 +57,7 @@ def _imagej(page: Any, told: dict[str, Any]) -> list[_Length]:
 
 
 def _unit(name: str) -> str:
-    return "" if name in _NO_UNITS else _SPELLINGS.get(name, name)
+    return "" if name in _NO_UNITS else SPELLINGS.get(name, name)
 
 
 def _converted(size: Any, unit: str, wanted: str) -> float | None:

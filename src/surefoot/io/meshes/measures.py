@@ -13,6 +13,7 @@ _BLOCK_FACES = 2**16
 class Measures(NamedTuple):
     area: float
     volume: float  # negative if the faces point inwards; only a guess if the mesh is open
+    opening: float  # the area of the largest shadow of its holes, less that of those which face the other way
 
 
 def box_of(mesh: Mesh) -> tuple[HostArray, HostArray]:
@@ -24,14 +25,15 @@ def box_of(mesh: Mesh) -> tuple[HostArray, HostArray]:
 
 
 def measure(mesh: Mesh) -> Measures:
-    area = volume = 0.0
+    area, volume, total = 0.0, 0.0, np.zeros(3)
     centre = np.mean(box_of(mesh), axis=0)
     for at in range(0, len(mesh.faces), _BLOCK_FACES):
         a, b, c = (mesh.vertices.take(rows, axis=0) - centre for rows in mesh.faces[at : at + _BLOCK_FACES].T)
         normals = np.cross(b - a, c - a)
         area += np.sqrt(np.einsum("fi,fi->f", normals, normals)).sum() / 2
         volume += np.einsum("fi,fi->", normals, a) / 6
-    return Measures(float(area), float(volume))
+        total += np.einsum("fi->i", normals) / 2
+    return Measures(float(area), float(volume), float(np.linalg.norm(total)))
 
 
 def faulty_edges(mesh: Mesh) -> tuple[int, int]:

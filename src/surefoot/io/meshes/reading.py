@@ -73,7 +73,7 @@ def is_mesh(path: Path, file: BinaryIO) -> bool:
     suffix = path.suffix.lower()
     if suffix == ".ply":
         return ply.has_faces(file)
-    return suffix in _PLAIN or bool(_archive_kind(path.name))
+    return suffix in _PLAIN or bool(_archive_kind(path.name)) or scenes.can_read(suffix)
 
 
 def _archive_kind(name: str) -> str | None:

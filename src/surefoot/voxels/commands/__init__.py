@@ -1,0 +1,1 @@
+"""What ``surefoot voxels`` does. Messages are in the command's words."""

@@ -212,6 +212,17 @@ def test_grid_larger_than_the_budget(gpu, memory):
     assert run.peak_bytes < ball.nbytes / 2
 
 
+@pytest.mark.parametrize("case", CASES)
+def test_many_rays_give_the_bits_that_few_do(device, case):
+    """Only for many are the cells marked first."""
+    grid, corner = CASES[case]
+    grid = with_background(grid, -3)
+    origins, directions = rays_near(corner, 300, grid.transform)
+    parts = [voxels.cast_rays(grid, origins[at::20], directions[at::20], iso=8) for at in range(20)]
+    whole = voxels.cast_rays(grid, origins, directions, iso=8)
+    assert_same_bits(list(map(astuple, parts)), [tuple(part[at::20] for part in astuple(whole)) for at in range(20)])
+
+
 def test_index_follows_values_that_were_written_in_place(device):
     ball = sights.ball(6)
     before = voxels.cast_rays(ball, (0, 0, 0), (1, 0, 0)).distance

@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
@@ -26,6 +27,7 @@ AXES = {sign + name: side * np.eye(3)[at] for at, name in enumerate("xyz") for s
 _CORNERS = np.array(list(itertools.product((False, True), repeat=3)))
 _PROBES = np.array([way for way in itertools.product(range(-2, 3), repeat=3) if math.gcd(*way) == 1], np.float64)
 _OUTLINES: WeakKeyDictionary[Topology, HostArray] = WeakKeyDictionary()
+_USUAL: "WeakKeyDictionary[Grid, tuple[tuple[int, int], Camera]]" = WeakKeyDictionary()
 
 
 class Axes(NamedTuple):
@@ -155,13 +157,21 @@ class Camera:
         span = 2 * half / fill if flat else None
         return cls(target - distance * axes.forward, target, up=up, field_of_view=view, span=span)
 
-    @property
+    @cached_property
     def axes(self) -> Axes:
         return axes_along(unit(np.subtract(self.target, self.position)), np.array(self.up))
 
     def pixel(self, size: tuple[int, int]) -> float:
         """The side of a pixel in world units; in perspective, at a depth of 1."""
         return (self.span or 2 * math.tan(math.radians(self.field_of_view / 2))) / min(size)
+
+
+def usual(grid: Grid, size: tuple[int, int]) -> Camera:
+    """It is remembered, since framing takes as long as a GPU does for a picture."""
+    known = _USUAL.get(grid)
+    if known is None or known[0] != size:
+        known = _USUAL[grid] = size, Camera.framing(grid, size=size)
+    return known[1]
 
 
 def axes_along(forward: HostArray, up: HostArray) -> Axes:

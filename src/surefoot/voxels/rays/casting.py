@@ -144,7 +144,7 @@ def _checked(call: Call, given: tuple[Array, Array, Any]) -> tuple[dict[str, Arr
 
 
 def _trace(call: Call, scene: Scene, rays: dict[str, Array], results: dict[str, Array], count: int) -> None:
-    tracer, floats = Tracer(call, scene), (np.float32, np.float64)
+    tracer, floats = Tracer(call, scene, count), (np.float32, np.float64)
     scene.job["source"]["position"] = -scene.grid.transform.origin
     steps = {name: int(array.size != math.prod(_ROWS[name])) for name, array in rays.items()}
     row_bytes = {
@@ -157,7 +157,7 @@ def _trace(call: Call, scene: Scene, rays: dict[str, Array], results: dict[str, 
         return some * staged + sum(row_bytes[name] * some ** steps[name] for name in rays) + tracer.needs(some)
 
     def compute(span: slice, state: None) -> Piece:
-        job = scene.job.copy()
+        job = jobs.copied(scene.job)
         parts = {
             name: as_floats(call, spans.read(call, array, span if steps[name] else slice(0, 1), _ROWS[name]), floats)
             for name, array in rays.items()

@@ -24,6 +24,7 @@ MOST_ALONG = 512  # of those, on one axis
 UNLIT = 80  # the optical depth behind which no light is left, however often it is scattered
 LIFTS = {Seek.SURFACE: 0.9, Seek.BLOCKS: 0.01}  # voxels. A smooth normal needs room over the facets of its surface.
 SEAM_PIXELS = 4, 12  # Blocks of these sides begin to show their seams, and show them in full.
+OVERLAPPED_PIXELS = 2**20  # A smaller picture is downloaded sooner than a second piece is started.
 CPU_PIECE = 2 * MiB  # for each thread: what the rays found is still in its cache when it is painted
 
 
@@ -39,8 +40,8 @@ class Shot(NamedTuple):
 
 
 def draw(call: Call, look: Look, shot: Shot, pixels: Array, depths: Array) -> None:
-    scene, solid = look.scene, look.scene.seek in LIFTS
-    tracer, canvas = Tracer(call, scene), _canvas(shot, pixels.shape[2])
+    scene, solid, count = look.scene, look.scene.seek in LIFTS, math.prod(shot.size)
+    tracer, canvas = Tracer(call, scene, count * shot.samples), _canvas(shot, pixels.shape[2])
     _aim(scene, shot)
     light = _lit(call, tracer, look, shot) if scene.seek == Seek.FOG and shot.shadows else None
     found = {"distances": ((), np.float64), "colors": ((3,), np.float32), "passing": ((), np.float32)}
@@ -48,7 +49,7 @@ def draw(call: Call, look: Look, shot: Shot, pixels: Array, depths: Array) -> No
     shadows = solid and shot.shadows
     ray_bytes = shadows + sum(math.prod(row) * np.dtype(dtype).itemsize for row, dtype in found.values())
     images = [image for image in (pixels, depths, shot.backdrop) if image is not None]
-    pixel_bytes = sum(image.nbytes for image in images) // math.prod(shot.size) + 12 * (shot.limits is not None)
+    pixel_bytes = sum(image.nbytes for image in images) // count + 12 * (shot.limits is not None)
     tables = sum(array.nbytes for array in (look.table, light) if array is not None and not spans.is_local(call, array))
 
     def needs(box: Box) -> int:
@@ -56,7 +57,7 @@ def draw(call: Call, look: Look, shot: Shot, pixels: Array, depths: Array) -> No
         return boxes.volume(box) * pixel_bytes + rays * ray_bytes + tables + tracer.needs(rays)
 
     def compute(box: Box, state: None) -> Piece:
-        job, (rows, columns), rays = scene.job.copy(), boxes.shape_of(box), boxes.volume(box) * shot.samples
+        job, (rows, columns), rays = jobs.copied(scene.job), boxes.shape_of(box), boxes.volume(box) * shot.samples
         table, lattice = (None if array is None else call.read(array) for array in (look.table, light))
         limits = None if shot.limits is None else as_floats(call, call.read(shot.limits[box]), (np.float32, np.float64))
         held = {name: call.empty((rays, *row), dtype) for name, (row, dtype) in found.items()}
@@ -68,7 +69,7 @@ def draw(call: Call, look: Look, shot: Shot, pixels: Array, depths: Array) -> No
 
         shaded = call.empty((rays,), np.uint8) if shadows else None
         if shadows:
-            second = jobs.filled(job.copy(), found=jobs.record(jobs.FOUND))
+            second = jobs.filled(jobs.copied(job), found=jobs.record(jobs.FOUND))
             jobs.point(jobs.filled(second["source"], aim=Aim.SHADOW), directions=held["normals"], limits=None)
             jobs.point(second["source"], origins=held["distances"])
             jobs.point(second["found"], flags=shaded)
@@ -82,7 +83,11 @@ def draw(call: Call, look: Look, shot: Shot, pixels: Array, depths: Array) -> No
         return Piece([write for _, writes in places for write in writes])
 
     steps, largest = scene.steps * shot.samples, call.if_cpu(CPU_PIECE * call.threads) or LARGEST_PIECE
-    pieces.run(call, Pass("rendering", pixels.shape[:2], needs, compute, steps, largest=largest))
+    work = Pass("rendering", pixels.shape[:2], needs, compute, steps, largest=largest)
+    if tracer.whole and not spans.is_local(call, pixels):  # Bands of rows download as they are, each during the next.
+        work = work._replace(axis_to_cut=lambda box: int(boxes.shape_of(box)[0] == 1))
+        work = work._replace(too_large=lambda box: boxes.volume(box) == count >= OVERLAPPED_PIXELS)
+    pieces.run(call, work)
 
 
 def _aim(scene: Scene, shot: Shot) -> None:
@@ -113,7 +118,7 @@ def _lit(call: Call, tracer: Tracer, look: Look, shot: Shot) -> Array:
     steps = sides / np.subtract(shape, 1)
     light = call.between_passes((math.prod(shape),), np.uint8)
 
-    job, (forward, down, right) = scene.job.copy(), (transform.linear * steps).T
+    job, (forward, down, right) = jobs.copied(scene.job), (transform.linear * steps).T
     jobs.filled(job["source"], aim=Aim.LATTICE, position=transform.linear @ (box["low"] + scene.bricks.origin))
     jobs.filled(job["source"], forward=forward, down=down, right=right, rows=shape[1], columns=shape[2])
     job["look"]["deepest"] = UNLIT
@@ -123,7 +128,7 @@ def _lit(call: Call, tracer: Tracer, look: Look, shot: Shot) -> Array:
 
     def compute(span: slice, state: None) -> Piece:
         part, writes = spans.destination(call, light[span])
-        some, table = job.copy(), None if look.table is None else call.read(look.table)
+        some, table = jobs.copied(job), None if look.table is None else call.read(look.table)
         some["source"]["first"] = span.start
         jobs.point(some["look"], table=table)
         jobs.point(some["found"], flags=part)

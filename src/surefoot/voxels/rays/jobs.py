@@ -11,6 +11,7 @@ import numpy as np
 
 from surefoot.runtime import arrays
 from surefoot.runtime.arrays import Array
+from surefoot.voxels import cells
 
 Record: TypeAlias = Any
 
@@ -36,6 +37,9 @@ class Aim(IntEnum):
 # Each is a constant of the same name on the GPU too.
 VAST = 1e30  # stands for infinite values, and leaves room for their sums
 HALVINGS = 12  # of the stretch that holds a crossing, before a last secant
+SOFT_SPREAD = 1.25  # voxels between the 27 points that a smoothed normal comes from
+AHEAD = 12  # bricks that a ray asks for, after the one that it waits for
+STRAIGHT = sum(1 << bit for bit, way in enumerate(cells.DIRECTIONS.tolist()) if way.count(0) >= 2)  # directions
 GOLDEN = 0.618034  # spreads any number of samples evenly over a pixel
 HALF_LIGHT = 0.693147  # the optical depth at which fog has its distance
 SEAM_WIDTH, SEAM_SHADE = 0.07, 0.3  # of the lines between blocks, in voxels; and how much they darken
@@ -56,6 +60,7 @@ VALUES = _layout(
 
 SCENE = _layout(
     ("i8", "nodes slots masks tile_active"),
+    ("i8", "marks marked"),  # uint64 (bricks, 8): a bit for each cell with a corner inside; uint8: whether any has
     (VALUES, "shape paint"),
     ("(3,3)f8", "to_tree"),  # from the world
     ("3f8", "offset"),
@@ -83,7 +88,7 @@ LOOK = _layout(
     ("i4", "rows painted"),
     ("i4", "own_paint"),  # The paint is the shape's own channel, and inactive voxels count too.
     ("i4", "opacities"),  # The table has the fog's.
-    ("i4", "soft"),  # Normals come from 6³ voxels, not 4³.
+    ("i4", "soft"),  # Normals are smoothed.
     ("i4", "facing"),  # Seen from inside, they point inwards.
     ("i4", "endless"),  # Fog goes on beyond the box.
 )
@@ -114,7 +119,8 @@ WINDOW = _layout(
     ("i8", "bricks"),  # int32, rising: those that the scene's slots belong to
     ("i8", "wanted"),  # int32 for each ray: the brick that it waits for, or DONE
     ("i8", "pauses"),  # PAUSE_WORDS of float64 for each ray
-    ("i4", "count resumes"),
+    ("i8", "wishes"),  # int32 (2, places), as zeros: 1 + some of the bricks that rays wait for, and that lie ahead
+    ("i4", "count places resumes"),
 )
 DONE, PAUSE_WORDS = -1, 4
 
@@ -131,6 +137,11 @@ CANVAS = _layout(
 
 def record(layout: np.dtype[np.void], **members: Any) -> Record:
     return filled(np.zeros(1, layout)[0], **members)
+
+
+def copied(job: Record) -> Record:
+    """By its bytes: NumPy's own copy goes member by member."""
+    return np.frombuffer(bytearray(job.data), job.dtype)[0]
 
 
 def filled(target: Record, **members: Any) -> Record:

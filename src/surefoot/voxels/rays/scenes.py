@@ -1,5 +1,6 @@
 """A grid as rays see it: where it is, and what counts as solid or as fog."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from surefoot.voxels.rays import jobs
 from surefoot.voxels.rays.bricks import Bricks, bricks_of
 from surefoot.voxels.rays.jobs import Record, Seek
 from surefoot.voxels.topology import Bounds
+from surefoot.voxels.transforms import Transform
 
 LEAST_FLOAT = float(np.finfo(np.float32).tiny)
 MOST_FLOAT = float(np.finfo(np.float32).max)
@@ -90,13 +92,19 @@ def scale_of(low: float, high: float) -> float:
 
 
 def _scene(grid: Grid, seek: Seek, shape: Channel | None, box: Bounds | None, margin: float) -> Scene:
-    bricks, job = bricks_of(grid), jobs.record(jobs.JOB)
-    to_tree, (first, last) = np.linalg.inv(grid.transform.linear), np.subtract(box or bricks.bounds, bricks.origin)
-    jobs.filled(job["scene"], to_tree=to_tree, offset=-bricks.origin, to_world=to_tree.T / np.abs(to_tree).max())
-    jobs.filled(job["scene"], low=first - margin, high=last + margin, first=first, last=last, top=bricks.top)
+    bricks = bricks_of(grid)
+    job = jobs.copied(_placed(grid.transform, tuple(bricks.origin.tolist()), bricks.top, box or bricks.bounds, margin))
     if shape:
         _describe(job["scene"]["shape"], shape, nearest=False)
     return Scene(grid, bricks, seek, job, shape)
+
+
+@lru_cache(maxsize=64)
+def _placed(transform: Transform, origin: tuple[int, ...], top: int, box: Bounds, margin: float) -> Record:
+    job, to_tree, (first, last) = jobs.record(jobs.JOB), np.linalg.inv(transform.linear), np.subtract(box, origin)
+    jobs.filled(job["scene"], to_tree=to_tree, offset=np.negative(origin), to_world=to_tree.T / np.abs(to_tree).max())
+    jobs.filled(job["scene"], low=first - margin, high=last + margin, first=first, last=last, top=top)
+    return job
 
 
 def _describe(values: Record, channel: Channel, *, nearest: bool) -> None:

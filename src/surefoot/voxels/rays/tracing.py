@@ -1,7 +1,7 @@
 """Brings a scene to the device, and sends rays through it.
 
 A grid that fits is there whole. Otherwise rays go in rounds: each goes on until it meets a brick that the window lacks,
-and the next window has bricks that rays wait for. A ray takes the same steps either way, and so gives the same bits.
+and the next window has bricks that rays ask for. A ray takes the same steps either way, and so gives the same bits.
 """
 
 from typing import Any, NamedTuple
@@ -12,15 +12,18 @@ from surefoot.primitives import spans
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
 from surefoot.runtime.sizes import MiB
-from surefoot.voxels import placement
+from surefoot.voxels import cells, placement
 from surefoot.voxels.rays import jobs
 from surefoot.voxels.rays.bricks import NOTHING
 from surefoot.voxels.rays.jobs import Record, Seek
 from surefoot.voxels.rays.scenes import Scene
 
 LARGEST_WINDOW = 128 * MiB
+WINDOW_SHARE = 8  # of the budget: two pieces must fit, with their rays and with what allocations round to
 WAITING_BYTES = 8 * jobs.PAUSE_WORDS + 4  # for each ray
 BRICK_BYTES = 36  # its slots and its number
+MASK_BYTES = cells.VOXELS // 8
+MARKING_RAYS = 2  # for each leaf, from which marking the cells saves time
 RAY_VOXELS = 32  # A ray is about as much work as so many voxels of another job.
 
 
@@ -33,7 +36,8 @@ class _Stock(NamedTuple):
 
 
 class Tracer:
-    def __init__(self, call: Call, scene: Scene) -> None:
+    def __init__(self, call: Call, scene: Scene, rays: int) -> None:
+        """`rays` counts those of all pieces."""
         self.kernels, self._call, self._scene = placement.backend(call, __package__), call, scene
         topology, shape, paint = scene.grid.topology, scene.shape, scene.paint
         active = scene.seek == Seek.BLOCKS or paint is not None
@@ -42,47 +46,62 @@ class Tracer:
             (shape and shape.leaves, paint and paint.leaves, topology.masks if active else None),
             (shape and shape.tiles, paint and paint.tiles, topology.tile_active if active else None),
         )
-        self._local, self._kept = spans.is_local(call, topology.keys), None
-        if not self._local:
+        self._kept, self._marks, leaves = None, None, len(topology.keys)
+        if not spans.is_local(call, topology.keys):
             self._leaf_bytes, self._tile_bytes = (
                 sum(array[:1].nbytes for array in _distinct(part)) for part in (stock.by_leaf, stock.by_tile)
             )
-            count = self._bytes(len(stock.slots), len(topology.keys), len(topology.tile_keys))
+            count = self._bytes(len(stock.slots), leaves, len(topology.tile_keys))
             self._kept = call.keep(call.footprint(count + scene.bricks.nodes.nbytes), self._read_all)
-            self._room = min(call.ledger.room // 4, LARGEST_WINDOW) if self._whole is None else 0
+            self._room = min(call.ledger.room // WINDOW_SHARE, LARGEST_WINDOW)
+        if scene.seek == Seek.SURFACE and self.whole and 0 < MARKING_RAYS * leaves <= rays:
+            self._marks = call.keep(
+                call.footprint(MASK_BYTES * leaves + (MASK_BYTES + 1) * len(stock.slots)), self._mark
+            )
+
+    @property
+    def whole(self) -> tuple[Array, _Stock] | None:
+        return self._kept.value if self._kept else (self._scene.bricks.nodes, self._stock)
 
     def needs(self, rays: int) -> int:
-        if self._whole:
+        if self.whole:
             return 0
-        return self._scene.bricks.nodes.nbytes + rays * WAITING_BYTES + self._window_bytes(rays)
+        window = self._window_bytes(rays)
+        return self._scene.bricks.nodes.nbytes + rays * WAITING_BYTES + window + 8 * _places(window)
 
     def trace(self, job: Record, rays: int) -> None:
         """`job` is the scene's, or a copy of it, with a source and with places for what is found."""
-        if whole := self._whole:
-            self._launch(job, rays, *whole)
+        if whole := self.whole:
+            marks, marked = (self._marks and self._marks.value) or (None, None)
+            jobs.point(job["scene"], marks=marks, marked=marked)
+            self.kernels.trace(self._call, self._scene.seek, _stocked(job, *whole), rays)
             return
-        call, window = self._call, job["window"]
+        call, window, room = self._call, job["window"], self._window_bytes(rays)
         with call.scratch():
-            nodes = call.read(self._scene.bricks.nodes)
+            nodes, wishes = call.read(self._scene.bricks.nodes), call.empty((2, _places(room)), np.int32)
             wanted, pauses = call.empty((rays,), np.int32), call.empty((rays, jobs.PAUSE_WORDS), np.float64)
-            jobs.point(jobs.filled(window, count=0, resumes=False), wanted=wanted, pauses=pauses)
-            self._launch(job, rays, nodes, _Stock(None, 3 * (None,), 3 * (None,)))
-            while len(waiting := np.setdiff1d(call.fetch(wanted), jobs.DONE)):
+            jobs.point(jobs.filled(window, count=0, places=_places(room), resumes=False), wishes=wishes)
+            jobs.point(window, wanted=wanted, pauses=pauses)
+
+            def attempt(stock: _Stock) -> HostArray:
+                placement.backend(call).clear(call, wishes)
+                self.kernels.trace(call, self._scene.seek, _stocked(job, nodes, stock), rays)
+                return call.fetch(wishes)
+
+            wished = attempt(_Stock(None, 3 * (None,), 3 * (None,)))
+            while wished.any():
                 with call.scratch():
-                    bricks, stock = self._window(waiting, self._window_bytes(rays))
+                    bricks, stock = self._window(wished, room)
                     jobs.point(jobs.filled(window, count=len(bricks), resumes=True), bricks=bricks)
-                    self._launch(job, rays, nodes, stock)
+                    wished = attempt(stock)
 
-    @property
-    def _whole(self) -> tuple[Array, _Stock] | None:
-        return self._kept.value if self._kept else (self._scene.bricks.nodes, self._stock)
-
-    def _launch(self, job: Record, rays: int, nodes: Array, stock: _Stock) -> None:
-        scene, (slots, by_leaf, by_tile) = job["scene"], stock
-        jobs.point(scene, nodes=nodes, slots=slots, masks=by_leaf[2], tile_active=by_tile[2])
-        for name, leaves, tiles in zip(("shape", "paint"), by_leaf, by_tile, strict=False):
-            jobs.point(scene[name], leaves=leaves, tiles=tiles)
-        self.kernels.trace(self._call, self._scene.seek, job, rays)
+    def _mark(self) -> tuple[Array, Array]:
+        """It changes no result, and the values may have changed since the last call."""
+        assert self.whole
+        call, job, bricks = self._call, _stocked(self._scene.job, *self.whole), len(self._stock.slots)
+        marks, marked = call.empty((bricks, cells.EDGE), np.uint64), call.empty((bricks,), np.uint8)
+        self.kernels.mark(call, job, call.empty((self._scene.grid.leaf_count, cells.EDGE), np.uint64), marks, marked)
+        return marks, marked
 
     def _bytes(self, bricks: int, leaves: int, tiles: int) -> int:
         return bricks * BRICK_BYTES + leaves * self._leaf_bytes + tiles * self._tile_bytes
@@ -92,21 +111,19 @@ class Tracer:
         least = self._bytes(1, min(8, self._scene.grid.leaf_count), 8)
         return max(least, min(rays * least, self._room))
 
-    def _window(self, waiting: HostArray, room: int) -> tuple[Array, _Stock]:
-        """Bricks that are close in number are close in space, so spare room goes to runs around those wanted."""
-        slots, most = self._stock.slots, max(1, room // self._bytes(1, 1, 1))
+    def _window(self, wishes: HostArray, room: int) -> tuple[Array, _Stock]:
+        """The bricks that rays wait for come first. Those that are close in number share many leaves."""
+        waited, ahead = (row[row > 0] - 1 for row in wishes)
+        ranked = np.append(np.sort(waited), np.sort(ahead[wishes[0, ahead % wishes.shape[1]] != ahead + 1]))
         while True:
-            runs, length = waiting[:most], 1
-            while length < len(slots) and 2 * length * len(longer := np.unique(runs >> 1)) <= most:
-                runs, length = longer, 2 * length
-            bricks = (length * runs[:, None] + np.arange(length, dtype=np.int32)).ravel()
-            bricks = bricks[bricks < len(slots)]
-            used, places = np.unique(np.append(slots[bricks], NOTHING), return_inverse=True)
+            bricks = np.sort(ranked)
+            used, places = np.unique(np.append(self._stock.slots[bricks], NOTHING), return_inverse=True)
             leaves, tiles = used[used >= 0], NOTHING - 1 - used[used < NOTHING][::-1]
-            if most == 1 or self._bytes(len(bricks), len(leaves), len(tiles)) <= room:
+            count = self._bytes(len(bricks), len(leaves), len(tiles))
+            if count <= room:
                 renumbered = (places[:-1] - len(tiles) + NOTHING).astype(np.int32)
                 return self._call.read(bricks), self._read(renumbered, leaves, tiles)
-            most = 2 * most // 3
+            ranked = ranked[: max(1, int(0.9 * len(ranked) * room / count))]
 
     def _read_all(self) -> tuple[Array, _Stock]:
         return self._call.read(self._scene.bricks.nodes), self._read(self._stock.slots, slice(None), slice(None))
@@ -117,6 +134,19 @@ class Tracer:
             return tuple(copies.get(id(array)) for array in part)
 
         return _Stock(self._call.read(slots), rows(self._stock.by_leaf, leaves), rows(self._stock.by_tile, tiles))
+
+
+def _stocked(job: Record, nodes: Array, stock: _Stock) -> Record:
+    scene, (slots, by_leaf, by_tile) = job["scene"], stock
+    jobs.point(scene, nodes=nodes, slots=slots, masks=by_leaf[2], tile_active=by_tile[2])
+    for name, leaves, tiles in zip(("shape", "paint"), by_leaf, by_tile, strict=False):
+        jobs.point(scene[name], leaves=leaves, tiles=tiles)
+    return job
+
+
+def _places(window_bytes: int) -> int:
+    """For wishes: several for each brick that fits, and odd, since the numbers of neighbours differ by powers of 2."""
+    return window_bytes // 256 | 1
 
 
 def _distinct(part: tuple[Array, ...]) -> list[Array]:

@@ -1,17 +1,20 @@
 """What a ray reads at the corners of a cell, which are a row's lanes 4 x + 2 y + z."""
 
+import itertools
+from typing import Any
+
 import numpy as np
 
 from surefoot.runtime import jit
-from surefoot.voxels._cpu.arguments import FLOAT16
+from surefoot.voxels._cpu.arguments import FLOAT16, FLOAT32
 from surefoot.voxels._cpu.memory import gather, typed
-from surefoot.voxels._cpu.rows import Row, cast, lane, lane_numbers, select
+from surefoot.voxels._cpu.rows import LONG, Row, RowType, Site, cast, lane, lane_numbers, operation, select
 from surefoot.voxels._cpu.trees import NOTHING, ROWS
 from surefoot.voxels._cpu.values import clipped, gather_values
 from surefoot.voxels.cells import EDGE, VOXELS
 from surefoot.voxels.rays import bricks, jobs
 from surefoot.voxels.rays._cpu.triples import Triple, clamped, three
-from surefoot.voxels.rays._cpu.walking import Brick
+from surefoot.voxels.rays._cpu.walking import Brick, slot_at
 from surefoot.voxels.rays.jobs import Record
 
 HIGH = 0xF0, 0xCC, 0xAA  # the lanes that are further along x, y and z
@@ -65,11 +68,34 @@ def values_at(scene: Record, channel: Record, slots: Row, voxels: Row, component
     return select(slots == NOTHING, channel.background[component], found)
 
 
+@operation(lambda pointer, at: RowType(pointer.dtype))
+def load_cube(site: Site, pointer: Any, at: Any) -> Any:
+    """From one leaf."""
+    steps = (LONG(ROWS * x + EDGE * y + z) for x, y, z in itertools.product((0, 1), repeat=3))
+    return site.joined([site.builder.load(site.builder.gep(pointer, [site.builder.add(at, step)])) for step in steps])
+
+
+@jit.helper
+def _is_within(scene: Record, voxel: Triple) -> bool:
+    """Whether a cell's corners are in one leaf, and none of them past a cap."""
+    (x, y, z), first, last = voxel, scene.first, scene.last
+    if scene.capped and not (first[0] <= x < last[0] and first[1] <= y < last[1] and first[2] <= z < last[2]):
+        return False
+    seam = bricks.MARGIN - 1
+    return (x & 7 != seam) & (y & 7 != seam) & (z & 7 != seam)
+
+
 @jit.helper
 def levels_at(job: Record, brick: Brick, voxel: Triple) -> Row:
     """The shape's values, as the look counts them."""
-    slots, voxels = corners_at(job.scene, brick, voxel)
-    return (values_at(job.scene, job.scene.shape, slots, voxels, 0) - job.look.level) * job.look.scale
+    scene, (x, y, z) = job.scene, voxel
+    slot, at = slot_at(brick, voxel), in_leaf(x, y, z)
+    if slot >= 0 and scene.shape.kind == FLOAT32 and _is_within(scene, voxel):
+        values = load_cube(typed(scene.shape.leaves, np.float32), slot * VOXELS + at)
+    else:
+        slots, voxels = corners_at(scene, brick, voxel)
+        values = values_at(scene, scene.shape, slots, voxels, 0)
+    return (values - job.look.level) * job.look.scale
 
 
 @jit.helper

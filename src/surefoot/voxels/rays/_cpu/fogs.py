@@ -12,7 +12,7 @@ from surefoot.voxels.rays import jobs
 from surefoot.voxels.rays._cpu.corners import color_at, cubic_at, cubic_of, levels_at, shares_at, table_at, total
 from surefoot.voxels.rays._cpu.sources import Path
 from surefoot.voxels.rays._cpu.triples import Triple, clamped, moved, three
-from surefoot.voxels.rays._cpu.walking import Cell, past
+from surefoot.voxels.rays._cpu.walking import Brick, Cell, past
 from surefoot.voxels.rays.jobs import Record
 
 # The colour so far, the optical depth, when half of all light was gone, and how much of the next colour shows.
@@ -49,9 +49,9 @@ def _light_at(look: Record, at: Triple) -> float:
 
 
 @jit.helper
-def dimmed(job: Record, path: Path, cell: Cell, tally: Tally) -> Tally:
+def dimmed(job: Record, path: Path, brick: Brick, cell: Cell, tally: Tally) -> Tally:
     """After a ray's stay in a cell. Gauss's rule of two points is exact for the cubic."""
-    look, (color, depth, half, passing), levels = job.look, tally, levels_at(job, cell.brick, cell.voxel)
+    look, (color, depth, half, passing), levels = job.look, tally, levels_at(job, brick, cell.voxel)
     if cell.end == cell.start or (not levels > 0 and not opacity_of(look, 0.0)):
         return tally
     levels = select(levels == levels, clipped(levels, -jobs.VAST, jobs.VAST), 0)
@@ -70,7 +70,7 @@ def dimmed(job: Record, path: Path, cell: Cell, tally: Tally) -> Tally:
             time = cell.start + middle + apart * (late - early) / (late + early)
             own, share = three(look.color), passing * (1 - math.exp(np.float32(-gained)))
             if look.painted:
-                own = color_at(job, cell.brick, cell.voxel, past(path, cell.voxel, time))[0]
+                own = color_at(job, brick, cell.voxel, past(path, cell.voxel, time))[0]
             passing -= share
             light = math.sqrt(_light_at(look, moved(path.origin, path.direction, time))) if look.light else 1.0
             red, green = (

@@ -5,12 +5,14 @@ import math
 import numpy as np
 
 from surefoot.runtime import jit
-from surefoot.voxels._cpu.rows import ALL, Row, absolute, cast
+from surefoot.voxels import cells
+from surefoot.voxels._cpu.rows import ALL
+from surefoot.voxels._cpu.trees import DIRECTIONS, HERE
 from surefoot.voxels._cpu.values import clipped
 from surefoot.voxels.rays import jobs
-from surefoot.voxels.rays._cpu.corners import along, cubic_at, cubic_of, levels_at, total
+from surefoot.voxels.rays._cpu.corners import along, cubic_at, cubic_of, levels_at, shares_at, total
 from surefoot.voxels.rays._cpu.sources import Path
-from surefoot.voxels.rays._cpu.triples import Triple, clamped, dot, integer, unit
+from surefoot.voxels.rays._cpu.triples import Triple, clamped, dot, integer, moved, unit
 from surefoot.voxels.rays._cpu.walking import Brick, Cell, past
 from surefoot.voxels.rays.jobs import Record
 
@@ -26,9 +28,9 @@ def changes(side: int, inside: bool, time: float) -> tuple[int, float]:
 
 
 @jit.helper
-def meets_surface(job: Record, path: Path, cell: Cell, side: int) -> tuple[int, float]:
+def meets_surface(job: Record, path: Path, brick: Brick, cell: Cell, side: int) -> tuple[int, float]:
     """As `changes`, for all of the ray's stay in a cell. Between its turning points the cubic is monotonic."""
-    levels, least = levels_at(job, cell.brick, cell.voxel), job.look.least
+    levels, least = levels_at(job, brick, cell.voxel), job.look.least
     inside = levels >= least
     if inside == 0 or inside == ALL or (levels > -jobs.VAST) != ALL:
         return changes(side, inside == ALL, cell.start)
@@ -55,48 +57,25 @@ def meets_surface(job: Record, path: Path, cell: Cell, side: int) -> tuple[int, 
 
 
 @jit.helper
-def _bump(soft: int, x: Row) -> Row:
-    """A tent, or the quadratic B-spline."""
-    near, nearer = clipped((1.5 if soft else 1.0) - absolute(x), 0, 2), clipped(0.5 - absolute(x), 0, 2)
-    return 0.5 * near * near - 1.5 * nearer * nearer if soft else near
-
-
-@jit.helper
-def _factors(soft: int, own: bool, axis: int, low: float) -> tuple[Row, Row]:
-    """The weights and the slopes of corners, the first of which is `low` from the point."""
-    x = along(axis, low, low + 1)
-    if own:
-        return 1 - absolute(x), along(axis, 1.0, -1.0)
-    ahead, here, behind = _bump(soft, x + 1), _bump(soft, x), _bump(soft, x - 1)
-    return ahead + 2 * here + behind if soft else here, ahead - behind
-
-
-@jit.helper
 def descent_at(job: Record, brick: Brick, voxel: Triple, offset: Triple) -> Triple:
-    """Down the interpolated central differences; or where those are no guide, down the cell's own slope."""
-    soft = integer(job.look.soft)
-    x = y = z = cast(0, np.float32)
-    wide, i, j, k, last = (0.0, 0.0, 0.0), -1 - soft, -1 - soft, -1 - soft, (2 + soft) ** 3
-    for cube in range(last + 1):
-        levels = levels_at(job, brick, voxel if cube == last else (voxel[0] + i, voxel[1] + j, voxel[2] + k))
-        if cube == last:
-            wide, levels, i, j, k = (
-                unit((total(x), total(y), total(z))),
-                clipped(levels, -jobs.VAST, jobs.VAST),
-                0,
-                0,
-                0,
-            )
-            x = y = z = cast(0, np.float32)
-        a, b = _factors(soft, cube == last, 0, i - offset[0]), _factors(soft, cube == last, 1, j - offset[1])
-        c = _factors(soft, cube == last, 2, k - offset[2])
-        x, y, z = x + levels * a[1] * b[0] * c[0], y + levels * a[0] * b[1] * c[0], z + levels * a[0] * b[0] * c[1]
-        k += 2
-        if k > 1 + soft:
-            j, k = j + 2, -1 - soft
-        if j > 1 + soft:
-            i, j = i + 2, -1 - soft
-    own = unit((total(x), total(y), total(z)))
+    """Down the differences of the trilinear values; or where those are no guide, down the cell's own slope."""
+    soft, wide, own = job.look.soft != 0, (0.0, 0.0, 0.0), (0.0, 0.0, 0.0)
+    for direction in range(DIRECTIONS):
+        if not soft and not jobs.STRAIGHT >> direction & 1:
+            continue
+        i, j, k = cells.DIRECTIONS[direction, 0], cells.DIRECTIONS[direction, 1], cells.DIRECTIONS[direction, 2]
+        x, y, z = moved(offset, (float(i), float(j), float(k)), jobs.SOFT_SPREAD if soft else 1.0)
+        a, b, c = integer(np.floor(x)) * i * i, integer(np.floor(y)) * j * j, integer(np.floor(z)) * k * k
+        levels = levels_at(job, brick, (voxel[0] + a, voxel[1] + b, voxel[2] + c))
+        if direction == HERE:
+            row = clipped(levels, -jobs.VAST, jobs.VAST)
+            u, v, w = along(0, 1 - x, x), along(1, 1 - y, y), along(2, 1 - z, z)
+            down = along(0, 1.0, -1.0) * v * w, u * along(1, 1.0, -1.0) * w, u * v * along(2, 1.0, -1.0)
+            own = unit((total(row * down[0]), total(row * down[1]), total(row * down[2])))
+        else:
+            level = total(levels * shares_at((x - a, y - b, z - c))) * (4 >> i * i + j * j + k * k - 1)
+            wide = moved(wide, (float(i), float(j), float(k)), -level)
+    wide = unit(wide)
     return wide if dot(wide, own) > 0 or not dot(own, own) else own
 
 

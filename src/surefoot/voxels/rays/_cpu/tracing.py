@@ -6,7 +6,7 @@ import numpy as np
 
 from surefoot.runtime import jit
 from surefoot.voxels._cpu.memory import typed
-from surefoot.voxels.rays._cpu import fogs, solids, walking
+from surefoot.voxels.rays._cpu import fogs, marking, solids, walking
 from surefoot.voxels.rays._cpu.corners import color_at, in_leaf, is_active
 from surefoot.voxels.rays._cpu.solids import INSIDE, NEVER, OUTSIDE, UNKNOWN
 from surefoot.voxels.rays._cpu.sources import NO_FACE, PLANE, Path, path_of
@@ -79,33 +79,48 @@ def _store_normal(job: Record, at: int, side: int, normal: Triple, outward: Trip
 def surfaces(start: int, stop: int, job: Record) -> None:
     for at in range(start, stop):
         path = path_of(job, at, integer(0))
-        cell, side, time = walking.before(path), _first_side(job, path), NEVER
-        while time == NEVER and walking.goes_on(path, cell):
-            cell = walking.after(job.scene, path, cell)
-            if cell.brick.slots:
-                side, time = solids.meets_surface(job, path, cell, side)
-            elif side == UNKNOWN:
-                side = OUTSIDE
+        brick, side, time = walking.before(path), _first_side(job, path), NEVER
+        cell = brick.box
+        while time == NEVER and walking.goes_on(path, brick):
+            brick = walking.next_brick(job.scene, path, brick)
+            if marking.is_clear(job.scene, brick, side):
+                side = OUTSIDE if side == UNKNOWN else side
+                continue
+            wide = walking.is_flat(brick)
+            cell, marked = walking.first_cell(path, brick, wide), job.scene.marks != 0 and not wide and side == OUTSIDE
+            while True:
+                if not marked or marking.is_marked(job.scene, brick, cell.voxel):
+                    side, time = solids.meets_surface(job, path, brick, cell, side)
+                if time != NEVER or walking.is_last(brick, cell):
+                    break
+                cell = walking.next_cell(path, brick, wide, cell)
         time, cap = _ending(job, at, path, cell, side, time)
         if time != NEVER and job.found.normals:
             (voxel, past), outward = _spot(path, cell, time), times(path.direction, 1.0 if side == INSIDE else -1.0)
-            normal = (
-                solids.descent_at(job, cell.brick, voxel, past) if cap == NO_FACE else _across(job.scene, cap, outward)
-            )
+            normal = solids.descent_at(job, brick, voxel, past) if cap == NO_FACE else _across(job.scene, cap, outward)
             _store_normal(job, at, side, normal, outward)
-            _store(job.found.colors, at, color_at(job, cell.brick, voxel, past)[0])
+            _store(job.found.colors, at, color_at(job, brick, voxel, past)[0])
 
 
 @jit.kernel
 def blocks(start: int, stop: int, job: Record) -> None:
     for at in range(start, stop):
         path = path_of(job, at, integer(0))
-        cell, side, time = walking.before(path), _first_side(job, path), NEVER
-        while time == NEVER and walking.goes_on(path, cell):
-            cell = walking.after(job.scene, path, cell)
-            (x, y, z), brick = cell.voxel, cell.brick
-            active = brick.slots != 0 and is_active(job.scene, walking.slot_at(brick, cell.voxel), in_leaf(x, y, z))
-            side, time = solids.changes(side, active, cell.start)
+        brick, side, time = walking.before(path), _first_side(job, path), NEVER
+        cell = brick.box
+        while time == NEVER and walking.goes_on(path, brick):
+            brick = walking.next_brick(job.scene, path, brick)
+            if not brick.number:
+                side = OUTSIDE if side == UNKNOWN else side
+                continue
+            wide = walking.is_flat(brick)
+            cell = walking.first_cell(path, brick, wide)
+            while True:
+                (x, y, z), slot = cell.voxel, walking.slot_at(brick, cell.voxel)
+                side, time = solids.changes(side, is_active(job.scene, slot, in_leaf(x, y, z)), cell.start)
+                if time != NEVER or walking.is_last(brick, cell):
+                    break
+                cell = walking.next_cell(path, brick, wide, cell)
         time, cap = _ending(job, at, path, cell, side, time)
         if time != NEVER and job.found.normals:
             ((x, y, z), past), outward = _spot(path, cell, time), times(path.direction, 1.0 if side == INSIDE else -1.0)
@@ -114,18 +129,25 @@ def blocks(start: int, stop: int, job: Record) -> None:
             if side == INSIDE and cap == NO_FACE:  # The block is the one that the ray has just left.
                 x, y, z = x - int(normal[0]), y - int(normal[1]), z - int(normal[2])
             shade = solids.seam_shade(job.look, past, cell.entry) if cap == NO_FACE else 1.0
-            _store(job.found.colors, at, times(color_at(job, cell.brick, (x, y, z), NONE)[0], shade))
+            _store(job.found.colors, at, times(color_at(job, brick, (x, y, z), NONE)[0], shade))
 
 
 @jit.kernel
 def fog(start: int, stop: int, job: Record) -> None:
     for at in range(start, stop):
         path = path_of(job, at, integer(0))
-        cell, tally = walking.before(path), (NONE, 0.0, math.inf, 1.0)
-        while tally[1] <= job.look.deepest and walking.goes_on(path, cell):
-            cell = walking.after(job.scene, path, cell)
-            if cell.brick.slots:
-                tally = fogs.dimmed(job, path, cell, tally)
+        brick, tally = walking.before(path), (NONE, 0.0, math.inf, 1.0)
+        while tally[1] <= job.look.deepest and walking.goes_on(path, brick):
+            brick = walking.next_brick(job.scene, path, brick)
+            if not brick.number and not job.scene.visits_empty:
+                continue
+            wide = walking.is_flat(brick) and not job.scene.by_voxel
+            cell = walking.first_cell(path, brick, wide)
+            while True:
+                tally = fogs.dimmed(job, path, brick, cell, tally)
+                if tally[1] > job.look.deepest or walking.is_last(brick, cell):
+                    break
+                cell = walking.next_cell(path, brick, wide, cell)
         color, depth, half, _ = tally
         if job.look.endless:
             beyond = path.limit - max(path.length, 0.0) * path.pace
@@ -143,7 +165,7 @@ def sections(start: int, stop: int, job: Record) -> None:
     for at in range(start, stop):
         path, known = path_of(job, at, integer(1)), False
         if path.length >= 0 and job.scene.visits_empty:
-            cell = walking.after(job.scene, path, walking.before(path))
-            color, known = color_at(job, cell.brick, cell.voxel, walking.past(path, cell.voxel, 0.0))
+            brick = walking.next_brick(job.scene, path, walking.before(path))
+            color, known = color_at(job, brick, brick.box.voxel, walking.past(path, brick.box.voxel, 0.0))
             _store(job.found.colors, at, color)
         _report(job.found, at, integer(known), path.skipped * path.pace if known else math.inf, 1.0 - known)

@@ -1,9 +1,10 @@
-"""Traces and paints one piece on a GPU. `_cpu` offers the same names. Neither allocates."""
+"""Traces and paints one piece on a GPU. `_cpu` offers the same names. None allocates."""
 
 from pathlib import Path
 
 import numpy as np
 
+from surefoot.runtime.arrays import Array
 from surefoot.runtime.cuda import WARP, CudaCall
 from surefoot.runtime.kernels import packed
 from surefoot.voxels._gpu import arguments
@@ -17,7 +18,17 @@ _CONSTANTS = {name: value for name, value in vars(jobs).items() if name.isupper(
 _CONSTANTS |= {"BLOCK": BLOCK, "STRIP": STRIP, "MARGIN": bricks.MARGIN, **Aim.__members__, **Seek.__members__}
 
 TRACE = arguments.kernel(Path(__file__).with_name("trace.cu"), "trace", *Seek.__members__, **_CONSTANTS)
+SIGN, MARK = (
+    arguments.kernel(Path(__file__).with_name("mark.cu"), name, **_CONSTANTS) for name in ("sign_leaves", "mark_bricks")
+)
 PAINT = arguments.kernel(Path(__file__).with_name("paint.cu"), "paint", **_CONSTANTS)
+
+
+def mark(call: CudaCall, job: Record, signs: Array, marks: Array, marked: Array) -> None:
+    """Fills a scene's `marks` and `marked`. `signs` is scratch, like the masks of its leaves."""
+    rows = arguments.ROWS * len(signs)
+    call.launch(SIGN, rows, packed(job["scene"]["shape"]), packed(job["look"]), signs, np.int64(rows))
+    call.launch(MARK, marks.size, packed(job), signs, marks, marked, np.int32(len(marks)))
 
 
 def trace(call: CudaCall, seek: Seek, job: Record, rays: int) -> None:

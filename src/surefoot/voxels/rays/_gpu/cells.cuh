@@ -44,7 +44,15 @@ __device__ inline void load_as(const Channel& channel, const void* harmless, con
 
 __device__ inline void load(const Scene& scene, const Channel& channel, const Corners& corners, int components,
                             int component, float (&values)[8]) {
-  if (channel.kind == FLOAT32) load_as<FLOAT32>(channel, scene.nodes, corners, components, component, values);
+  Slot all = 0;
+  EACH_CORNER all |= corners.slots[corner];
+  if (channel.kind == FLOAT32 && all >= 0) {
+    const float* leaves = static_cast<const float*>(channel.leaves) + component;
+    EACH_CORNER {
+      const Bits item = Bits(unsigned(corners.slots[corner])) * VOXELS + unsigned(corners.voxels[corner]);
+      values[corner] = __ldg(leaves + item * components);
+    }
+  } else if (channel.kind == FLOAT32) load_as<FLOAT32>(channel, scene.nodes, corners, components, component, values);
   else if (channel.kind == FLOAT16) load_as<FLOAT16>(channel, scene.nodes, corners, 1, 0, values);
   else load_as<INT32>(channel, scene.nodes, corners, 1, 0, values);
 }

@@ -13,6 +13,8 @@ struct Scene {
   const Bits* nodes;  // [nodes, 4]
   const Slot* slots;  // [bricks, 8]
   const Byte *masks, *tile_active;
+  const Bits* marks;  // [bricks, x], with bit 8 y + z
+  const Byte* marked;
   Channel shape, paint;
   double to_tree[3][3], offset[3], low[3], high[3], plane[4];
   float to_world[3][3], plane_normal[3];
@@ -52,7 +54,8 @@ struct Window {
   const int* bricks;
   int* wanted;
   Tally* pauses;
-  int count, resumes;
+  int* wishes;
+  int count, places, resumes;
 };
 
 struct Job {
@@ -84,7 +87,8 @@ template <class T>
 __device__ inline bool normalize(T (&vector)[3]) {
   const T size = fabs(vector[0]) + fabs(vector[1]) + fabs(vector[2]);
   if (!(size > 0 && size < infinity())) return false;
-  EACH_AXIS vector[axis] /= size;
+  const T shrink = size < T(1 / VAST) ? T(VAST) : size > T(VAST) ? T(1 / VAST) : 1, inverse = 1 / (size * shrink);
+  EACH_AXIS vector[axis] = vector[axis] * shrink * inverse;
   const T factor = 1 / sqrt(dot(vector, vector));
   EACH_AXIS vector[axis] *= factor;
   return true;

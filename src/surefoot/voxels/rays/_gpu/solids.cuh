@@ -21,13 +21,13 @@ __device__ inline bool meets_surface(const Job& job, const Brick& brick, Walker&
   }
   if (low >= least || high < least || low == -VAST) return changes(side, low >= least);
 
-  const float factor = 1 / max(max(high, -low), 1 / VAST), length = end - walker.time;
+  const float factor = __fdividef(1, max(max(high, -low), 1 / VAST)), length = end - walker.time;
   EACH_CORNER levels[corner] *= factor;
   const Cubic cubic = cubic_of(levels, walker);
   if (changes(side, cubic.terms[0] >= least)) return true;
   const float a = 3 * cubic.terms[3], b = cubic.terms[2], c = cubic.terms[1];
   const float q = -b - copysignf(sqrtf(max(b * b - a * c, 0.f)), b);
-  const float one = clamped(q / a, 0.f, length), other = clamped(c / q, 0.f, length);
+  const float one = clamped(__fdividef(q, a), 0.f, length), other = clamped(__fdividef(c, q), 0.f, length);
   float before = 0, after = min(one, other);
   if ((cubic.at(after) >= least) == side) before = after, after = max(one, other);
   if ((cubic.at(after) >= least) == side) before = after, after = length;
@@ -38,7 +38,7 @@ __device__ inline bool meets_surface(const Job& job, const Brick& brick, Walker&
     else after = middle;
   }
   const float first = cubic.at(before);
-  walker.time += before + (after - before) * clamped(first / (first - cubic.at(after)), 0.f, 1.f);
+  walker.time += before + (after - before) * clamped(__fdividef(first, first - cubic.at(after)), 0.f, 1.f);
   return true;
 }
 
@@ -47,48 +47,40 @@ __device__ inline bool meets_block(const Scene& scene, const Brick& brick, const
   return changes(side, is_active(scene, brick.slot_at(walker.voxel), voxel));
 }
 
-// A tent, or the quadratic B-spline.
-__device__ inline float bump(bool soft, float x) {
-  const float near = max((soft ? 1.5f : 1) - fabsf(x), 0.f), nearer = max(.5f - fabsf(x), 0.f);
-  return soft ? .5f * near * near - 1.5f * nearer * nearer : near;
-}
-
-// Down the central differences, interpolated as `gradient` does, or smoothed further. Where those are no guide, beside
-// NaN or between close surfaces, it is the cell's own slope.
+// Down the central differences of the trilinear values, which is against `gradient`; or down Sobel's, if soft.
+// Where those are no guide, beside NaN or between close surfaces, it is the cell's own slope.
 __device__ inline void descent_at(const Job& job, const Brick& brick, const int (&voxel)[3], const float (&past)[3],
                                   float (&descent)[3]) {
   const bool soft = job.look.soft;
-  const int cubes = soft ? 3 : 2;
-  float levels[8], own[3] = {};
+  float own[3] = {};
   EACH_AXIS descent[axis] = 0;
 #pragma unroll 1
-  for (int cube = 0; cube <= cubes * cubes * cubes; cube++) {
-    const bool last = cube == cubes * cubes * cubes;  // the cell itself
-    const int place[] = {cube / (cubes * cubes), cube / cubes % cubes, cube % cubes};
+  for (unsigned todo = soft ? (1 << DIRECTIONS) - 1 : STRAIGHT; todo; todo &= todo - 1) {
+    const int direction = __ffs(todo) - 1, way[] = {direction / 9 - 1, direction / 3 % 3 - 1, direction % 3 - 1};
     int first[3];
-    float weights[3][2], slopes[3][2];
+    float t[3], levels[8];
     EACH_AXIS {
-      first[axis] = voxel[axis] + (last ? 0 : 2 * place[axis] + 1 - cubes);
-#pragma unroll
-      for (int side = 0; side < 2; side++) {
-        const float x = first[axis] + side - voxel[axis] - past[axis];
-        const float ahead = bump(soft, x + 1), behind = bump(soft, x - 1);
-        weights[axis][side] = soft && !last ? ahead + 2 * bump(soft, x) + behind : bump(false, x);
-        slopes[axis][side] = last ? 1 - 2 * side : ahead - behind;
-      }
+      const float there = past[axis] + way[axis] * (soft ? SOFT_SPREAD : 1);
+      const int whole = soft && way[axis] ? __float2int_rd(there) : way[axis];
+      first[axis] = voxel[axis] + whole, t[axis] = there - whole;
     }
     levels_at(job, brick, first, levels);
-    float sums[3] = {};
-    EACH_CORNER {
-      const int x = corner >> 2, y = corner >> 1 & 1, z = corner & 1;
-      const float level = last ? clamped(levels[corner], -VAST, VAST) : levels[corner];
-      sums[0] += level * slopes[0][x] * weights[1][y] * weights[2][z];
-      sums[1] += level * weights[0][x] * slopes[1][y] * weights[2][z];
-      sums[2] += level * weights[0][x] * weights[1][y] * slopes[2][z];
-    }
-    EACH_AXIS {
-      if (last) own[axis] = sums[axis];
-      else descent[axis] += sums[axis];
+    if (direction == HERE) {
+      EACH_CORNER {
+        EACH_AXIS {
+          const int side = corner >> (2 - axis) & 1;
+          float across[] = {t[0], t[1], t[2]};
+          across[axis] = side;
+          own[axis] += (1 - 2 * side) * share_of(corner, across) * clamped(levels[corner], -VAST, VAST);
+        }
+      }
+    } else {
+      EACH_AXIS {
+#pragma unroll
+        for (int low = 0; low < 4 >> axis; low++) levels[low] += t[axis] * (levels[low + (4 >> axis)] - levels[low]);
+      }
+      const float weight = 4 >> (way[0] * way[0] + way[1] * way[1] + way[2] * way[2] - 1);
+      EACH_AXIS descent[axis] -= weight * way[axis] * levels[0];
     }
   }
   const bool sloped = normalize(own);

@@ -4,8 +4,6 @@
 #include "voxels/rays/_gpu/fog.cuh"
 #include "voxels/rays/_gpu/solids.cuh"
 
-enum Outcome { MISSED, STOPPED, LEFT_SOLID, PAUSED };
-
 // The row of the scene's slots that a brick has, or -1.
 __device__ inline int row_of(const Window& window, int brick) {
   if (!window.wanted) return brick;
@@ -15,10 +13,16 @@ __device__ inline int row_of(const Window& window, int brick) {
   return window.count && window.bricks[at] == brick ? at : -1;
 }
 
-// Leaves `brick` and `inner` where the ray ended. One that resumes walks again past the bricks that it has crossed.
+// A wish that another overwrites is only put off.
+__device__ inline void wish(const Window& window, int brick, bool ahead) {
+  window.wishes[ahead * window.places + brick % window.places] = 1 + brick;
+}
+
+// Says whether the ray stopped before its end, and leaves `brick` and `inner` there. One that must wait for a brick
+// first walks on, to ask for more. One that resumes walks again past the bricks that it has crossed.
 template <int Seek>
-__device__ inline Outcome follow(const Job& job, const Path& path, Tally& tally, Brick& brick, Walker& inner,
-                                 int& wanted) {
+__device__ inline bool follow(const Job& job, const Path& path, Tally& tally, Brick& brick, Walker& inner,
+                              int& wanted) {
   const Scene& scene = job.scene;
   Walker outer;
   outer.start(path, 0);
@@ -28,44 +32,54 @@ __device__ inline Outcome follow(const Job& job, const Path& path, Tally& tally,
     outer.voxel[axis] = outer.anchor[axis];
   }
   const float pace = float(path.pace);
-  float left = float(path.length), end = 0;
+  float left = float(path.length), end = -1;
   double along = 0;
   int met = 0, next = NO_FACE, number = 0;
-  for (bool first = true;;) {
-    do {
-      if (!first) {
-        if (end >= left) return tally.side == INSIDE ? LEFT_SOLID : MISSED;
-        outer.time = end;
+  bool goes_on = true, stops = false;
+  while (goes_on && !stops) {
+    for (bool skips = true; skips && goes_on;) {
+      if (end >= 0) {
+        goes_on = end < left, outer.time = end;
         if (end > FAR) along += end, left = float(path.length - along), outer.start(path, along);
         outer.move(next);
-        if (unsigned(outer.voxel[0] | outer.voxel[1] | outer.voxel[2]) >> (scene.top + 2)) return MISSED;
+        goes_on &= !(unsigned(outer.voxel[0] | outer.voxel[1] | outer.voxel[2]) >> (scene.top + 2));
       }
-      first = false;
-      int bits;
-      number = brick_at(scene, outer.voxel, bits);
-      EACH_AXIS outer.low[axis] = outer.voxel[axis] >> bits << bits, outer.high[axis] = outer.low[axis] + (1 << bits);
-      end = max(min(outer.exit(next), left), outer.time);
-      // A long step stops short by more than its rounding.
-      if (end - outer.time > FAR) end = outer.time + .99f * (end - outer.time), next = NO_FACE;
-      if (!number && !scene.visits_empty && tally.side == UNKNOWN) tally.side = OUTSIDE;
-    } while (!(number || scene.visits_empty) || met++ < tally.bricks);
-
-    const int row = row_of(job.window, number);
-    if (row < 0) return wanted = number, PAUSED;
-    brick = brick_of(scene, row, outer);
-    enter(brick, outer, inner);
-    float gained = 0, half = -1;
-    const bool stops = cross(scene, brick, inner, end - outer.time, [&](float until) {
-      if constexpr (Seek == SURFACE) return meets_surface(job, brick, inner, until, tally.side);
-      else if constexpr (Seek == BLOCKS) return meets_block(scene, brick, inner, tally.side);
-      else if constexpr (Seek == FOG) return dims(job, brick, inner, until, pace, tally, gained, half);
-      else return true;
-    });
-    tally.bricks = met, tally.depth += gained;
-    if (Seek == FOG ? half >= 0 : stops)
-      tally.distance = (path.skipped + along + outer.time + (Seek == FOG ? half : inner.time)) * path.pace;
-    if (stops) return STOPPED;
+      if (goes_on) {
+        int bits;
+        number = brick_at(scene, outer.voxel, bits);
+        EACH_AXIS outer.low[axis] = outer.voxel[axis] >> bits << bits, outer.high[axis] = outer.low[axis] + (1 << bits);
+        end = max(min(outer.exit(next), left), outer.time);
+        // A long step stops short by more than its rounding.
+        if (end - outer.time > FAR) end = outer.time + .99f * (end - outer.time), next = NO_FACE;
+        const bool clear = !number ? !scene.visits_empty
+                                   : Seek == SURFACE && scene.marks && tally.side != INSIDE && !scene.marked[number];
+        if (clear && tally.side == UNKNOWN && wanted == DONE) tally.side = OUTSIDE;
+        skips = clear || met++ < tally.bricks;
+      }
+    }
+    const int row = goes_on && wanted == DONE ? row_of(job.window, number) : -1;
+    if (row >= 0) {
+      brick = brick_of(scene, row, outer);
+      enter(brick, outer, inner);
+      const bool marked = Seek == SURFACE && scene.marks && !brick.flat && tally.side == OUTSIDE;
+      const Bits* marks = marked ? scene.marks + EDGE * Offset(number) : nullptr;
+      float gained = 0, half = -1;
+      stops = cross(scene, brick, marks, inner, end - outer.time, [&](float until) {
+        if constexpr (Seek == SURFACE) return meets_surface(job, brick, inner, until, tally.side);
+        else if constexpr (Seek == BLOCKS) return meets_block(scene, brick, inner, tally.side);
+        else if constexpr (Seek == FOG) return dims(job, brick, inner, until, pace, tally, gained, half);
+        else return true;
+      });
+      tally.bricks = met, tally.depth += gained;
+      if (Seek == FOG ? half >= 0 : stops)
+        tally.distance = (path.skipped + along + outer.time + (Seek == FOG ? half : inner.time)) * path.pace;
+    } else if (goes_on) {
+      wish(job.window, number, wanted != DONE);
+      if (wanted == DONE) wanted = number;
+      goes_on = met - tally.bricks <= AHEAD;
+    }
   }
+  return stops;
 }
 
 // The normal and the colour where a ray met a solid or a section. `cap` is the face that closes it there, if any.
@@ -112,7 +126,10 @@ __global__ void __launch_bounds__(BLOCK, 10) trace(Job job, int rays) {
   if (thread_index() >= rays) return;
   const Window& window = job.window;
   const Offset at = ray_for(job.source, int(thread_index()));
-  if (window.resumes && (window.wanted[at] == DONE || row_of(window, window.wanted[at]) < 0)) return;
+  if (window.resumes) {
+    if (window.wanted[at] == DONE) return;
+    if (row_of(window, window.wanted[at]) < 0) return wish(window, window.wanted[at], false);
+  }
 
   const Ray ray = ray_of(job, at);
   Tally tally = {infinity(), {}, 0, UNKNOWN, 0};
@@ -127,15 +144,15 @@ __global__ void __launch_bounds__(BLOCK, 10) trace(Job job, int rays) {
     if (window.resumes) tally = window.pauses[at];
     Brick brick;
     Walker inner;
-    const Outcome outcome = follow<Seek>(job, path, tally, brick, inner, wanted);
+    const bool stops = follow<Seek>(job, path, tally, brick, inner, wanted);
     beyond -= path.length * path.pace;
-    if (outcome == PAUSED) {
+    if (wanted != DONE) {
       window.pauses[at] = tally;
     } else if (Seek != FOG) {
-      int cap = outcome == STOPPED && closed && inner.face == NO_FACE && inner.time == 0 ? path.entry : NO_FACE;
-      if (outcome == LEFT_SOLID && is_cap(job.scene, path.exit)) cap = path.exit;
-      if (outcome == LEFT_SOLID) tally.distance = (path.skipped + path.length) * path.pace;
-      hit = (outcome == STOPPED || cap != NO_FACE) && describe<Seek>(job, brick, inner, cap, tally, normal);
+      int cap = stops && closed && inner.face == NO_FACE && inner.time == 0 ? path.entry : NO_FACE;
+      if (!stops && tally.side == INSIDE && is_cap(job.scene, path.exit))
+        cap = path.exit, tally.distance = (path.skipped + path.length) * path.pace;
+      hit = (stops || cap != NO_FACE) && describe<Seek>(job, brick, inner, cap, tally, normal);
     }
   }
   if (window.wanted) window.wanted[at] = wanted;

@@ -147,35 +147,48 @@ __device__ inline void enter(const Brick& brick, const Walker& outer, Walker& in
   }
 }
 
-// Sets the walker's box to its cell, which reaches as far as the values stay the same along each axis.
-__device__ inline void find_cell(const Scene& scene, const Brick& brick, Walker& inner) {
+// Sets the walker's box to its cell. A `wide` one reaches as far as the values stay the same along each axis.
+__device__ inline void find_cell(const Brick& brick, bool wide, Walker& inner) {
   const int seam = brick.side - 1;
-  const bool within = inner.voxel[0] != seam && inner.voxel[1] != seam && inner.voxel[2] != seam;
-  const bool constant = scene.by_voxel ? within && brick.slot_at(inner.voxel) == NOTHING
-                                       : brick.flat || (within && brick.slot_at(inner.voxel) < 0);
   EACH_AXIS {
     const int at = inner.voxel[axis];
-    const bool wide = constant && at != seam;
-    inner.low[axis] = !wide ? at : at < seam ? MARGIN : brick.side;
-    inner.high[axis] = !wide ? at + 1 : at < seam ? seam : brick.side + MARGIN;
+    inner.low[axis] = !wide || at == seam ? at : at < seam ? MARGIN : brick.side;
+    inner.high[axis] = !wide || at == seam ? at + 1 : at < seam ? seam : brick.side + MARGIN;
   }
 }
 
-// Calls `visit(end)` for each cell until it gives true, and says whether it did.
-template <class Visit>
-__device__ inline bool cross(const Scene& scene, const Brick& brick, Walker& inner, float length, Visit visit) {
-  while (true) {
-    find_cell(scene, brick, inner);
-    int next;
-    const float end = min(inner.exit(next), length);
-    if (visit(end)) return true;
-    inner.time = end;
-    bool last = end >= length;
-    EACH_AXIS {
-      const bool rim = inner.direction[axis] > 0 ? inner.high[axis] == MARGIN + brick.side : inner.low[axis] == MARGIN;
-      last |= axis == next && rim;
-    }
-    if (last) return false;
-    inner.move(next);
+// To the next cell, unless the ray or the brick ends first.
+__device__ inline bool step(const Brick& brick, Walker& inner, float end, int next, float length) {
+  inner.time = end;
+  bool last = end >= length;
+  EACH_AXIS {
+    const bool rim = inner.direction[axis] > 0 ? inner.high[axis] == MARGIN + brick.side : inner.low[axis] == MARGIN;
+    last |= axis == next && rim;
   }
+  if (!last) inner.move(next);
+  return !last;
+}
+
+// Calls `visit(end)` for each cell until it gives true, and says whether it did. Cells that `marks` leave out are
+// passed in a loop of their own, so that a warp's threads make their visits together.
+template <class Visit>
+__device__ inline bool cross(const Scene& scene, const Brick& brick, const Bits* marks, Walker& inner, float length,
+                             Visit visit) {
+  bool goes_on = true, stops = false;
+  while (goes_on && !stops) {
+    int next;
+    const int(&at)[3] = inner.voxel;
+    while (marks && goes_on && !(__ldg(marks + at[0] - MARGIN) >> (EDGE * (at[1] - MARGIN) + at[2] - MARGIN) & 1)) {
+      find_cell(brick, false, inner);
+      const float end = min(inner.exit(next), length);
+      goes_on = step(brick, inner, end, next, length);
+    }
+    if (goes_on) {
+      find_cell(brick, brick.flat && !scene.by_voxel, inner);
+      const float end = min(inner.exit(next), length);
+      stops = visit(end);
+      if (!stops) goes_on = step(brick, inner, end, next, length);
+    }
+  }
+  return stops;
 }

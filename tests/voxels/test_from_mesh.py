@@ -71,7 +71,8 @@ def test_rays_through_edges_and_corners(device):
 def test_needles(device):
     """Beyond a needle's tip, its sides are closer together than float32 tells."""
     tip = [[-900, 0, 0], [0, 0, 0], [-900, 1e-4, 0], [-900, 0, 1e-4]]
-    grid = level_set((np.array(tip), np.array([[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])), half_width=1.5)
+    with pytest.warns(UserWarning, match="no voxel is inside"):
+        grid = level_set((np.array(tip), np.array([[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]])), half_width=1.5)
     np.testing.assert_allclose(grid.sample([[1, 0, 0], [-5, 1, 1]]), [1, 2**0.5], atol=2 * ACCURACY)
 
 
@@ -170,10 +171,87 @@ def test_parts_that_touch_leave_no_gap(device):
     assert grid.active_count == 10 * 12 * 12 + 10 * 7 * 7
 
 
-def test_buried_faces_leave_no_trace(device):
-    grid = level_set(together(box((0.5,) * 3, (14.5, 12.5, 12.5)), box((8.5, 0.5, 0.5), (24.5, 12.5, 12.5))))
+@pytest.mark.parametrize("start", [8.5, 14.3, 14.5, 14.53], ids=["overlap", "slight", "touch", "hairline"])
+@pytest.mark.parametrize("sense", [1, -1], ids=["", "mirrored"])
+def test_buried_faces_leave_no_trace(device, start, sense):
+    mesh = together(box((0.5,) * 3, (14.5, 12.5, 12.5)), box((start, 1.5, 1.5), (24.5, 11.5, 11.5)))
+    grid = voxels.from_mesh(*mesh, transform=np.diag([1, sense, 1, 1]))
     along = grid.sample([[x, 6, 6] for x in range(-3, 29)])
     np.testing.assert_allclose(along, np.clip(abs(np.arange(-3, 29) - 12.5) - 12, -3, 3), atol=ACCURACY)
+
+
+def test_faces_buried_on_voxel_centres(device):
+    plate = box((0, 0, 30.2), (9, 9, 30.8))
+    grid = level_set(together(box((0, 0, 0), (10, 12, 12)), box((10, 2, 2), (20, 10, 10)), plate))
+    np.testing.assert_allclose(grid.sample([[10, 6, 6], [5, 5, 30]]), [-3, 0.2], atol=ACCURACY)
+    assert voxels.to_fog(grid).sample([10, 6, 6]) == 1
+
+
+def test_narrow_gap_keeps_its_distances(device):
+    grid = level_set(mesh := together(box((0.5,) * 3, (7.3, 9.5, 9.5)), box((7.8, 0.5, 0.5), (15.5, 9.5, 9.5))))
+    check_distances(grid, mesh, voxels_of(grid))
+
+
+OUTER, INNER = box((0.5,) * 3, (16.5,) * 3), box((4.5,) * 3, (12.5,) * 3)
+ASIDE = box((20.5, 0.5, 0.5), (24.5, 4.5, 4.5))
+ARM, BORE = box((12.5, 4.5, 4.5), (30.5, 12.5, 12.5)), box((20.5, 6.5, 6.5), (24.5, 10.5, 10.5))
+ASSEMBLIES = {
+    "insert": ([OUTER, inverted(INNER), INNER], 16**3),
+    "insert, inside out": ([inverted(OUTER), INNER, inverted(INNER)], 16**3),
+    "one base": ([box((0.5,) * 3, (16.5, 16.5, top)) for top in (4.5, 8.5, 12.5)], 16 * 16 * 12),
+    "mirror image": ([OUTER, (OUTER[0] * (-1, 1, 1) + (33, 0, 0), OUTER[1])], 2 * 16**3),
+    "two-sided beside a pair": (
+        [INNER, (INNER[0] * (1, 1, -1) + (0, 0, 25), INNER[1][:, ::-1]), inverted(ASIDE), ASIDE],
+        2 * 8**3 + 4**3,
+    ),
+    "arm inside out": ([OUTER, inverted(ARM)], 16**3 + 14 * 8**2),
+    "both hollow, one inside out": (
+        [OUTER, inverted(box((2.5,) * 3, (6.5,) * 3)), inverted(ARM), BORE],
+        16**3 + 14 * 8**2 - 2 * 4**3,
+    ),
+}
+
+
+@pytest.mark.parametrize("assembly", ASSEMBLIES)
+def test_assemblies(xp, assembly):
+    parts, count = ASSEMBLIES[assembly]
+    assert level_set(tuple(map(xp.asarray, together(*parts))), kind="solid").active_count == count
+
+
+def test_flipped_faces_with_cracks_between(device):
+    vertices, faces = soup(clean := ball(9, (0.3, 0.2, 0.1)))
+    random = np.random.default_rng(0)
+    flipped = np.where(random.random((len(faces), 1)) < 0.3, faces[:, ::-1], faces)
+    grid = level_set((vertices + random.normal(0, 0.003, vertices.shape), flipped))
+    indices = voxels_of(grid)
+    np.testing.assert_allclose(values_at(grid, indices), values_at(level_set(clean), indices), atol=0.02)
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_holes_are_bridged_in_the_world(device, place):
+    tube = trimesh.creation.cylinder(9, 18, sections=48)
+    mesh = tube.vertices @ TURN.T, np.array(tube.faces)[abs(tube.face_normals[:, 2]) < 0.5]
+    grid = voxels.from_mesh(*mesh, transform=np.column_stack([PLACES[place], (0.1, 0.2, 0.3)]), kind="solid")
+    indices = voxels_of(grid, most=5000)
+    windings = shapes.windings(mesh, grid.transform.to_world(indices))
+    clear = abs(windings - 0.5) > 1e-3
+    assert np.array_equal(values_at(grid, indices)[clear], (windings > 0.5)[clear])
+
+
+@pytest.mark.parametrize("height", [0.5, 5.5])
+def test_inside_ends_at_the_box(device, height):
+    """Over two sheets that face the same way, the winding number is near 1."""
+    square = np.array([[0, 0, 0], [30, 0, 0], [30, 30, 0], [0, 30, 0]]), np.array([[0, 1, 2], [0, 2, 3]])
+    grid = level_set(together(*((np.add(square[0], (0, 0, height + up)), square[1]) for up in (0, 4))))
+    above = grid.sample([[15, 15, height + up] for up in (4.5, 5.5, 6.5, 20.5)])
+    np.testing.assert_allclose(above, [-0.5, 0.5, 1.5, 3], atol=ACCURACY)
+
+
+def test_shell_takes_all_sheared_voxels_that_it_touches(device):
+    mesh = ball(8, subdivisions=1)
+    shell = voxels.from_mesh(*mesh, transform=[[1, 0.8, 0.7, 0], [0, 0.6, 0.4, 0], [0, 0, 0.6, 0]], kind="shell")
+    points = trimesh.sample.sample_surface(trimesh.Trimesh(*mesh), 20_000, seed=0)[0]
+    assert shell.sample(points, method="nearest").all()
 
 
 @pytest.mark.parametrize("turn", [np.eye(3), np.diag([1, -1, -1]), TURN], ids=["up", "down", "aside"])
@@ -192,10 +270,11 @@ def test_open_mesh_follows_its_winding_number(device, turn):
 
 def test_sheet_has_distances_and_no_inside(device):
     mesh = np.array([[0, 0, 0.5], [20, 0, 0.5], [0, 20, 0.5]]), np.array([[0, 1, 2]])
-    grid = level_set(mesh)
+    with pytest.warns(UserWarning, match="no voxel is inside.*kind='shell'"):
+        grid, solid = level_set(mesh), level_set(mesh, kind="solid")
     assert grid.to_dense().min() > 0
     np.testing.assert_allclose(grid.sample([[4, 4, 2], [4, 4, -2], [-2, 4, 0]]), [1.5, 2.5, 4.25**0.5], atol=0.1)
-    assert not level_set(mesh, kind="solid").active_count
+    assert not solid.active_count
 
 
 @on_real_devices

@@ -60,7 +60,7 @@ def test_scan_becomes_a_level_set(device):
 
 def test_bad_input():
     grid = ball(3)
-    with pytest.raises(sf.InputError, match="distance is 200"):
+    with pytest.raises(sf.InputError, match="distance is 200, or 400 voxels"):
         voxels.offset(grid, 200)
     with pytest.raises(sf.InputError, match="pick one"):
         voxels.offset(grid.with_channel("heat", 1), 1)

@@ -1,5 +1,6 @@
 """Grids from any input."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +17,7 @@ from surefoot.voxels.commands import guesses, reports
 from surefoot.voxels.commands.jobs import CLOUD, GRID, MESH, STACK, Job, kind_of
 from surefoot.voxels.commands.reports import Tell
 from surefoot.voxels.contours.measuring import area
-from surefoot.voxels.distances.voxelizing import from_mesh
+from surefoot.voxels.distances.voxelizing import NO_INSIDE, from_mesh
 from surefoot.voxels.grid import Grid
 
 _OCCUPIED = 0.5  # the count, or the weight, at a cloud's surface
@@ -97,7 +98,9 @@ def _from_mesh(job: Job, tell: Tell) -> list[Grid]:
     (low, high), kind = measures.box_of(mesh), job.options.get("kind", "level-set").replace("-", "_")
     options = _placement(job, guesses.size_for_mesh(low, high), low) | job.given("half_width", "name")
     tell(("Triangles", f"{len(mesh.faces):,}"))
-    grid = from_mesh(*mesh, kind=kind, **options)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", NO_INSIDE)  # The report says so, in the command's words.
+        grid = from_mesh(*mesh, kind=kind, **options)
     if kind != "shell":
         (holes, _), size = measures.faulty_edges(mesh), measures.measure(mesh)
         if (not holes or size.opening < _SHEET * size.area) and area(grid) > (_ENCLOSING * size.area if holes else 0):

@@ -12,6 +12,7 @@ from surefoot.voxels import cells
 from surefoot.voxels.cells import EDGE, EDGES
 from surefoot.voxels.distances import hierarchies, mending
 from surefoot.voxels.distances.blocks import in_blocks
+from surefoot.voxels.distances.meshes import Mesh, areas
 from surefoot.voxels.distances.tasks import Triangles
 from surefoot.voxels.transforms import Transform
 
@@ -25,6 +26,7 @@ _SAMPLE = 4096  # faces that the estimates are made from
 class Body(NamedTuple):
     groups: Triangles
     rim: HostArray
+    frame: HostArray  # of the rim
     linear: HostArray  # from indices to lengths
     low: HostArray  # the first voxel that can matter,
     high: HostArray  # and the last
@@ -36,16 +38,15 @@ class Body(NamedTuple):
 
 
 def body_of(
-    call: Call, vertices: HostArray, faces: HostArray, where: Transform, reach: float, *, sound: bool
+    call: Call, vertices: HostArray, faces: HostArray, where: Transform, reach: float, *, mend: bool, sort: bool
 ) -> Body | None:
-    """None if no face has three corners. A `sound` mesh is closed, in a good order, and has no spare vertex."""
+    """None if there is no face. Unless it is to be mended, a mesh counts as closed."""
     if not len(faces):
         return None
     points, linear = _indices(call, vertices, where), where.linear / where.voxel_size.max()
-    if not sound:
-        spare = np.ones(len(vertices), bool)
-        spare[faces] = False
-        points[:, spare] = points[:, faces[0, :1]]
+    spare = np.ones(len(vertices), bool)
+    in_blocks(call, len(faces), lambda block: spare.put(faces[block].astype(np.intp), False))
+    points[:, spare] = points[:, faces[0, :1]]
     low, high = points.min(axis=1), points.max(axis=1)
     if not np.isfinite([low, high]).all():
         first = min(np.flatnonzero(~np.isfinite(points).all(axis=0) & np.isin(np.arange(len(vertices)), faces)))
@@ -57,14 +58,15 @@ def body_of(
     level, centre = sum(count > FIRST_LATTICES for count in counts), (low + high) // 2
     bits = min(SPAN_BITS - int((high - low).max() + 2 * EDGE * EDGES[level] + 2).bit_length(), MOST_BITS)
     quanta = _quanta(call, points, centre, bits)
-    mesh = mending.closed(quanta, faces.T) if sound else mending.mended(call, quanta, faces.T, bits)
+    mesh = mending.mended(call, quanta, faces.T, bits) if mend else Mesh(quanta, faces.T)
     if not (count := mesh.faces.shape[1]):
         return None
     sample = mesh.faces[:, :: -(-count // _SAMPLE)]
-    area = count * mending.areas(mesh.vertices, sample).mean() / 4**bits
-    breadth = np.ptp(mesh.vertices[:, sample], axis=1).max(axis=0).mean()
-    groups = hierarchies.groups_of(call, mesh if sound else hierarchies.in_order(call, mesh, breadth))
-    return Body(groups, hierarchies.rim_of(mesh), linear, low, high, centre, bits, level, area, breadth / 2**bits)
+    area = count * areas(mesh.vertices, sample).mean() / 4**bits
+    breadth = np.ptp(mesh.vertices[:, sample], axis=1).max(axis=0).mean() + 1
+    groups = hierarchies.groups_of(call, hierarchies.in_order(call, mesh, breadth) if sort else mesh)
+    rim = hierarchies.rim_of(mesh, frame := hierarchies.rim_frame(linear))
+    return Body(groups, rim, frame, linear, low, high, centre, bits, level, area, breadth / 2**bits)
 
 
 def _indices(call: Call, vertices: HostArray, where: Transform) -> HostArray:

@@ -1,6 +1,7 @@
 """From large cells to leaves. A cell that the band does not reach is a tile or nothing; any other is looked into."""
 
 import itertools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,7 @@ class Shape(NamedTuple):
     band: float
     winds: bool
     scale: float  # from lengths to a level set's values; or 0, for ones in the band and inside
+    finds_buried: bool = False
 
     @property
     def reach(self) -> float:
@@ -41,29 +43,36 @@ class Shape(NamedTuple):
         return np.float32(self.band * self.scale)
 
 
-def descend(call: Call, body: Body | None, shape: Shape) -> tuple[Topology, Channel, bool]:
-    """And whether parts of the mesh overlap."""
+class Made(NamedTuple):
+    topology: Topology
+    channel: Channel
+    found: int = 0  # the bits of Found
+    buried: HostArray = tiles.NO_TILES.keys  # the keys of the leaves in which faces are
+
+
+def descend(call: Call, body: Body | None, shape: Shape) -> Made:
     background, inside = shape.background, [tiles.NO_TILES.keys] * 3
     room = {"": filling.blank(background)}
     if body is None:
         leaves, values = (placement.placed(call, array) for array in (room[""].leaves, room[""].tiles))
-        return placement.new_topology(call, inside[0], tiles.NO_TILES), Channel(leaves, values, background), False
+        return Made(placement.new_topology(call, inside[0], tiles.NO_TILES), Channel(leaves, values, background))
     origins = _covering(body, EDGE * EDGES[body.level])
     for level in range(body.level, -1, -1):
         keys, inside[level] = _classified(call, body, shape, origins, level)
         origins = _lattices_in(body, keys, level) if level else cells.origins_of(keys)
-        fewest = min(body.area / EDGE**2, len(keys) * (int(EDGES[level]) // EDGE) ** 2) / 4 if level else len(keys)
+        fewest = min(body.area / EDGE**2, len(keys) * (int(EDGES[level]) // EDGE) ** 2) if level else len(keys)
         placement.check_leaves(call, room, int(fewest))
 
     leaves, masks = passes.new_leaves(call, len(keys), background), call.new_result((len(keys), EDGE), np.uint64)
     flags = lattices.evaluate(call, _job("making leaves", body, shape, 1), origins, leaves, masks)
-    flat = lattices.is_flat(flags)
+    flat, buried = lattices.is_flat(flags), keys[flags & Found.BURIED != 0]
     inside[0] = cells.distinct(inside[0], keys[flat & (flags & Found.INSIDE != 0)])
     keys, (filled, _) = keys[~flat], tiles.merged(tiles.of_levels(inside, active=not shape.scale), [])
     values = np.full(len(filled.keys), -background if shape.scale else 1, np.float32)
     placed = [placement.placed(call, array) for array in (keys, *filled, values)]
     topology = Topology(placed[0], masks[: len(keys)], *placed[1:4]).remembering(keys, filled)
-    return topology, Channel(leaves[: len(keys)], placed[4], background), bool((flags & Found.OVERLAP).any())
+    channel = Channel(leaves[: len(keys)], placed[4], background)
+    return Made(topology, channel, int(np.bitwise_or.reduce(flags)), buried)
 
 
 def _classified(call: Call, body: Body, shape: Shape, origins: HostArray, level: int) -> tuple[HostArray, HostArray]:
@@ -74,25 +83,28 @@ def _classified(call: Call, body: Body, shape: Shape, origins: HostArray, level:
     firsts, flat = cells.keys_of(origins)[:, None], lattices.is_flat(flags)
     keys = firsts[~flat] + _KEY_STEPS[level]
     near, whole = unpacked(masks[: len(keys)]), firsts[flat & (flags & Found.INSIDE != 0)]
-    return cells.distinct(keys[near]), cells.distinct(
-        keys[~near & (values[: len(keys)] < 0)], whole + _KEY_STEPS[level]
-    )
+    inside = keys[~near & (values[: len(keys)] < 0)]
+    return cells.distinct(keys[near]), cells.distinct(inside, whole + _KEY_STEPS[level])
+
+
+def half_diagonal(linear: HostArray) -> float:
+    return max(math.hypot(*linear @ (1, *signs)) for signs in itertools.product((-1, 1), repeat=2)) / 2
 
 
 def _job(stage: str, body: Body, shape: Shape, step: int) -> Job:
     linear, half = body.linear * step, (1 - 1 / step) / 2 + ROUNDING * (step > 1)
-    sides = np.linalg.norm(linear, axis=0)
+    sides, radius, voxel = np.linalg.norm(linear, axis=0), 2 * half * half_diagonal(linear), 2**body.bits
     scales = sides * np.linalg.svd(linear / sides, compute_uv=False).min()
-    radius = half * max(np.linalg.norm(linear @ (1, *signs)) for signs in itertools.product((-1, 1), repeat=2))
-    search = Search(linear / 2**body.bits / step, scales, shape.reach, half, radius, shape.winds)
-    holed = shape.winds and len(body.rim) > 0
-    if step == 1:
-        # In a level set, a voxel at just the band's width is inactive on either side.
-        band = shape.band - (ROUNDING + 2 / 2**body.bits) * bool(shape.scale)
-        verdict = Verdict(shape.shift, band, shape.scale, float(shape.background), holed * NEAR_HALF, 1 / sides)
-    else:
-        verdict = Verdict(shape.shift, shape.band + radius, 1, 1, holed * 1.0, CAUTION / sides)
-    return Job(stage, body, step, search, verdict)
+    search = Search(body.linear / voxel, scales, shape.reach, half, radius, shape.winds)
+    box = np.array([body.groups.boxes[:, :3].min(axis=0) - voxel, body.groups.boxes[:, 3:].max(axis=0) + voxel])
+    place = box, 1 / np.linalg.norm(np.linalg.inv(search.linear), axis=1), bool(np.linalg.det(linear) < 0)
+    holed = float(len(body.rim) > 0)
+    if step > 1:
+        verdict = Verdict(shape.shift, shape.band + radius, 1, 1, holed, CAUTION / sides, *place)
+    else:  # In a level set, a voxel at just the band's width is inactive on either side.
+        band = shape.band - (ROUNDING + 2 / voxel) * bool(shape.scale)
+        verdict = Verdict(shape.shift, band, shape.scale, float(shape.background), holed * NEAR_HALF, 1 / sides, *place)
+    return Job(stage, body, step, search, verdict, shape.finds_buried and step == 1)
 
 
 def _covering(body: Body, width: int) -> HostArray:

@@ -5,7 +5,7 @@ import numpy as np
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
 from surefoot.voxels.distances.blocks import in_blocks
-from surefoot.voxels.distances.mending import Mesh
+from surefoot.voxels.distances.meshes import Mesh
 from surefoot.voxels.distances.tasks import FAN, FAR, RIM_UNIT, Triangles
 
 RIM_FAN = 4
@@ -68,15 +68,22 @@ def tree_of(groups: Triangles, picked: HostArray) -> Triangles:
     return Triangles(corners, np.concatenate([boxes, above, _joined(above, FAN)]))
 
 
-def rim_of(mesh: Mesh) -> HostArray:
+def rim_frame(linear: HostArray) -> HostArray:
+    """From quanta to lengths with the world's angles, in which rays still run along z. It is lower triangular."""
+    upper = np.linalg.qr(linear[:, ::-1]).R
+    return RIM_UNIT * (upper * np.sign(upper.diagonal())[:, None])[::-1, ::-1]
+
+
+def rim_of(mesh: Mesh, frame: HostArray) -> HostArray:
+    """Moments and distances are in the `frame` of `rim_frame`."""
     if not (count := mesh.rim.shape[1]):
         return np.empty(0, NODE)
     ends = mesh.vertices[:, mesh.rim]
     sums = ends.sum(axis=1)
     order = np.argsort(_morton(sums, sums.min(axis=1), sums.max(axis=1), _KEY_BITS // 3), kind="stable")
     starts, stops = ends[..., order].transpose(1, 2, 0)
-    middles = np.column_stack([(starts + stops) * (RIM_UNIT / 2), np.ones(count)])
-    moments = ((stops - starts) * RIM_UNIT)[:, :2, None] * middles[:, None]
+    middles = np.column_stack([(starts + stops) / 2 @ frame.T, np.ones(count)])
+    moments = ((stops - starts) @ frame.T)[:, :2, None] * middles[:, None]
     boxes = np.concatenate([np.minimum(starts, stops), np.maximum(starts, stops)], axis=1)
     levels = [np.zeros(count, NODE)]
     levels[0]["low"], levels[0]["high"] = starts, stops
@@ -84,8 +91,9 @@ def rim_of(mesh: Mesh) -> HostArray:
         boxes, moments = _joined(boxes, RIM_FAN), np.add.reduceat(moments, np.arange(0, len(boxes), RIM_FAN))
         levels.insert(0, nodes := np.zeros(len(boxes), NODE))
         low, high = nodes["low"], nodes["high"] = boxes[:, :3], boxes[:, 3:]
-        nodes["far"] = (((high - low) * (FAR * RIM_UNIT / 2)) ** 2).sum(axis=1)
-        nodes["moments"] = moments - moments[..., 3:] * np.pad((low + high) * (RIM_UNIT / 2), [(0, 0), (0, 1)])[:, None]
+        nodes["far"] = ((FAR / 2 * (high - low) @ abs(frame.T)) ** 2).sum(axis=1)
+        nodes["moments"] = moments
+        nodes["moments"][..., :3] = moments[..., :3] - moments[..., 3:] * ((low + high) / 2 @ frame.T)[:, None]
     spans = np.repeat(RIM_FAN ** np.arange(len(levels))[::-1], [len(level) for level in levels])  # in edges
     firsts = np.concatenate([np.arange(len(level)) for level in levels]) * spans
     order = np.argsort(firsts, kind="stable")

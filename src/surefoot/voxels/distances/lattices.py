@@ -17,7 +17,7 @@ from surefoot.voxels.distances.bodies import Body
 from surefoot.voxels.distances.hierarchies import GROUP_BYTES, NODE
 from surefoot.voxels.distances.tasks import FAN, Found, Lattices, Search, Tally, Triangles, Verdict
 
-LATTICE_BYTES = 8 * VOXELS + 17  # its tally, its first point, its flags and its place
+LATTICE_BYTES = 17  # beside its tally: its first point, its flags and its place
 RESULT_BYTES = 4 * VOXELS + VOXELS // 8
 MOST_OPENED = 4096  # nodes of a rim for one row, as far as the length of a launch goes
 RIM_DEPTH = 16
@@ -30,6 +30,7 @@ class Job(NamedTuple):
     step: int  # voxels from point to point
     search: Search
     verdict: Verdict
+    finds_buried: bool
 
 
 def is_flat(flags: HostArray) -> HostArray:
@@ -42,7 +43,8 @@ def evaluate(call: Call, job: Job, origins: HostArray, values: Array, masks: Arr
     """The flags of the lattices whose first voxels these are. Those that are not flat fill `values` and `masks`."""
     kernels, body, flags = placement.backend(call, __package__), job.body, np.empty(len(origins), np.uint8)
     firsts = ((2 * (origins - body.centre) + job.step - 1) << body.bits - 1).astype(np.int32)
-    lattice_bytes = LATTICE_BYTES + (0 if spans.is_local(call, values) else RESULT_BYTES)
+    types = (np.uint32, np.int32, np.uint32)[: 2 + job.finds_buried]
+    lattice_bytes = 4 * VOXELS * len(types) + LATTICE_BYTES + (0 if spans.is_local(call, values) else RESULT_BYTES)
     mesh_bytes = max(len(body.groups.corners) * GROUP_BYTES, body.rim.nbytes)
 
     def needs(box: Box) -> int:
@@ -52,15 +54,15 @@ def evaluate(call: Call, job: Job, origins: HostArray, values: Array, masks: Arr
     def compute(box: Box, done: int) -> Piece:
         lattices = Lattices(call.read(firsts[box]), body.bits + job.step.bit_length() - 1)
         shape = len(lattices.firsts), VOXELS
-        tally = Tally(*(placement.backend(call).zeros(call, shape, dtype) for dtype in (np.uint32, np.int32)))
+        tally = Tally(*(placement.backend(call).zeros(call, shape, dtype) for dtype in types))
         with call.quietly():
             _tally_triangles(call, kernels, job, firsts[box], lattices, tally)
             _tally_rim(call, kernels, job, lattices, tally)
-        kernels.survey(call, tally, job.verdict, found := call.empty(shape[:1], np.uint8))
+        kernels.survey(call, lattices, tally, job.verdict, found := call.empty(shape[:1], np.uint8))
         flags[box] = call.fetch(found)
         kept = np.flatnonzero(~is_flat(flags[box])).astype(np.int32)
         parts = [spans.destination(call, result[done : done + len(kept)]) for result in (values, masks)]
-        kernels.finish(call, tally, job.verdict, call.read(kept), *(part for part, _ in parts))
+        kernels.finish(call, lattices, tally, job.verdict, call.read(kept), *(part for part, _ in parts))
         return Piece([write for _, writes in parts for write in writes], done + len(kept))
 
     work = Pass(job.stage, flags.shape, needs, compute, 4 * VOXELS, in_order=True, state=0, largest=kernels.LARGEST)
@@ -89,10 +91,10 @@ def _tally_triangles(call: Call, kernels: Any, job: Job, firsts: HostArray, latt
 
 
 def _tally_rim(call: Call, kernels: Any, job: Job, lattices: Lattices, tally: Tally) -> None:
-    nodes = job.body.rim if job.search.winds else job.body.rim[:0]
+    nodes = job.body.rim
 
     def compute(span: slice, state: None) -> Piece:
-        kernels.tally_rim(call, call.read(hierarchies.rim_part(nodes, span)), lattices, tally)
+        kernels.tally_rim(call, call.read(hierarchies.rim_part(nodes, span)), job.body.frame, lattices, tally)
         return Piece()
 
     steps = 1 + EDGE**2 * len(lattices.firsts) * MOST_OPENED // max(len(nodes), MOST_OPENED)

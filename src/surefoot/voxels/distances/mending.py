@@ -1,10 +1,4 @@
-"""Makes a mesh fit for winding numbers: no face twice, neighbours that agree on the outside, and a known rim.
-
-Vertices, edges and faces are known by 64-bit hashes, so a sound mesh is recognised with one sort. A collision would
-open one small hole, which winding numbers bridge.
-"""
-
-from typing import NamedTuple
+"""Makes a mesh fit for winding numbers: without repeated parts or fine cracks, oriented, and with a known rim."""
 
 import numpy as np
 
@@ -12,126 +6,86 @@ from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
 from surefoot.voxels.cells import positions
 from surefoot.voxels.distances.blocks import in_blocks
-from surefoot.voxels.tiles import runs
+from surefoot.voxels.distances.meshes import NEXT, Mesh, edge_terms, linked, names_of, parts_of, volumes
+from surefoot.voxels.distances.orienting import oriented
 
-WELD_BITS = 8  # In a mesh with cracks, vertices that round to the same 256th of a voxel are one.
-
-_NEXT = [1, 2, 0]
-_SIEVE = 2**20  # entries, by which most edges are known not to be on the rim
-
-
-class Mesh(NamedTuple):
-    vertices: HostArray  # int32 (3, count), in quanta
-    faces: HostArray  # (3, count)
-    rim: HostArray  # (2, count): the vertices that the edges with no partner run from, and to
-
-
-def closed(vertices: HostArray, faces: HostArray) -> Mesh:
-    return Mesh(vertices, faces, np.empty((2, 0), np.int64))
+# Vertices of the rim are one if they are within both of these: of a voxel, and of their shortest edges on the rim.
+WELD_VOXELS, WELD_EDGES = 1 / 16, 1 / 4
+WELD_NEIGHBOURS = 8
 
 
 def mended(call: Call, vertices: HostArray, faces: HostArray, bits: int) -> Mesh:
     """A voxel is 2**`bits` quanta."""
-    names = _names(call, vertices)
-    keys, whole = _survey(call, names, faces)
-    if not whole:
-        names = _names(call, vertices + (1 << bits - WELD_BITS - 1) >> bits - WELD_BITS)
-        vertices, (keys, whole) = _welded(vertices, names), _survey(call, names, faces)
-    if not keys.all():
-        faces, keys = faces[:, keys != 0], keys[keys != 0]
-    keys.sort()
-    if not (keys[1:] == keys[:-1]).any():
-        return closed(vertices, faces) if whole else _oriented(call, vertices, names, faces)
-    choices = (_oriented(call, vertices, names, some) for some in _without_repeats(faces, names[faces]))
-    return min(choices, key=lambda mesh: mesh.rim.size)
+    names = names_of(call, vertices)
+    mesh = _tidied(call, vertices, names, faces)
+    if not mesh.rim.size or (welded := _welded(mesh, names, WELD_VOXELS * 2**bits)) is None:
+        return mesh
+    return _tidied(call, welded, names_of(call, welded), faces)
 
 
-def _names(call: Call, vertices: HostArray) -> HostArray:
-    """The factors are SplitMix64's."""
-    names = np.zeros(vertices.shape[1], np.uint64)
-
-    def work(block: slice) -> None:
-        own = names[block]
-        for coordinates in vertices[:, block]:
-            own += coordinates.view(np.uint32)
-            for factor in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
-                own *= np.uint64(factor)
-                own ^= own >> np.uint64(29)
-
-    in_blocks(call, len(names), work)
-    return names
-
-
-def _survey(call: Call, names: HostArray, faces: HostArray) -> tuple[HostArray, bool]:
-    """Each face's key, which is 0 unless it has three corners; and whether every edge has a partner that runs back."""
-    keys = np.empty(faces.shape[1], np.uint64)
+def _tidied(call: Call, vertices: HostArray, names: HostArray, faces: HostArray) -> Mesh:
+    keys = np.empty(faces.shape[1], np.uint64)  # 0 for a face without three corners
 
     def work(block: slice) -> int:
         a, b, c = corners = names.take(faces[:, block])
         keys[block] = (a + b + c) * ((a != b) & (b != c) & (c != a))
-        i, j, k = corners >> np.uint64(32)
-        return int((a * (k - j) + b * (i - k) + c * (j - i)).sum())  # Partners' terms cancel.
+        return int(edge_terms(corners).sum())
 
-    return keys, not sum(in_blocks(call, len(keys), work)) % 2**64
-
-
-def _welded(vertices: HostArray, names: HostArray) -> HostArray:
-    order = np.argsort(names)
-    (starts, lengths), leaders = runs(names[order]), np.empty_like(order)
-    leaders[order] = np.repeat(np.minimum.reduceat(order, starts), lengths)
-    return vertices.take(leaders, axis=1)
-
-
-def _without_repeats(faces: HostArray, corners: HostArray) -> list[HostArray]:
-    """A face that is there with both sides is one of a two-sided skin, or lies between two parts: so try both ways."""
-    _, firsts, same, counts = np.unique(corners.sum(axis=0), True, True, True)
-    rising = np.bincount(same, (corners < corners[_NEXT]).sum(axis=0) == 2)
-    single = firsts[(rising == 0) | (rising == counts)]
-    return [faces[:, np.sort(picked)] for picked in ([firsts, single] if 0 < len(single) < len(firsts) else [firsts])]
-
-
-def _oriented(call: Call, vertices: HostArray, names: HostArray, faces: HostArray) -> Mesh:
-    """With faces turned where their neighbours' edges run the same way as theirs."""
-    edges = np.empty((faces.shape[1], 3), np.uint64)  # The last bit tells the direction.
-
-    def work(block: slice) -> None:
-        corners = names.take(faces[:, block])
-        edges[block] = (corners + corners[_NEXT] << np.uint64(1) | (corners < corners[_NEXT])).T
-
-    in_blocks(call, len(edges), work)
-    keys = np.sort(edges, axis=None)
+    closed = not sum(in_blocks(call, len(keys), work)) % 2**64
+    if not keys.all():
+        faces, keys = faces[:, keys != 0], keys[keys != 0]
+    keys.sort()
     if (keys[1:] == keys[:-1]).any():
-        faces = np.where(_to_turn(vertices, faces, edges.ravel()), faces[::-1], faces)
-        in_blocks(call, len(edges), work)
-        keys = np.sort(edges, axis=None)
-    meets = keys[1:] ^ keys[:-1] == 1
-    paired = np.append(meets, False) | np.append(False, meets)
-    single, counts = np.unique(keys[~paired], return_counts=True)  # Where edges repeat, more of these may cancel.
-    left = counts - np.append(counts, 0)[positions(single, single ^ np.uint64(1))]
-    single, left = single[left > 0], left[left > 0]
-    maybe = np.zeros(_SIEVE, bool)
-    maybe[single % _SIEVE] = True
-    found = np.flatnonzero(maybe.take(edges.view(np.int64) & _SIEVE - 1))
-    numbers, firsts = np.unique(positions(single, edges.ravel()[found]), return_index=True)
-    owners, sides = np.divmod(np.repeat(found[firsts[numbers >= 0]], left), 3)
-    return Mesh(vertices, faces, faces[np.stack([sides, (sides + 1) % 3]), owners])
+        return _without_repeats(call, vertices, names, faces)
+    return Mesh(vertices, faces) if closed else oriented(call, vertices, names, faces)
 
 
-def _to_turn(vertices: HostArray, faces: HostArray, edges: HostArray) -> HostArray:
-    """The faces that disagree with most of their sheet's area. In the graph, each face has a node for either side."""
-    from scipy.sparse import coo_array, csgraph
+def _without_repeats(call: Call, vertices: HostArray, names: HostArray, faces: HostArray) -> Mesh:
+    """What a repeated face means depends on the connected part that it is in.
 
-    order, count = np.argsort(edges), faces.shape[1]
-    starts, lengths = runs(edges[order] >> np.uint64(1))
-    first, second = order[starts[lengths == 2]], order[starts[lengths == 2] + 1]
-    left, right, clashes = first // 3, second // 3, edges[first] == edges[second]
-    links = np.append(left, left + count), np.append(right + count * clashes, right + count * ~clashes)
-    graph = coo_array((np.ones(len(links[0]), bool), links), shape=(2 * count, 2 * count))
-    sides, labels = csgraph.connected_components(graph, directed=False)
-    votes, (front, back) = np.bincount(labels[:count], areas(vertices, faces), sides), labels.reshape(2, count)
-    return (votes[front] < votes[back]) | ((votes[front] == votes[back]) & (front > back))
+    In a closed part, solids touch or overlap there, so all copies count, unless the whole part is repeated. A part that
+    cancels is two-sided. In an open one, a face counts once; if it has both sides, then maybe not at all.
+    """
+    corners = names[faces]
+    _, firsts, same, copies = np.unique(corners.sum(axis=0), True, True, True)
+    net = np.bincount(same, 2 * (corners < corners[NEXT]).sum(axis=0) - 3).astype(np.int64)
+    order = np.argsort(firsts)
+    faces, corners, copies, net = faces[:, firsts[order]], corners[:, firsts[order]], copies[order], net[order]
+    net *= 2 * (corners < corners[NEXT]).sum(axis=0) - 3  # now of copies that face as the first does
+
+    distinct, numbers = np.unique(corners.ravel(), return_inverse=True)
+    parts = parts_of(len(distinct), numbers.reshape(3, -1))
+    gaps, common = np.zeros(len(distinct), np.uint64), np.zeros(len(distinct), np.int64)
+    np.add.at(gaps, parts, edge_terms(corners) * net.view(np.uint64))
+    np.gcd.at(common, parts, net)
+    torn, two_sided = gaps[parts] != 0, common[parts] == 0
+
+    counts = np.where(torn | two_sided, 0, abs(net) // np.maximum(common[parts], 1))
+    sure = np.repeat(np.where(net < 0, faces[::-1], faces), counts, axis=1)
+    skins = oriented(call, vertices, names, faces[:, two_sided]).faces
+    if sense := volumes(vertices, np.hstack([sure, faces[:, torn]])).sum():  # Among one-sided parts, a skin is solid.
+        sizes = np.bincount(parts[two_sided], volumes(vertices, skins))
+        skins = np.where(sense * sizes[parts[two_sided]] < 0, skins[::-1], skins)
+    choices = [torn, torn & (abs(net) == copies)] if (torn & (abs(net) < copies)).any() else [torn]
+    meshes = (oriented(call, vertices, names, np.hstack([sure, skins, faces[:, picked]])) for picked in choices)
+    return min(meshes, key=lambda mesh: mesh.rim.size)
 
 
-def areas(vertices: HostArray, faces: HostArray) -> HostArray:
-    a, b, c = (vertices[:, corner].astype(np.float64) for corner in faces)
-    return np.linalg.norm(np.cross(b - a, c - a, axis=0), axis=0) / 2
+def _welded(mesh: Mesh, names: HostArray, most: float) -> HostArray | None:
+    """The vertices, with the two sides of fine cracks made one; or None if there is no such crack."""
+    from scipy.spatial import KDTree
+
+    known, firsts, ends = np.unique(names[mesh.rim.ravel()], return_index=True, return_inverse=True)
+    points = mesh.vertices[:, mesh.rim.ravel()[firsts]].T
+    starts, stops = points[ends.reshape(2, -1)]
+    reach = np.full(len(points), most)
+    np.minimum.at(reach, ends, np.tile(WELD_EDGES * np.linalg.norm(stops - starts, axis=1), 2))
+    distances, others = KDTree(points).query(points, range(2, WELD_NEIGHBOURS + 2), distance_upper_bound=most)
+    near = distances <= np.minimum(reach[:, None], np.append(reach, 0)[others])
+    if not near.any():
+        return None
+    labels = linked(len(points), np.nonzero(near)[0], others[near])
+    leaders, at = np.unique(labels, return_index=True)[1][labels], positions(known, names)
+    welded = mesh.vertices.copy()
+    welded[:, at >= 0] = points[leaders[at[at >= 0]]].T
+    return welded

@@ -1,10 +1,12 @@
 """Surfaces moved outwards or inwards."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from surefoot.runtime import arrays, checks
+from surefoot.runtime.errors import InputError
 from surefoot.voxels.contours.meshing import to_mesh
 from surefoot.voxels.distances import bodies, descent
 from surefoot.voxels.distances.descent import Shape
@@ -40,12 +42,17 @@ def offset(grid: Grid, distance: float, *, iso: float | None = None) -> Grid:
     1.5
     """
     background, side = float(np.max(check_grid("grid", grid).background)), grid.transform.voxel_size.max()
-    distance = checks.number("distance", distance, -MOST_OFFSET * side, MOST_OFFSET * side)
+    distance = checks.number("distance", distance, -math.inf, math.inf)
+    if abs(distance) > MOST_OFFSET * side:
+        raise InputError(
+            f"distance is {distance:g}, or {abs(distance) / side:,.0f} voxels, and the limit is {MOST_OFFSET}: "
+            "give it in the grid's unit, or use larger voxels"
+        )
     keeps_band = grid.kind == "level_set" and 0.999 <= background / side <= 1.001 * MOST_HALF_WIDTH
     shape = Shape(distance / side, background / side if keeps_band else HALF_WIDTH, winds=True, scale=side)
     vertices, faces = map(arrays.to_numpy, to_mesh(grid, iso=iso))
     with working_on(grid, voxels=QUICK_VOXELS) as call:
-        body = bodies.body_of(call, vertices, faces, grid.transform, shape.reach, sound=True)
-        topology, channel, _ = descent.descend(call, body, shape)
+        body = bodies.body_of(call, vertices, faces, grid.transform, shape.reach, mend=False, sort=False)
+        topology, channel, *_ = descent.descend(call, body, shape)
     made = {grid.channel_name(None): channel}
     return replace(grid, topology=topology, channels=made, kind="level_set", threshold=None, extent=None)

@@ -12,12 +12,16 @@ from surefoot.runtime.arrays import Array, HostArray
 
 FAN = 32  # triangles in a group, and children of a box
 TURN_BITS = 22  # of a winding number, after the point. As integers, its terms add up alike in any order.
-FAR = 5  # A cluster of edges that is so many of its radii away counts as one, which errs by some 2e-4 of a turn.
+FAR = 6  # A cluster of edges whose centre is so many of its radii away counts as one, to some 2e-4 of a turn.
 RIM_UNIT = 2.0**-20  # of the floats that describe a rim, per quantum: their products then stay within float32
 PADDING = 1 / 128  # lattice steps around a triangle's box, so that rounding never brings the triangle nearer than it
 LEAST_HEIGHT = 4  # quanta: a triangle that is flatter has no area, and adds no distances
 LEAST_DISTANCE = 1e-7  # A voxel on the surface still has a sign.
 CROSSING_BIAS = 1 / 257  # quanta: faces that coincide then pass a voxel on the same side, whatever the rounding
+
+# A face that a point lies over sets a bit: by its height, in bins of 1 / SIDE_BINS, and 16 more if it is in front.
+SIDE_BINS, LEAST_SIDE = 12, 2.0**-10  # Nearer than that, rounding would tell the side.
+SIDE_SLACK = 0.5  # added to a squared distance within these bins, it covers the next two
 
 
 class Triangles(NamedTuple):
@@ -42,16 +46,18 @@ class Search(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """Both arrays are (count, 512), in an order that suits the device, and start as 0."""
+    """Arrays are (count, 512), in an order that suits the device, and start as 0."""
 
     nearness: Array  # uint32: the complement of the least squared distance's bits, as float32
     turns: Array  # int32: the winding number, with TURN_BITS
+    sides: Array = None  # uint32: the bits of the faces that are about as near as the nearest
 
 
 class Verdict(NamedTuple):
     """From a tally to values. A point is inside where its winding number is further than 0.5 from 0.
 
     Across a hole, the distance to that level is estimated from the number's slope, where it is `within` so much of it.
+    The inside then ends at `box`, which layers that face the same way would bulge out of.
     """
 
     shift: float  # is taken from the signed distance,
@@ -60,6 +66,9 @@ class Verdict(NamedTuple):
     background: float
     within: float  # 0 for a closed mesh
     slopes: HostArray  # from the change along x, y and z in one step, to that in a unit of length
+    box: HostArray  # (2, 3) positions
+    pitches: HostArray  # lengths of a quantum, straight out from the box's sides
+    mirrored: bool  # Indices are, so a winding number has the other sign in the world.
 
 
 class Found(IntEnum):
@@ -68,4 +77,6 @@ class Found(IntEnum):
     BAND = 1
     INSIDE = 2
     OUTSIDE = 4
-    OVERLAP = 8  # inside twice or more
+    BURIED = 8  # inside, though in front of a face that is about as near as any
+    FORWARDS = 16  # wound around in one sense,
+    BACKWARDS = 32  # or in the other

@@ -1,22 +1,32 @@
 """Grids from meshes."""
 
-import math
+import warnings
 from typing import Any
+
+import numpy as np
 
 from surefoot.primitives import inputs
 from surefoot.runtime import arrays, checks
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
-from surefoot.voxels import transforms
-from surefoot.voxels.distances import bodies, descent, offsetting
-from surefoot.voxels.distances.descent import Shape
+from surefoot.voxels import blending, cells, placement, solids, tasks, tiles, transforms
+from surefoot.voxels.distances import bodies, descent, offsetting, senses
+from surefoot.voxels.distances.bodies import Body
+from surefoot.voxels.distances.descent import Made, Shape
 from surefoot.voxels.distances.offsetting import HALF_WIDTH, MOST_HALF_WIDTH
+from surefoot.voxels.distances.tasks import Found
 from surefoot.voxels.grid import Grid, check_name
 from surefoot.voxels.placement import QUICK_VOXELS, working_on
+from surefoot.voxels.tasks import Op
+from surefoot.voxels.transforms import Transform
 
 KINDS = ("level_set", "solid", "shell")
-HALF_DIAGONAL = math.sqrt(3) / 2
+BOTH_SENSES = Found.FORWARDS | Found.BACKWARDS
+NO_INSIDE = (
+    "no voxel is inside the mesh: it is a sheet, or has two sides that cancel, or is thinner than a voxel. "
+    "Use kind='shell' or smaller voxels"
+)
 
 
 def from_mesh(
@@ -33,8 +43,8 @@ def from_mesh(
     """A level set, a solid or a shell of a triangle mesh.
 
     A voxel is inside if the mesh winds around its centre more than half a time, in either sense. So holes are bridged,
-    parts that overlap are joined, and a surface that faces inwards makes a cavity. Repeated, degenerate and flipped
-    faces do no harm.
+    parts that overlap are joined, and a surface that faces inwards within another makes a cavity. Repeated, degenerate
+    and flipped faces do no harm.
 
     Parameters
     ----------
@@ -52,7 +62,7 @@ def from_mesh(
         inside, or those near the surface.
     half_width : float
         How far active voxels lie from the surface, in voxels, by their longest side. By default 3 for a level set;
-        and for a shell √3 / 2, which takes every voxel that the surface touches.
+        and for a shell half the diagonal, which takes every voxel that the surface touches.
     name : str
         Of the grid and its channel. By default "surface" for a level set, and else "density".
 
@@ -65,26 +75,66 @@ def from_mesh(
     [-1.0, 2.0]
     """
     where = transforms.chosen(transform, "voxel_size", voxel_size, origin)
-    shape = _shape(checks.choice("kind", kind, KINDS), half_width, where.voxel_size.max())
+    shape = _shape(checks.choice("kind", kind, KINDS), half_width, where)
     name = name if name is not None else "surface" if shape.scale else "density"
     check_name(name)
     with working_on(others=(vertices, faces), voxels=QUICK_VOXELS) as call:
-        body = bodies.body_of(call, *_checked_mesh(call, vertices, faces), where, shape.reach, sound=False)
-        topology, channel, overlaps = descent.descend(call, body, shape)
+        body = bodies.body_of(
+            call, *_checked_mesh(call, vertices, faces), where, shape.reach, mend=shape.winds, sort=True
+        )
+        made = descent.descend(call, body, shape)
+        if body and not len(body.rim) and made.found & BOTH_SENSES == BOTH_SENSES:
+            made = _with_parts_turned(call, body, where, shape) or made
+    if body and shape.winds and not made.found & Found.INSIDE:
+        warnings.warn(NO_INSIDE, stacklevel=2)
     if not shape.scale:
-        return Grid(topology, {name: channel}, where, name, "fog", threshold=0.5)
-    grid = Grid(topology, {name: channel}, where, name, "level_set")
-    return offsetting.offset(grid, 0) if overlaps else grid  # Buried faces are no part of the surface.
+        return Grid(made.topology, {name: made.channel}, where, name, "fog", threshold=0.5)
+    grid = Grid(made.topology, {name: made.channel}, where, name, "level_set")
+    return _without_buried_faces(grid, made.buried, shape.band) if len(made.buried) else grid
 
 
-def _shape(kind: str, half_width: float | None, side: float) -> Shape:
+def _shape(kind: str, half_width: float | None, where: Transform) -> Shape:
+    side = where.voxel_size.max()
     if kind == "solid":
         if half_width is not None:
             raise InputError(f"half_width is {half_width!r}, but a solid has no band: leave it out")
         return Shape(0, 0, winds=True, scale=0)
-    usual, least = (HALF_DIAGONAL, 0.5) if kind == "shell" else (HALF_WIDTH, 1)
-    band = checks.number("half_width", usual if half_width is None else half_width, least, MOST_HALF_WIDTH)
-    return Shape(0, band, winds=kind != "shell", scale=0 if kind == "shell" else side)
+    usual, least = (descent.half_diagonal(where.linear) / side, 0.5) if kind == "shell" else (HALF_WIDTH, 1)
+    band = usual if half_width is None else checks.number("half_width", half_width, least, MOST_HALF_WIDTH)
+    return Shape(0, band, winds=False, scale=0) if kind == "shell" else Shape(0, band, True, side, finds_buried=True)
+
+
+def _with_parts_turned(call: Call, body: Body, where: Transform, shape: Shape) -> Made | None:
+    vertices, faces, parts = senses.parts_in(call, body, where)
+
+    def made_of(some: HostArray, wanted: Shape) -> Made:
+        return descent.descend(
+            call, bodies.body_of(call, vertices, some, where, wanted.reach, mend=False, sort=False), wanted
+        )
+
+    def level_set(some: HostArray) -> Grid:
+        topology, channel, *_ = made_of(some, Shape(0, 2, True, where.voxel_size.max()))
+        return Grid(topology, {"": channel}, where)
+
+    turned = senses.agreeing(vertices, faces, parts, level_set)
+    return None if turned is None else made_of(turned, shape)
+
+
+def _without_buried_faces(grid: Grid, keys: HostArray, band: float) -> Grid:
+    """Around these leaves, distances are taken again, from the surface that the voxels' signs give.
+
+    Only that part is meshed. The lesser of the two distances counts, so the faces where the part is cut off do not.
+    """
+    (name, channel), linear = next(iter(grid.channels.items())), grid.transform.linear
+    reach = (2 * band + 3) * grid.transform.voxel_size.max() * np.linalg.norm(np.linalg.inv(linear), axis=1)
+    keys, recipes = cells.widened(keys, np.ceil(reach)), {name: blending.unchanged(channel)}
+    with working_on(grid) as call:
+        placement.check_leaves(call, grid.channels, len(keys))
+        no_tiles = tiles.NO_TILES, {name: np.empty(0, np.float32)}
+        part = blending.assemble(call, "finding buried faces", grid, blending.NOWHERE, recipes, keys, *no_tiles)
+    again, background = offsetting.offset(part, 0), channel.background
+    rule = tasks.everywhere(Op.MINIMUM, tasks.WHERE_EITHER)._replace(limits=(-float(background), float(background)))
+    return solids.blended(grid, again, {name: blending.Recipe(rule, channel, again.channel(), background)})
 
 
 def _checked_mesh(call: Call, vertices: Array, faces: Array) -> tuple[HostArray, HostArray]:

@@ -7,11 +7,11 @@ import numpy as np
 
 from surefoot.runtime import jit
 from surefoot.voxels._cpu.arguments import Three
-from surefoot.voxels._cpu.memory import Pointer
+from surefoot.voxels._cpu.memory import Pointer, load, store, typed
 from surefoot.voxels._cpu.rows import Row, absolute, cast, select
 from surefoot.voxels.cells import EDGE
 from surefoot.voxels.distances._cpu.lattices import greater, lesser, steps
-from surefoot.voxels.distances.tasks import LEAST_HEIGHT, PADDING, Search
+from surefoot.voxels.distances.tasks import LEAST_HEIGHT, LEAST_SIDE, PADDING, SIDE_BINS, Search
 
 # Places in a frame, which is float32. A function takes four; an edge has `across`, `along` and `past`.
 HIGHEST, FIRST_EDGE, EDGE_SIZE = 4, 5, 9
@@ -89,13 +89,19 @@ def _edge(frame: Pointer, edge: int, x: int, y: int) -> tuple[Row, Row]:
 
 
 @jit.helper
-def squared_distances(frame: Pointer, x: int, y: int, nearest: Row, lanes: int) -> Row:
-    """The lesser of the triangle's and `nearest`, which only these `lanes` may lose to it."""
-    height = _change(frame, 0, x, y) + frame[3]
-    lanes &= (absolute(height) < frame[HIGHEST]) & (height * height < nearest)
+def measure(frame: Pointer, x: int, y: int, nearest: Pointer, sides: int, slack: float) -> None:
+    """Let the triangle bring a row nearer; and set its bits at the address `sides`, if there is one."""
+    at = (EDGE * x + y) * EDGE
+    height, before = _change(frame, 0, x, y) + frame[3], load(nearest, at)
+    size = absolute(height)
+    lanes = (size < frame[HIGHEST]) & (height * height - slack < before)
     if not lanes:
-        return nearest
+        return
     (a, past_a), (b, past_b), (c, past_c) = _edge(frame, 0, x, y), _edge(frame, 1, x, y), _edge(frame, 2, x, y)
-    around = lesser(lesser(a * a + past_a, b * b + past_b), c * c + past_c)
-    flat = select(greater(greater(a, b), c) <= 0, lesser(lesser(past_a, past_b), past_c), around)
-    return select(lanes, lesser(height * height + flat, nearest), nearest)
+    around, within = lesser(lesser(a * a + past_a, b * b + past_b), c * c + past_c), greater(greater(a, b), c) <= 0
+    flat = select(within, lesser(lesser(past_a, past_b), past_c), around)
+    store(nearest, at, select(lanes, lesser(height * height + flat, before), before))
+    lanes &= within & (size > LEAST_SIDE) & (size < 15.99 / SIDE_BINS)
+    if sides and lanes:
+        bins, words = cast(select(lanes, size * SIDE_BINS, 0), np.int32), typed(sides, np.int32)
+        store(words, at, load(words, at) | select(lanes, select(height > 0, cast(1 << 16, np.int32), 1) << bins, 0))

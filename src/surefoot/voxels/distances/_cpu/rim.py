@@ -8,13 +8,15 @@ from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
 from surefoot.voxels._cpu import arguments
-from surefoot.voxels._cpu.arguments import address
+from surefoot.voxels._cpu.arguments import Three, address, three
 from surefoot.voxels._cpu.memory import Pointer, load, store, typed
-from surefoot.voxels._cpu.rows import Row, absolute, cast, lane_numbers, rint, select, sqrt
+from surefoot.voxels._cpu.rows import Row, absolute, cast, rint, select, sqrt
 from surefoot.voxels.cells import EDGE
-from surefoot.voxels.distances._cpu.lattices import LEAST_LATTICES, gap, greater, lesser, passing
+from surefoot.voxels.distances._cpu.lattices import LEAST_LATTICES, greater, lesser, passing, steps
 from surefoot.voxels.distances.hierarchies import NODE
-from surefoot.voxels.distances.tasks import RIM_UNIT, TURN_BITS, Lattices, Tally
+from surefoot.voxels.distances.tasks import TURN_BITS, Lattices, Tally
+
+Frame = tuple[Three, ...]
 
 NODE_BYTES = NODE.itemsize
 AFTER, FAR, MOMENTS = 6, 7, 8  # places in a node
@@ -29,25 +31,30 @@ _ATAN = tuple(
 )
 
 
-def tally_rim(call: Call, nodes: HostArray, lattices: Lattices, tally: Tally) -> None:
-    given = address(nodes), len(nodes), address(lattices.firsts), lattices.bits, address(tally.turns)
-    arguments.run(call, _tally, len(lattices.firsts), *given, least=LEAST_LATTICES)
+def tally_rim(call: Call, nodes: HostArray, frame: HostArray, lattices: Lattices, tally: Tally) -> None:
+    given = address(nodes), len(nodes), tuple(map(three, frame)), address(lattices.firsts), lattices.bits
+    arguments.run(call, _tally, len(lattices.firsts), *given, address(tally.turns), least=LEAST_LATTICES)
 
 
 @jit.kernel
-def _tally(start: int, stop: int, scratch: int, nodes: int, count: int, firsts: int, bits: int, turns: int) -> None:
+def _tally(
+    start: int, stop: int, scratch: int, nodes: int, count: int, frame: Frame, firsts: int, bits: int, turns: int
+) -> None:
+    rises = steps() * (frame[2][2] * (1 << bits))
     for row in range(start * EDGE**2, stop * EDGE**2):
         first = typed(firsts + 12 * (row // EDGE**2), np.int32)
         x, y, z = first[0] + (row // EDGE % EDGE << bits), first[1] + (row % EDGE << bits), first[2]
-        heights = cast((lane_numbers() << bits) + z, np.int32)
         sums, at = load(typed(turns, np.int32), row * EDGE), 0
         while at < count:
             node, floats = typed(nodes + NODE_BYTES * at, np.int32), typed(nodes + NODE_BYTES * at, np.float32)
-            apart = gap(node[0], node[3], x) ** 2 + gap(node[1], node[4], y) ** 2 + max(z - node[5], 0) ** 2
+            a = _framed(frame, node[0] - x, node[1] - y, node[2] - z)
+            b = _framed(frame, node[3] - x, node[4] - y, node[5] - z)
+            centre = (a[0] + b[0]) / 2, (a[1] + b[1]) / 2, (a[2] + b[2]) / 2
             if node[AFTER] == at + 1:
-                angles = _of_edge(node, x, y, heights)
-            elif apart * RIM_UNIT**2 > floats[FAR]:
-                angles = _of_cluster(node, floats, x, y, heights)
+                area, side = passing(node[0], node[1], node[3], node[4], x, y)
+                angles = _of_edge(a, b, abs(area) * frame[0][0] * frame[1][1], rises) * side
+            elif _flat(centre) + min(centre[2], 0.0) ** 2 > floats[FAR]:
+                angles = _of_cluster(centre, floats, rises)
             else:
                 at += 1
                 continue
@@ -56,8 +63,13 @@ def _tally(start: int, stop: int, scratch: int, nodes: int, count: int, firsts: 
 
 
 @jit.helper
-def _above(height: int, heights: Row) -> Row:
-    return cast(height - heights, np.float32) * RIM_UNIT
+def _framed(frame: Frame, x: int, y: int, z: int) -> Three:
+    return frame[0][0] * x, frame[1][0] * x + frame[1][1] * y, frame[2][0] * x + frame[2][1] * y + frame[2][2] * z
+
+
+@jit.helper
+def _flat(point: Three) -> float:
+    return point[0] * point[0] + point[1] * point[1]
 
 
 @jit.helper
@@ -67,12 +79,9 @@ def _slant(flat: float, height: Row) -> Row:
 
 
 @jit.helper
-def _of_edge(node: Pointer, x: int, y: int, heights: Row) -> Row:
-    ax, ay = (node[0] - x) * RIM_UNIT, (node[1] - y) * RIM_UNIT
-    bx, by = (node[3] - x) * RIM_UNIT, (node[4] - y) * RIM_UNIT
-    area, side = passing(node[0], node[1], node[3], node[4], x, y)
-    slants = _slant(ax * ax + ay * ay, _above(node[2], heights)) * _slant(bx * bx + by * by, _above(node[5], heights))
-    return _angle(cast(abs(area) * RIM_UNIT**2, np.float32), slants + (ax * bx + ay * by)) * side
+def _of_edge(a: Three, b: Three, area: float, rises: Row) -> Row:
+    slants = _slant(_flat(a), a[2] - rises) * _slant(_flat(b), b[2] - rises)
+    return _angle(cast(area, np.float32), slants + (a[0] * b[0] + a[1] * b[1]))
 
 
 @jit.helper
@@ -88,9 +97,8 @@ def _angle(y: Row, x: Row) -> Row:
 
 
 @jit.helper
-def _of_cluster(node: Pointer, floats: Pointer, x: int, y: int, heights: Row) -> Row:
-    rx, ry = ((node[0] + node[3]) / 2 - x) * RIM_UNIT, ((node[1] + node[4]) / 2 - y) * RIM_UNIT
-    rz, flat = _above((node[2] + node[5]) // 2, heights), rx * rx + ry * ry
+def _of_cluster(centre: Three, floats: Pointer, rises: Row) -> Row:
+    rx, ry, rz, flat = centre[0], centre[1], centre[2] - rises, _flat(centre)
     even = _turning(floats, rx, ry, 3) + floats[MOMENTS + 4] - floats[MOMENTS + 1]
     out = rx * _turning(floats, rx, ry, 0) + ry * _turning(floats, rx, ry, 1)
     squared, slant = rz * rz + flat, _slant(flat, rz)

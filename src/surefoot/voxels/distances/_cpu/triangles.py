@@ -12,9 +12,21 @@ from surefoot.voxels._cpu.arguments import address, three
 from surefoot.voxels._cpu.memory import Pointer, load, store, typed
 from surefoot.voxels._cpu.rows import cast, select, view
 from surefoot.voxels.cells import EDGE, VOXELS
-from surefoot.voxels.distances._cpu.frames import make_frame, squared_distances
+from surefoot.voxels.distances._cpu.frames import make_frame, measure
 from surefoot.voxels.distances._cpu.lattices import LEAST_LATTICES, gap, greater, lesser, passing, steps
-from surefoot.voxels.distances.tasks import CROSSING_BIAS, FAN, PADDING, TURN_BITS, Lattices, Search, Tally, Triangles
+from surefoot.voxels.distances.tasks import (
+    CROSSING_BIAS,
+    FAN,
+    PADDING,
+    SIDE_SLACK,
+    TURN_BITS,
+    Lattices,
+    Search,
+    Tally,
+    Triangles,
+)
+
+MIDDLE = (EDGE - 1) / 2
 
 Box = tuple[int, int, int, int, int, int]  # in quanta from the lattice's first point: low x, y and z, then high
 
@@ -25,11 +37,12 @@ class _Walk(NamedTuple):
     bits: int
     nearest: Pointer  # [512] squared distances
     turns: Pointer  # [512]
+    sides: int  # an address, or 0
     frame: Pointer
 
 
 def tally_triangles(call: Call, triangles: Triangles, lattices: Lattices, search: Search, tally: Tally) -> None:
-    plain = Search(tuple(map(three, search.linear)), three(search.scales), *three(search[2:5]), search.winds)  # type: ignore[arg-type]
+    plain = Search._make([tuple(map(three, search.linear)), three(search.scales), *three(search[2:5]), search.winds])
     given = *map(address, (*triangles, lattices.firsts, *tally)), len(triangles.corners), lattices.bits, plain
     arguments.run(call, _tally, len(lattices.firsts), *given, least=LEAST_LATTICES)
 
@@ -44,6 +57,7 @@ def _tally(
     firsts: int,
     nearness: int,
     turns: int,
+    sides: int,
     groups: int,
     bits: int,
     search: Search,
@@ -53,9 +67,12 @@ def _tally(
     for lattice in range(start, stop):
         own, first = typed(nearness + 4 * VOXELS * lattice, np.uint32), typed(firsts + 12 * lattice, np.int32)
         crossings, frame = typed(turns + 4 * VOXELS * lattice, np.int32), typed(scratch + 4 * VOXELS, np.float32)
-        walk = _Walk(search, (first[0] + 0, first[1] + 0, first[2] + 0), bits, nearest, crossings, frame)
+        own_sides = sides + 4 * VOXELS * lattice if sides else 0
+        walk = _Walk(search, (first[0] + 0, first[1] + 0, first[2] + 0), bits, nearest, crossings, own_sides, frame)
         for at in range(0, VOXELS, EDGE):
             store(nearest, at, lesser(view(load(own, at) ^ 0xFFFFFFFF, np.float32), limit))
+        if search.reach > EDGE:  # Far from a surface, only a good start lets most of it be skipped.
+            _take(walk, corners + 36 * FAN * _closest_group(walk, boxes, groups), False, True)
         for top in range(-(-middles // FAN)):
             if not _matters(walk, _box(walk, boxes, groups + middles + top)):
                 continue
@@ -80,7 +97,20 @@ def _box(walk: _Walk, boxes: int, number: int) -> Box:
 
 @jit.helper
 def _matters(walk: _Walk, box: Box) -> bool:
-    return _is_crossed(walk, box) or _is_near(walk, box)
+    return _is_crossed(walk, box) or (_is_near(walk, box) and _approach(walk, box, 0))
+
+
+@jit.helper
+def _closest_group(walk: _Walk, boxes: int, groups: int) -> int:
+    """To the middle of the lattice."""
+    least, closest = math.inf, 0
+    for middle in range(-(-groups // FAN)):
+        if _apart(walk, _box(walk, boxes, groups + middle), 0.0) < least:
+            for group in range(FAN * middle, min(FAN * middle + FAN, groups)):
+                apart = _apart(walk, _box(walk, boxes, group), 0.0)
+                if apart < least:
+                    least, closest = apart, group
+    return closest
 
 
 @jit.helper
@@ -90,12 +120,18 @@ def _bounds(walk: _Walk, low: int, high: int) -> tuple[float, float]:
 
 
 @jit.helper
-def _is_near(walk: _Walk, box: Box) -> bool:
-    search, squared = walk.search, 0.0
+def _apart(walk: _Walk, box: Box, half: float) -> float:
+    """The squared distance from a cube about the lattice's middle, with `half` so many steps to a side."""
+    squared = 0.0
     for axis in range(3):
         low, high = _bounds(walk, box[axis], box[3 + axis])
-        squared += (search.scales[axis] * gap(low - (EDGE - 1), high, 0.0)) ** 2
-    return squared < (search.reach + search.radius) ** 2
+        squared += (walk.search.scales[axis] * gap(low - half, high + half, MIDDLE)) ** 2
+    return squared
+
+
+@jit.helper
+def _is_near(walk: _Walk, box: Box) -> bool:
+    return _apart(walk, box, MIDDLE) < (walk.search.reach + walk.search.radius) ** 2
 
 
 @jit.helper
@@ -121,12 +157,8 @@ def _take(walk: _Walk, group: int, crossed: bool, near: bool) -> None:
         box = (*low, max(a[0], b[0], c[0]), max(a[1], b[1], c[1]), max(a[2], b[2], c[2]))
         if crossed and _is_crossed(walk, box):
             _cross(walk, box, a, b, c)
-        if (
-            near
-            and _is_near(walk, box)
-            and _approach(walk, box, 0)
-            and make_frame(walk.search, walk.bits, a, b, c, walk.frame)
-        ):
+        matters = near and _is_near(walk, box) and _approach(walk, box, 0)
+        if matters and make_frame(walk.search, walk.bits, a, b, c, walk.frame):
             _approach(walk, box, 1)
 
 
@@ -134,24 +166,19 @@ def _take(walk: _Walk, group: int, crossed: bool, near: bool) -> None:
 def _approach(walk: _Walk, box: Box, framed: int) -> bool:
     """Whether anything in the box can bring a point nearer. If it is that of the `framed` triangle, let it."""
     scales, reach = walk.search.scales, walk.search.reach + walk.search.radius
-    (x0, x1), (y0, y1), (z0, z1) = (
-        _bounds(walk, box[0], box[3]),
-        _bounds(walk, box[1], box[4]),
-        _bounds(walk, box[2], box[5]),
-    )
+    (x0, x1), (y0, y1) = _bounds(walk, box[0], box[3]), _bounds(walk, box[1], box[4])
+    (z0, z1), slack = _bounds(walk, box[2], box[5]), SIDE_SLACK if walk.sides else 0.0
     up = greater(greater(z0 - steps(), steps() - z1), cast(0, np.float32)) * scales[2]
     wide, deep = reach / scales[0], reach / scales[1]
     for x in range(max(math.ceil(x0 - wide), 0), min(math.floor(x1 + wide) + 1, EDGE)):
         aside = scales[0] * gap(x0, x1, x)
-        plane = up * up + aside * aside
+        plane = up * up + (aside * aside - slack)
         for y in range(max(math.ceil(y0 - deep), 0), min(math.floor(y1 + deep) + 1, EDGE)):
-            at = (EDGE * x + y) * EDGE
-            nearest, across = load(walk.nearest, at), scales[1] * gap(y0, y1, y)
-            nearer = plane + across * across < nearest
-            if nearer:
+            across = scales[1] * gap(y0, y1, y)
+            if plane + across * across < load(walk.nearest, (EDGE * x + y) * EDGE):
                 if not framed:
                     return True
-                store(walk.nearest, at, squared_distances(walk.frame, x, y, nearest, nearer))
+                measure(walk.frame, x, y, walk.nearest, walk.sides, slack)
     return False
 
 
@@ -166,9 +193,5 @@ def _cross(walk: _Walk, box: Box, a: Any, b: Any, c: Any) -> None:
             if side and side == second and side == third:
                 height = (float(at_a) * a[2] + float(at_b) * b[2] + float(at_c) * c[2]) / (at_a + at_b + at_c)
                 below = min(max(-(-math.ceil(height + CROSSING_BIAS) >> bits), 0), EDGE)
-                at = (EDGE * x + y) * EDGE
-                store(
-                    walk.turns,
-                    at,
-                    load(walk.turns, at) + select((1 << below) - 1, cast(side << TURN_BITS, np.int32), 0),
-                )
+                at, turn = (EDGE * x + y) * EDGE, cast(side << TURN_BITS, np.int32)
+                store(walk.turns, at, load(walk.turns, at) + select((1 << below) - 1, turn, 0))

@@ -8,56 +8,65 @@ from surefoot.runtime.call import Call
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import address, three
 from surefoot.voxels._cpu.memory import Pointer, load, store, typed
-from surefoot.voxels._cpu.rows import ALL, Row, absolute, cast, one_away, select, sqrt, view
+from surefoot.voxels._cpu.rows import ALL, Row, absolute, cast, lane_numbers, one_away, select, sqrt, view
 from surefoot.voxels.cells import EDGE, VOXELS
 from surefoot.voxels.distances._cpu.lattices import NO_DISTANCE, greater, lesser
-from surefoot.voxels.distances.tasks import LEAST_DISTANCE, TURN_BITS, Found, Tally, Verdict
+from surefoot.voxels.distances.tasks import LEAST_DISTANCE, SIDE_BINS, TURN_BITS, Found, Lattices, Tally, Verdict
 
 PER_UNIT = 2.0**-TURN_BITS
-BAND, INSIDE, OUTSIDE, OVERLAP = map(int, Found)
+BAND, INSIDE, OUTSIDE, BURIED, FORWARDS, BACKWARDS = map(int, Found)
 ENDS = 1 | 1 << EDGE - 1  # lanes
 
 
-def survey(call: Call, tally: Tally, verdict: Verdict, flags: HostArray) -> None:
-    arguments.run(call, _judge, len(flags), *map(address, (*tally, None, flags, None, None)), _plain(verdict))
+def survey(call: Call, lattices: Lattices, tally: Tally, verdict: Verdict, flags: HostArray) -> None:
+    _run(call, lattices, verdict, len(flags), *tally, None, flags, None, None)
 
 
-def finish(call: Call, tally: Tally, verdict: Verdict, picked: HostArray, values: HostArray, masks: HostArray) -> None:
-    arguments.run(call, _judge, len(picked), *map(address, (*tally, picked, None, values, masks)), _plain(verdict))
+def finish(
+    call: Call,
+    lattices: Lattices,
+    tally: Tally,
+    verdict: Verdict,
+    picked: HostArray,
+    values: HostArray,
+    masks: HostArray,
+) -> None:
+    _run(call, lattices, verdict, len(picked), *tally._replace(sides=None), picked, None, values, masks)
 
 
-def _plain(verdict: Verdict) -> Verdict:
-    return Verdict._make([*map(float, verdict[:5]), three(verdict.slopes)])
+def _run(call: Call, lattices: Lattices, verdict: Verdict, count: int, *given: HostArray | None) -> None:
+    place = tuple(map(three, verdict.box)), three(verdict.pitches), verdict.mirrored
+    plain = Verdict._make([*map(float, verdict[:5]), three(verdict.slopes), *place])
+    arguments.run(call, _judge, count, tuple(map(address, (lattices.firsts, *given))), lattices.bits, plain)
 
 
 @jit.kernel
-def _judge(
-    start: int,
-    stop: int,
-    scratch: int,
-    nearness: int,
-    turns: int,
-    picked: int,
-    flags: int,
-    values: int,
-    masks: int,
-    verdict: Verdict,
-) -> None:
+def _judge(start: int, stop: int, scratch: int, addresses: tuple[int, ...], spacing: int, verdict: Verdict) -> None:
+    firsts, nearness, turns, sides, picked, flags, values, masks = addresses
     for place in range(start, stop):
-        first, found = 4 * VOXELS * (typed(picked, np.int32)[place] if picked else place), 0
+        lattice, found = typed(picked, np.int32)[place] if picked else place, 0
+        first = 4 * VOXELS * lattice
         own = typed(turns + first, np.int32)
         for at in range(0, VOXELS, EDGE):
             winding = absolute(cast(load(own, at), np.float32) * PER_UNIT)
             bits = lesser(load(typed(nearness + first, np.uint32), at) ^ 0xFFFFFFFF, cast(NO_DISTANCE, np.uint32))
             distance, apart = sqrt(view(bits, np.float32)), absolute(winding - 0.5)
+            wound, forwards = winding > 0.5, load(own, at) > 0
+            found |= FORWARDS * (wound & forwards != 0) | BACKWARDS * (wound & ~forwards != 0)
+            if sides:
+                words = load(typed(sides + first, np.int32), at)
+                in_front = select(forwards ^ ALL * verdict.mirrored, words >> 16, words)
+                bins = cast(lesser(distance * SIDE_BINS, cast(14, np.float32)), np.int32)
+                found |= BURIED * ((in_front & (4 << bins) - 1 != 0) & wound != 0)
             bridged = apart < verdict.within
             if bridged:
                 distance = select(bridged, lesser(apart / _slope(own, at, verdict), distance), distance)
             distance = greater(distance, cast(LEAST_DISTANCE, np.float32))
-            value = select(winding > 0.5, 0 - distance, distance) - verdict.shift
+            value = select(wound, 0 - distance, distance) - verdict.shift
+            if verdict.within:
+                value = greater(value, _past_box(verdict, typed(firsts + 12 * lattice, np.int32), spacing, at))
             near, inside = absolute(value) < verdict.band, value < 0
             found |= BAND * (near != 0) | INSIDE * (inside != 0) | OUTSIDE * (inside != ALL)
-            found |= OVERLAP * ((winding > 1.5) != 0)
             if flags:
                 continue
             if verdict.scale:
@@ -69,6 +78,15 @@ def _judge(
             store(typed(values, np.float32), place * VOXELS + at, row)
         if flags:
             typed(flags, np.uint8)[place] = found
+
+
+@jit.helper
+def _past_box(verdict: Verdict, first: Pointer, bits: int, at: int) -> Row:
+    (low, high), pitches = verdict.box, verdict.pitches
+    x, y = first[0] + (at // EDGE**2 << bits), first[1] + (at // EDGE % EDGE << bits)
+    z = cast((lane_numbers() << bits) + first[2], np.float64)
+    aside = max(pitches[0] * max(low[0] - x, x - high[0]), pitches[1] * max(low[1] - y, y - high[1]))
+    return cast(greater(greater(low[2] - z, z - high[2]) * pitches[2], cast(aside, np.float64)), np.float32)
 
 
 @jit.helper

@@ -17,7 +17,8 @@ WARPS = 4  # in a block
 WARPS_PER_MULTIPROCESSOR = 64  # Fewer lattices than this each share their triangles among several warps.
 LEAST_SHARE = 4  # groups
 
-_NAMES = "TURN_BITS", "RIM_UNIT", "PADDING", "LEAST_HEIGHT", "LEAST_DISTANCE", "CROSSING_BIAS"
+_NAMES = ["TURN_BITS", "PADDING", "LEAST_HEIGHT", "LEAST_DISTANCE", "CROSSING_BIAS"]
+_NAMES += ["SIDE_BINS", "LEAST_SIDE", "SIDE_SLACK"]
 
 
 def _kernel(file: str, name: str) -> Kernel:
@@ -40,27 +41,29 @@ def tally_triangles(call: CudaCall, triangles: Triangles, lattices: Lattices, se
     call.launch(TALLY_TRIANGLES, WARP * count * shares, mesh, _lattices(lattices), how, *tally, block=WARP * WARPS)
 
 
-def tally_rim(call: CudaCall, nodes: Array, lattices: Lattices, tally: Tally) -> None:
+def tally_rim(call: CudaCall, nodes: Array, frame: HostArray, lattices: Lattices, tally: Tally) -> None:
     """Add what an open mesh's winding number differs from its crossings by."""
-    given = nodes, np.int32(len(nodes)), _lattices(lattices), tally.turns
-    call.launch(TALLY_RIM, arguments.ROWS * len(lattices.firsts), *given)
+    given = nodes, np.int32(len(nodes)), structure(6 * "f", *frame[np.tril_indices(3)]), _lattices(lattices)
+    call.launch(TALLY_RIM, arguments.ROWS * len(lattices.firsts), *given, tally.turns)
 
 
-def survey(call: CudaCall, tally: Tally, verdict: Verdict, flags: Array) -> None:
+def survey(call: CudaCall, lattices: Lattices, tally: Tally, verdict: Verdict, flags: Array) -> None:
     """The uint8 bits of Found for each lattice."""
-    call.launch(JUDGE, WARP * len(flags), *tally, _verdict(verdict), None, np.int32(len(flags)), flags, None, None)
+    _judge(call, lattices, tally, verdict, len(flags), None, flags, None, None)
 
 
-def finish(call: CudaCall, tally: Tally, verdict: Verdict, picked: Array, values: Array, masks: Array) -> None:
+def finish(
+    call: CudaCall, lattices: Lattices, tally: Tally, verdict: Verdict, picked: Array, values: Array, masks: Array
+) -> None:
     """The float32 values and the masks of the lattices with these int32 numbers."""
-    call.launch(
-        JUDGE, WARP * len(picked), *tally, _verdict(verdict), picked, np.int32(len(picked)), None, values, masks
-    )
+    _judge(call, lattices, tally._replace(sides=None), verdict, len(picked), picked, None, values, masks)
+
+
+def _judge(call: CudaCall, lattices: Lattices, tally: Tally, verdict: Verdict, count: int, *given: Array) -> None:
+    floats = *verdict[:5], *verdict.slopes, *verdict.pitches
+    how = structure(11 * "f" + 7 * "i", *floats, *verdict.box.flat, verdict.mirrored)
+    call.launch(JUDGE, WARP * count, _lattices(lattices), *tally, how, np.int32(count), *given)
 
 
 def _lattices(lattices: Lattices) -> HostArray:
     return structure("Qii", lattices.firsts.data.ptr, len(lattices.firsts), lattices.bits)
-
-
-def _verdict(verdict: Verdict) -> HostArray:
-    return structure(8 * "f", *verdict[:5], *verdict.slopes)

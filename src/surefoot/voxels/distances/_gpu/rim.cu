@@ -10,6 +10,15 @@ struct __align__(16) Node {
   int low[3], high[3], after;
   float far;
   float4 moments[2];
+  __device__ int centre(int axis) const { return (low[axis] + high[axis]) / 2; }  // whole, as both are odd
+};
+
+// The lower triangle of hierarchies.rim_frame.
+struct Frame {
+  float xx, yx, yy, zx, zy, zz;
+  __device__ float3 operator()(float x, float y, float z) const {
+    return make_float3(xx * x, yx * x + yy * y, zx * x + zy * y + zz * z);
+  }
 };
 
 constexpr float PER_RADIAN = -(1 << TURN_BITS) / (2 * 3.14159265358979f);
@@ -20,40 +29,43 @@ __device__ inline float slant(float flat, float height) {
   return height > 0 ? flat / (distance + height) : distance - height;
 }
 
-__global__ void tally_rim(const Node* nodes, int count, Lattices lattices, unsigned* turns) {  // [lattices, 512]
+__global__ void tally_rim(const Node* nodes, int count, Frame frame, Lattices lattices,
+                          unsigned* turns) {  // [lattices, 512]
   const Offset lattice = thread_index() / ROWS;
   if (lattice >= lattices.count) return;
   const int row = thread_index() % ROWS, *first = lattices.firsts + 3 * lattice, bits = lattices.bits;
   const int x = first[0] + (row / EDGE << bits), y = first[1] + (row % EDGE << bits), z = first[2];
+  const float rise = frame.zz * (1 << bits);
   unsigned sums[EDGE] = {};
   for (int at = 0; at < count;) {
     const Node node = nodes[at];
-    const float ax = (node.low[0] - x) * RIM_UNIT, ay = (node.low[1] - y) * RIM_UNIT;
-    const float bx = (node.high[0] - x) * RIM_UNIT, by = (node.high[1] - y) * RIM_UNIT;
-    const float dx = gap(ax, bx, 0.f), dy = gap(ay, by, 0.f), dz = max(z - node.high[2], 0) * RIM_UNIT;
     if (node.after == at + 1) {
       const Passing passing(node.low[0], node.low[1], node.high[0], node.high[1], x, y);
-      const float area = fabsf(float(passing.area)) * (RIM_UNIT * RIM_UNIT), dot = ax * bx + ay * by;
+      const float3 a = frame(node.low[0] - x, node.low[1] - y, node.low[2] - z);
+      const float3 b = frame(node.high[0] - x, node.high[1] - y, node.high[2] - z);
+      const float area = fabsf(float(passing.area)) * frame.xx * frame.yy, dot = a.x * b.x + a.y * b.y;
 #pragma unroll
       for (int k = 0; k < EDGE; k++) {
-        const float az = (node.low[2] - z - (k << bits)) * RIM_UNIT, bz = (node.high[2] - z - (k << bits)) * RIM_UNIT;
-        const float angle = atan2f(area, slant(ax * ax + ay * ay, az) * slant(bx * bx + by * by, bz) + dot);
-        sums[k] += __float2int_rn(passing.side * PER_RADIAN * angle);
+        const float from = slant(a.x * a.x + a.y * a.y, a.z - k * rise);
+        const float to = slant(b.x * b.x + b.y * b.y, b.z - k * rise);
+        sums[k] += __float2int_rn(passing.side * PER_RADIAN * atan2f(area, from * to + dot));
       }
-    } else if (dx * dx + dy * dy + dz * dz > node.far) {
-      const float rx = (ax + bx) / 2, ry = (ay + by) / 2, flat = rx * rx + ry * ry;
+    } else {
+      const float3 r = frame(node.centre(0) - x, node.centre(1) - y, node.centre(2) - z);
+      const float flat = r.x * r.x + r.y * r.y, below = min(r.z, 0.f);
+      if (flat + below * below <= node.far) {
+        at++;
+        continue;
+      }
       const float4 mx = node.moments[0], my = node.moments[1];
-      const float even = rx * my.w - ry * mx.w + my.x - mx.y, up = rx * my.z - ry * mx.z;
-      const float out = rx * (rx * my.x - ry * mx.x) + ry * (rx * my.y - ry * mx.y);
+      const float even = r.x * my.w - r.y * mx.w + my.x - mx.y, up = r.x * my.z - r.y * mx.z;
+      const float out = r.x * (r.x * my.x - r.y * mx.x) + r.y * (r.x * my.y - r.y * mx.y);
 #pragma unroll
       for (int k = 0; k < EDGE; k++) {
-        const float rz = (node.low[2] - z + (node.high[2] - node.low[2]) / 2 - (k << bits)) * RIM_UNIT;
+        const float rz = r.z - k * rise;
         const float squared = flat + rz * rz, s = slant(flat, rz), field = 1 / (sqrtf(squared) * s);
         sums[k] += __float2int_rn(PER_RADIAN / 2 * field * (even - field * out + (up * s - out) / squared));
       }
-    } else {
-      at++;
-      continue;
     }
     at = node.after;
   }

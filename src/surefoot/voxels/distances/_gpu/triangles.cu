@@ -45,7 +45,8 @@ struct Vector {
 struct Walker {
   const Mesh& mesh;
   const Search& search;
-  Frame* frames;  // [32], shared
+  Frame* frames;    // [32], shared
+  unsigned* sides;  // [512], or none
   int first[3], bits, share;
   float nearest[2][EDGE];
   unsigned turns[2][EDGE];
@@ -53,6 +54,7 @@ struct Walker {
   __device__ int own_x() const { return lane_index() / 4; }
   __device__ int own_y(int row) const { return lane_index() % 4 * 2 + row; }
   __device__ float limit() const { return (search.reach + search.radius) * (search.reach + search.radius); }
+  __device__ float slack() const { return sides ? SIDE_SLACK : 0; }
 
   __device__ Bounds bounds_of(const Box& box) const {
     const float per_quantum = __int_as_float((127 - bits) << 23);
@@ -100,7 +102,7 @@ struct Walker {
 #pragma unroll
       for (int k = 0; k < EDGE; k++) {
         const float z = search.scales[2] * gap(low[2], high[2], float(k));
-        nearer |= x * x + y * y + z * z < nearest[row][k];
+        nearer |= x * x + y * y - slack() + z * z < nearest[row][k];
       }
     }
     return __any_sync(ALL_LANES, nearer);
@@ -175,7 +177,10 @@ struct Walker {
         }
         const float height = level + k * frame.height.z;
         const float distance = height * height + min(min(squared[0], squared[1]), squared[2]);
-        if (fabsf(height) < frame.highest) nearest[row][k] = min(nearest[row][k], distance);
+        const float size = fabsf(height);
+        if (size < frame.highest) nearest[row][k] = min(nearest[row][k], distance);
+        if (sides && within && size > LEAST_SIDE && size < min(frame.highest, 15.99f / SIDE_BINS))
+          atomicOr(sides + place_of(2 * lane_index() + row, k), (height > 0 ? 1u << 16 : 1u) << int(size * SIDE_BINS));
       }
     }
   }
@@ -237,14 +242,17 @@ struct Walker {
   }
 };
 
-__global__ void __launch_bounds__(WARPS* WARP, 4) tally_triangles(Mesh mesh, Lattices lattices, Search search,
-                                                                  unsigned* nearness,  // [count, 512]
-                                                                  unsigned* turns) {   // [count, 512]
+__global__ void __launch_bounds__(WARPS* WARP, 4)
+    tally_triangles(Mesh mesh, Lattices lattices, Search search,
+                    unsigned* nearness,  // [count, 512]
+                    unsigned* turns,     // [count, 512]
+                    unsigned* sides) {   // [count, 512], or none
   __shared__ Frame frames[WARPS][WARP];
   const Offset warp = thread_index() / WARP, lattice = warp / mesh.shares;
   if (lattice >= lattices.count) return;
   const int* first = lattices.firsts + 3 * lattice;
-  Walker walker{mesh, search, frames[threadIdx.x / WARP], {first[0], first[1], first[2]}, lattices.bits};
+  unsigned* own_sides = sides ? sides + lattice * VOXELS : nullptr;
+  Walker walker{mesh, search, frames[threadIdx.x / WARP], own_sides, {first[0], first[1], first[2]}, lattices.bits};
   walker.share = warp % mesh.shares;
 #pragma unroll
   for (int i = 0; i < 2 * EDGE; i++) walker.nearest[i / EDGE][i % EDGE] = walker.limit();

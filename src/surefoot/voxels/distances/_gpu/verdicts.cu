@@ -4,7 +4,8 @@
 
 // tasks.Verdict describes the members.
 struct Verdict {
-  float shift, band, scale, background, within, slopes[3];
+  float shift, band, scale, background, within, slopes[3], pitches[3];
+  int low[3], high[3], mirrored;
 };
 
 constexpr float PER_UNIT = 1.f / (1 << TURN_BITS);
@@ -16,15 +17,27 @@ __device__ inline float change(const int* turns, int voxel, int stride) {
   return (int(step << (32 - TURN_BITS)) >> (32 - TURN_BITS)) * PER_UNIT / ((to - from) / stride);
 }
 
-__global__ void judge(const unsigned* nearness, const int* turns, Verdict verdict,
-                      const int* picked,  // [count]; or none, for all
-                      int count,
-                      Byte* flags,                // [count]; or none, and instead
-                      float4* values,             // [count, 128]
-                      unsigned short* masks) {    // [count, 32]
+// How far a point is outside the box; negative within it.
+__device__ inline float past_box(const Verdict& verdict, const Lattices& lattices, Offset lattice, int voxel) {
+  float past = -3e38f;
+#pragma unroll
+  for (int axis = 0; axis < 3; axis++) {
+    const int at = lattices.firsts[3 * lattice + axis] + ((voxel >> (6 - 3 * axis) & 7) << lattices.bits);
+    past = max(past, verdict.pitches[axis] * max(verdict.low[axis] - at, at - verdict.high[axis]));
+  }
+  return past;
+}
+
+__global__ void judge(Lattices lattices, const unsigned* nearness, const int* turns,
+                      const unsigned* sides,  // or none
+                      Verdict verdict, int count,
+                      const int* picked,        // [count]; or none, for all
+                      Byte* flags,              // [count]; or none, and instead
+                      float4* values,           // [count, 128]
+                      unsigned short* masks) {  // [count, 32]
   const Offset place = thread_index() / WARP;
   if (place >= count) return;
-  const Offset first = (picked ? picked[place] : place) * VOXELS;
+  const Offset lattice = picked ? picked[place] : place, first = lattice * VOXELS;
   unsigned mask = 0, found = 0;
   float own[2 * EDGE];
 #pragma unroll
@@ -32,15 +45,21 @@ __global__ void judge(const unsigned* nearness, const int* turns, Verdict verdic
     const int voxel = 2 * EDGE * lane_index() + i, at = place_of(voxel / EDGE, i % EDGE);
     const float winding = fabsf(turns[first + at] * PER_UNIT), apart = fabsf(winding - .5f);
     float distance = sqrtf(__uint_as_float(min(~nearness[first + at], 0x7f800000u)));
+    if (winding > .5f) found |= turns[first + at] > 0 ? FORWARDS : BACKWARDS;
+    if (sides && winding > .5f) {
+      const unsigned in_front = sides[first + at] >> ((turns[first + at] > 0) != verdict.mirrored ? 16 : 0);
+      if (in_front & ((4u << int(min(distance * SIDE_BINS, 14.f))) - 1)) found |= BURIED;
+    }
     if (apart < verdict.within) {
       const float x = verdict.slopes[0] * change(turns + first, voxel, ROWS);
       const float y = verdict.slopes[1] * change(turns + first, voxel, EDGE);
       const float z = verdict.slopes[2] * change(turns + first, voxel, 1);
       distance = min(distance, apart / sqrtf(x * x + y * y + z * z));
     }
-    const float value = (winding > .5f ? -1 : 1) * max(distance, LEAST_DISTANCE) - verdict.shift;
+    float value = (winding > .5f ? -1 : 1) * max(distance, LEAST_DISTANCE) - verdict.shift;
+    if (verdict.within) value = max(value, past_box(verdict, lattices, lattice, voxel));
     const bool near = fabsf(value) < verdict.band, inside = value < 0;
-    found |= near * BAND | (inside ? INSIDE : OUTSIDE) | (winding > 1.5f) * OVERLAP;
+    found |= near * BAND | (inside ? INSIDE : OUTSIDE);
     mask |= (near || (inside && !verdict.scale)) << i;
     const float beyond = inside ? -verdict.background : verdict.background;
     own[i] = !verdict.scale ? near || inside : near ? value * verdict.scale : beyond;

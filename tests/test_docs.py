@@ -21,8 +21,8 @@ PAGES = [
     page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text("utf-8")
 ]
 VOXEL_MODULES = [
-    import_module(f"surefoot.voxels.{path.stem}")
-    for path in sorted(ROOT.glob("src/surefoot/voxels/*.py"))
+    import_module(".".join(path.relative_to(ROOT / "src").with_suffix("").parts))
+    for path in sorted(ROOT.glob("src/surefoot/voxels/**/*.py"))
     if ">>>" in path.read_text("utf-8")
 ]
 

@@ -1,4 +1,4 @@
-"""Sparse grids, in seven parts. A row that fails is reported, and the others still run."""
+"""Sparse grids, in parts. A row that fails is reported, and the others still run."""
 
 import traceback
 from argparse import Namespace
@@ -17,6 +17,8 @@ PARTS = {
     "budget": ("cuda", "cpu"),
     "operations": ("cuda", "cpu"),
     "files": ("cpu",),
+    "meshes": ("cuda", "cpu"),
+    "rendering": ("cuda", "cpu"),
 }
 
 

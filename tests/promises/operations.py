@@ -7,7 +7,15 @@ import numpy as np
 import surefoot as sf
 from surefoot.dic.synthetic import speckle_pair, to_bytes
 from tests.dic import results, scenes
-from tests.promises import filter_operations, jpeg_operations, primitive_operations, voxel_operations
+from tests.promises import (
+    contour_operations,
+    filter_operations,
+    jpeg_operations,
+    primitive_operations,
+    ray_operations,
+    solid_operations,
+    voxel_operations,
+)
 from tests.promises.table import Operation, noise
 from tests.runtime import toys
 
@@ -41,4 +49,7 @@ OPERATIONS = [
     *primitive_operations.OPERATIONS,
     *jpeg_operations.OPERATIONS,
     *voxel_operations.OPERATIONS,
+    *contour_operations.OPERATIONS,
+    *ray_operations.OPERATIONS,
+    *solid_operations.OPERATIONS,
 ]

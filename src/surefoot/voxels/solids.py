@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from surefoot.runtime.arrays import Array
-from surefoot.voxels import blending, cells, channels, pruning, tasks
+from surefoot.voxels import blending, cells, channels, filling, placement, pruning, tasks, tiles
 from surefoot.voxels.arithmetic import result_type
 from surefoot.voxels.blending import NOWHERE, Recipe
 from surefoot.voxels.channels import FLOAT32, INT32, DType
@@ -28,6 +28,16 @@ def blended(
     with working_on(grid, other or grid) as call:
         result = blending.blend(call, "joining", grid, other.topology if other else NOWHERE, recipes, leaves)
         return pruning.prune_in(call, result) if pruned else result
+
+
+def on_leaves(grid: Grid, other: Grid | None, name: str, recipe: Recipe, keys: Array) -> Grid:
+    """Just these cells, as leaves of one channel. That spares the planning of tiles."""
+    no_tiles = tiles.NO_TILES, {name: filling.blank(recipe.background).tiles}
+    with working_on(grid, other or grid) as call:
+        placement.check_leaves(call, {name: recipe.first}, len(keys))
+        return blending.assemble(
+            call, "joining", grid, other.topology if other else NOWHERE, {name: recipe}, keys, *no_tiles
+        )
 
 
 def of_level_sets(first: Grid, second: Grid, op: Op, others: Mapping[str, Recipe]) -> Grid:
@@ -51,7 +61,7 @@ def of_level_sets(first: Grid, second: Grid, op: Op, others: Mapping[str, Recipe
     sign, mend = (-1, Op.MINIMUM) if op == Op.MINIMUM else (1, Op.MAXIMUM)
     unknown = np.float32(-sign * np.inf)
     in_both = Recipe(tasks.everywhere(Op.BACKGROUND, tasks.WHERE_BOTH), _NO_VALUES, _NO_VALUES, unknown)
-    seam = dilate(blended(first, second, {name: in_both}, leaves, pruned=False))  # Rounding may end one band sooner.
+    seam = dilate(on_leaves(first, second, name, in_both, leaves))  # Rounding may end one band sooner.
     seam = _least_distances(result, seam, sign, width)
     rule = Rule((Op.FIRST, Op.FIRST, Op.FIRST, mend), tasks.WHERE_FIRST, limits=(-width, width))
     recipes = {each: blending.unchanged(channel) for each, channel in result.channels.items()}
@@ -71,12 +81,12 @@ def _least_distances(solid: Grid, seam: Grid, sign: int, width: float) -> Grid:
     zone = dilate(seam, reach, connectivity=26)
     rule = Rule((Op.ADD,) * 4, tasks.WHERE_SECOND, limits=(-math.inf, 0) if sign > 0 else (0, math.inf))
     beyond = Recipe(rule, solid.channel(name), channels.constant(np.float32(sign * tie)), np.float32(0))
-    near = blended(solid, zone, {name: beyond}, zone.topology.keys, pruned=False)
+    near = on_leaves(solid, zone, name, beyond, zone.topology.keys)
 
     def outside(near: Grid, seam: Grid, distance: float) -> Grid:
         rule = Rule((Op.FIRST, Op.SECOND, Op.FIRST, Op.FIRST), tasks.WHERE_FIRST)
         recipe = Recipe(rule, seam.channel(), channels.constant(np.float32(sign * distance)), seam.background)
-        return blended(seam, near, {name: recipe}, seam.topology.keys, pruned=False)
+        return on_leaves(seam, near, name, recipe, seam.topology.keys)
 
     seam, done = outside(dilate(near), seam, tie), 0
     while done < reach:

@@ -10,7 +10,7 @@ from surefoot.runtime import arrays, checks
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
-from surefoot.voxels import blending, cells, placement, solids, tasks, tiles, transforms
+from surefoot.voxels import blending, cells, solids, tasks, transforms
 from surefoot.voxels.distances import bodies, descent, offsetting, senses
 from surefoot.voxels.distances.bodies import Body
 from surefoot.voxels.distances.descent import Made, Shape
@@ -127,11 +127,7 @@ def _without_buried_faces(grid: Grid, keys: HostArray, band: float) -> Grid:
     """
     (name, channel), linear = next(iter(grid.channels.items())), grid.transform.linear
     reach = (2 * band + 3) * grid.transform.voxel_size.max() * np.linalg.norm(np.linalg.inv(linear), axis=1)
-    keys, recipes = cells.widened(keys, np.ceil(reach)), {name: blending.unchanged(channel)}
-    with working_on(grid) as call:
-        placement.check_leaves(call, grid.channels, len(keys))
-        no_tiles = tiles.NO_TILES, {name: np.empty(0, np.float32)}
-        part = blending.assemble(call, "finding buried faces", grid, blending.NOWHERE, recipes, keys, *no_tiles)
+    part = solids.on_leaves(grid, None, name, blending.unchanged(channel), cells.widened(keys, np.ceil(reach)))
     again, background = offsetting.offset(part, 0), channel.background
     rule = tasks.everywhere(Op.MINIMUM, tasks.WHERE_EITHER)._replace(limits=(-float(background), float(background)))
     return solids.blended(grid, again, {name: blending.Recipe(rule, channel, again.channel(), background)})

@@ -19,7 +19,7 @@ from surefoot.runtime.arrays import to_numpy
 VOXEL_SIZE, SIZE = 0.005, (1920, 1080)
 TARGET_SECONDS = 0.002
 CORNER = np.array([2.5, 1.25, 0])  # of the part's underside, which is around the origin
-RAYS = 2**21
+RAYS = {"cuda": 2**21, "cpu": 2**17}
 PEER = os.environ.get("VDB_RENDER", "vdb_render")
 APERTURE = 41.2136  # mm, across the width of its pictures
 
@@ -33,17 +33,17 @@ def trials(device: str) -> Trials:
         resident, cloud = grids if device == "cpu" else (grid.to("cupy") for grid in grids)
     where, bare = "one core" if device == "cpu" else "GPU", {"samples": 1, "shadows": False}
     row = partial(_picture_row, device)
-    yield f"Render the part, {where}", partial(_target_row, device, resident)
+    yield f"Render the part, {where}", partial(_target_row, device, resident, bare)
     yield f"Render the part, first call on a grid, {where}", partial(row, resident, bare, fresh=True)
     if device != "cpu":
-        yield "Render the part, to a CuPy array", partial(row, resident, bare | {"to": "cupy"})
+        yield "Render the part, to a CuPy array", partial(_target_row, device, resident, bare | {"to": "cupy"})
         yield "Render the part, NumPy to NumPy", partial(row, part, bare)
         yield "Render the part, NumPy to NumPy in 32 MiB", partial(row, part, bare, memory="32MiB")
         yield "Render the part with shadows and 4 samples, GPU", partial(row, resident, {})
     yield f"Render the part with shadows, {where}", partial(row, resident, {"samples": 1})
     yield f"Render the part as blocks, {where}", partial(row, resident, bare | {"mode": "blocks", "color": "white"})
     yield f"Render the cloud with light, {where}", partial(row, cloud, {"samples": 1})
-    yield f"cast_rays, {RAYS / 1e6:.1f} M at random, {where}", partial(_rays_row, device, resident)
+    yield f"cast_rays, {RAYS[device]:,} at random, {where}", partial(_rays_row, device, resident)
 
 
 def _timed(device: str, work, name: str, check: str, memory: str | None = None) -> Row:
@@ -68,8 +68,7 @@ def _picture_row(device: str, grid, options: dict, name: str, *, fresh: bool = F
     return _timed(device, ours, name, f"covers {share:.0%}; {described(grid)}", memory)
 
 
-def _target_row(device: str, grid, name: str) -> Row:
-    options = {"samples": 1, "shadows": False}
+def _target_row(device: str, grid, options: dict, name: str) -> Row:
     row = _picture_row(device, grid, options, name)
     if device != "cpu":
         row.target = verdict(f"≤ {1e3 * TARGET_SECONDS:g} ms", row.seconds <= TARGET_SECONDS)
@@ -102,8 +101,8 @@ def _peer(grid, covered: np.ndarray) -> Peer:
 def _rays_row(device: str, grid, name: str) -> Row:
     """From anywhere below the part, to anywhere on its underside."""
     random, xp = np.random.default_rng(0), library(device)
-    origins = (random.uniform(-2, 2, (RAYS, 3)) * CORNER - (0, 0, 2)).astype(np.float32)
-    directions = (random.uniform(-0.99, 0.99, (RAYS, 3)) * CORNER - origins).astype(np.float32)
+    origins = (random.uniform(-2, 2, (RAYS[device], 3)) * CORNER - (0, 0, 2)).astype(np.float32)
+    directions = (random.uniform(-0.99, 0.99, (RAYS[device], 3)) * CORNER - origins).astype(np.float32)
     ours = partial(sf.voxels.cast_rays, grid, xp.asarray(origins), xp.asarray(directions))
     with sf.using(device=device):
         errors = np.abs(to_numpy(ours().distance) - np.linalg.norm(directions, axis=1))

@@ -156,15 +156,26 @@ def test_leaves_far_apart(device):
     with sf.using(device="cpu"):
         for centre in centres:
             grid = voxels.fill(grid, centre - 3, centre + 3, 1)
-    ways = (centres - np.roll(centres, 1, axis=0)).astype(np.float64)
+    ways = centres + np.array([1e5, 2e5, -3e5])
     ways /= np.linalg.norm(ways, axis=1, keepdims=True)
     near = voxels.cast_rays(grid, centres - 30 * ways, ways, iso=0.5)
     assert near.hit.all()
     for start in (1.6e7, 1e11):
         hits = voxels.cast_rays(grid, centres - start * ways, ways, iso=0.5)
-        first = start < 1e8 or ~np.isin(np.arange(4), np.flatnonzero(hits.distance < start - 1e3))
-        assert np.abs(hits.distance - start + 30 - near.distance)[first].max(initial=0) < 0.01
-        assert hits.hit.all()
+        assert np.abs(hits.distance - start + 30 - near.distance).max() < 0.01
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_scattered_cells_are_all_found(device, seed):
+    """Leaves and tiles at the borders of the index's nodes, each met by a short ray."""
+    random = np.random.default_rng(seed)
+    origins = np.unique(128 * random.integers(-20, 20, (60, 3)) + random.choice([0, 0, 24, 32, 120], (60, 3)), axis=0)
+    tiles = [(128 * np.array([x, 21, -3]), 1, True) for x in range(-20, 20, 3)] + [((4096, 0, -4096), 2, True)]
+    grid = abs(with_background(scenes.of_cells(origins, tiles, seed=seed), 0))
+    corners = np.vstack([origins, origins + 7, [tile[0] for tile in tiles]])
+    points = (corners[:, None] + random.uniform(-1, 1, (8, 3))).reshape(-1, 3)
+    found = transmittance(grid, points - (0, 0, 5e-3), (0, 0, 1), density=10, max_distance=1e-2)
+    assert np.allclose(found, np.exp(-0.1 * grid.sample(points)), rtol=2e-3)
 
 
 def test_odd_rays_end(device):

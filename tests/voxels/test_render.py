@@ -62,7 +62,7 @@ def test_fog_has_no_seams(device):
 
 
 def test_fog_is_darker_away_from_the_light(device):
-    image = render(sights.box((-15, -9, -9), (15, 9, 9)), camera=ABOVE, light="x", **PLAIN)
+    image = render(sights.box((-15, -9, -9), (15, 9, 9)), camera=ABOVE, light="x", density=0.2, **PLAIN)
     assert (np.diff(image[15, 6:34:3, 0].astype(int)) > 0).all()
 
 
@@ -176,6 +176,22 @@ def test_default_picture_is_the_same_at_any_scale(device, kind):
     assert max(framed(usual)) > 0.75
     for other in picture(2.0**-60, (0, 0, 0), 2.0**70), picture(0.25, (512_000, 5_412_000, 300), 2.0**-70):
         assert differences(usual, other).max() <= 1
+
+
+@pytest.mark.parametrize("air", [-1000, 10_000])
+def test_air_of_a_whole_scan_is_clear(device, air):
+    scan = voxels.from_dense(air + np.pad(np.full((6, 6, 6), 1040.0), 6), origin=(-8.5, -8.5, -8.5))
+    alpha = render(scan, camera=ABOVE, **PLAIN)[..., 3]
+    assert np.array_equal(alpha > 0, np.maximum(np.abs(X), np.abs(Y)) < 3)
+
+
+def test_usual_range_spans_a_large_grid(device, xp):
+    """Its leaves lie two deep, and there are twice as many as are looked at."""
+    steps = np.broadcast_to(np.arange(1.0, 17)[:, None, None], (16, 128, 128))
+    options = {"mode": "blocks", "colormap": "gray", **PLAIN}
+    with sf.using(device="cpu"):
+        grid = voxels.from_dense(steps)
+    assert np.array_equal(render(scenes.on(xp, grid), **options), render(grid, color_range=(1, 16), **options))
 
 
 @pytest.mark.parametrize("device", ["cpu"], indirect=True)

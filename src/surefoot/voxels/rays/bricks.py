@@ -87,12 +87,14 @@ def _cubes(topology: Topology) -> dict[int, tuple[HostArray, HostArray]]:
 
 def _tree(tables: list[HostArray]) -> tuple[HostArray, HostArray]:
     """A table has the children of cubes: each is a negative slot, or else a leaf, or a row of the table before."""
-    nodes, slots = [], [np.full((1, 8), NOTHING, np.int32)]
+    nodes, slots, touches = [], [np.full((1, 8), NOTHING, np.int32)], [None]
+    for table in tables[:-1]:
+        touches.append(_touches(table, touches[-1]))
     todo = np.array([[0] + 7 * [NOTHING]], np.int32)
-    for depth, table in reversed(list(enumerate(tables))):
+    for table, touch in zip(reversed(tables), reversed(touches), strict=True):
         if not len(todo):
             break
-        parts = [_split(todo[start : start + BATCH], table, depth) for start in range(0, len(todo), BATCH)]
+        parts = [_split(todo[start : start + BATCH], table, touch) for start in range(0, len(todo), BATCH)]
         masks, todo, bricks = map(np.concatenate, zip(*parts, strict=True))
         nodes.append(masks)
         slots.append(bricks)
@@ -101,19 +103,38 @@ def _tree(tables: list[HostArray]) -> tuple[HostArray, HostArray]:
     return np.hstack([masks.view(np.int64), 1 + counts.cumsum(axis=0) - counts]), np.concatenate(slots)
 
 
-def _split(nodes: HostArray, table: HostArray, depth: int) -> tuple[HostArray, HostArray, HostArray]:
+def _touches(table: HostArray, of_children: Array) -> Array:
+    """A node reaches only into the first cells of later cubes. Whether those hold anything, as each of its 8."""
+    found = np.empty((len(table), len(_CORNERS)), bool)
+    for corner, sides in enumerate(_CORNERS.tolist()):
+        children = table[(slice(None), *(slice(1 if side else 4) for side in sides))].reshape(len(table), -1)
+        some = children != NOTHING
+        if of_children is not None:
+            some[children >= 0] = of_children[children[children >= 0], corner]
+        found[:, corner] = some.any(axis=1)
+    return found
+
+
+def _split(nodes: HostArray, table: HostArray, touches: Array) -> tuple[HostArray, HostArray, HostArray]:
     """The two masks of nodes that are given as 8 cubes each; and the 8 cubes of each child node, and of each brick."""
     parts = np.empty((len(nodes), 5, 5, 5), np.int32)
     for cube, sides in zip(nodes.T, _CORNERS.tolist(), strict=True):
         part = parts[(slice(None), *(slice(4 * side, 4 + side) for side in sides))]
         part[...] = cube[:, None, None, None]
         part[cube >= 0] = table[(cube[cube >= 0], *(slice(1 if side else 4) for side in sides))]
-    inner = _any_of_eight(parts >= 0) & (depth > 0)
-    kinds = np.stack([inner, _any_of_eight(parts != NOTHING) & ~inner], axis=1)
-    masks = np.packbits(kinds.reshape(-1, 2, 64), axis=2, bitorder="little").view(np.uint64)[..., 0]
-    places = np.arange(parts.size, dtype=np.int32).reshape(parts.shape)[:, :4, :4, :4]
-    nodes, bricks = (parts.take(places[kinds[:, kind]][:, None] + _CORNERS @ [25, 5, 1]) for kind in range(2))
-    return masks, nodes, bricks
+    some = _any_of_eight(parts != NOTHING)
+    places = np.arange(parts.size, dtype=np.int32).reshape(parts.shape)[:, :4, :4, :4][some]
+    cubes = parts.take(places[:, None] + _CORNERS @ [25, 5, 1])
+    inner, ends = np.zeros_like(some), some
+    if touches is None:
+        children = cubes[:0], cubes
+    else:
+        cubes[(cubes >= 0) & ~touches[np.maximum(cubes, 0), np.arange(len(_CORNERS))]] = NOTHING
+        inner[some], ends = (cubes >= 0).any(axis=1), some.copy()
+        ends[some] = (cubes != NOTHING).any(axis=1) & ~inner[some]
+        children = cubes[inner[some]], cubes[ends[some]]
+    masks = np.packbits(np.stack([inner, ends], axis=1).reshape(-1, 2, 64), axis=2, bitorder="little")
+    return masks.view(np.uint64)[..., 0], *children
 
 
 def _any_of_eight(flags: HostArray) -> HostArray:

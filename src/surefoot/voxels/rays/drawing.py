@@ -74,7 +74,7 @@ def draw(call: Call, look: Look, shot: Shot, pixels: Array, depths: Array) -> No
             jobs.point(second["source"], origins=held["distances"])
             jobs.point(second["found"], flags=shaded)
             tracer.trace(second, rays)
-        jobs.point(job["found"], flags=shaded)
+            jobs.point(job["found"], flags=shaded)
 
         backdrop = None if shot.backdrop is None else call.read(shot.backdrop[box])
         places = [(None, []) if image is None else spans.destination(call, image[box]) for image in (pixels, depths)]

@@ -44,7 +44,7 @@ GOLDEN = 0.618034  # spreads any number of samples evenly over a pixel
 HALF_LIGHT = 0.693147  # the optical depth at which fog has its distance
 SEAM_WIDTH, SEAM_SHADE = 0.07, 0.3  # of the lines between blocks, in voxels; and how much they darken
 KEY_LIGHT, SKY_LIGHT, HEAD_LIGHT, GLOSS = 0.74, 0.17, 0.13, 0.1
-SHADE_RED, SHADE_GREEN, SHADE_BLUE = 0.3, 0.35, 0.45  # of fog that only the sky lights
+SHADE_RED, SHADE_GREEN, SHADE_BLUE = 0.36, 0.41, 0.52  # of fog that only the sky lights
 
 
 def _layout(*members: tuple[Any, str]) -> np.dtype[np.void]:
@@ -83,8 +83,8 @@ LOOK = _layout(
     ("3f4", "color"),  # where there is no paint
     ("f4", "seams"),  # from 0 to 1
     ("f4", "stride"),  # voxels between the samples of fog in a tile
-    ("3f4", "light_scale"),
-    ("3i4", "light_corner light_shape"),
+    ("3f4", "light_scale light_corner"),
+    ("3i4", "light_shape"),
     ("i4", "rows painted"),
     ("i4", "own_paint"),  # The paint is the shape's own channel, and inactive voxels count too.
     ("i4", "opacities"),  # The table has the fog's.
@@ -141,7 +141,7 @@ def record(layout: np.dtype[np.void], **members: Any) -> Record:
 
 def copied(job: Record) -> Record:
     """By its bytes: NumPy's own copy goes member by member."""
-    return np.frombuffer(bytearray(job.data), job.dtype)[0]
+    return np.frombuffer(bytearray(job.tobytes()), job.dtype)[0]
 
 
 def filled(target: Record, **members: Any) -> Record:

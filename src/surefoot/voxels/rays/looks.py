@@ -17,7 +17,7 @@ MODES = ("auto", "surface", "fog", "blocks", "section")
 CLAY, WHITE = (0.96, 0.84, 0.68), (1, 1, 1)
 # The default colour map has no dark end, which would hide the shading.
 LAGOON = (0.3, 0.62, 0.88), (0.36, 0.82, 0.72), (0.98, 0.88, 0.42), (0.98, 0.48, 0.32)
-THICKNESS = 14  # the optical depth of a cube of all the fog, by default
+THICKNESS = 20  # the optical depth of a cube of all the fog, by default
 STRIDES, LEAST_STRIDE = 512, 2  # Rays cross larger fog in so many steps at most, where it is tiles; voxels.
 OPAQUE = 7  # the optical depth behind which 8 bits show nothing
 
@@ -80,7 +80,7 @@ def look_of(grid: Grid, mode: str, options: Options) -> Look:
     scene, look["own_paint"] = scenes.painted(scene, paint, *ends), own
     if paint.item:
         return Look(scene, None)
-    usual = LAGOON if not own or paint.dtype == INT32 else "RdBu_r" if grid.kind == "level_set" else "gray"
+    usual = LAGOON if not own or paint.dtype == INT32 else "coolwarm" if grid.kind == "level_set" else "gray"
     table = styles.table_of(usual if options.colormap is None else options.colormap)
     jobs.filled(look, rows=len(table), opacities=table.shape[1] == 4)
     if mode == "fog" and table.shape[1] == 4 and table[0, 3] > 0:

@@ -62,9 +62,11 @@ def of_blocks(grid: Grid) -> Scene:
 
 def of_fog(grid: Grid, channel: Channel, box: Bounds | None, low: float, high: float, density: float) -> Scene:
     """`density` is per world unit, where the value is `high`."""
-    scene = _scene(grid, Seek.FOG, channel, box, 1)
+    shows = (float(channel.background) - low) * (high - low) > 0
+    capped = shows and box is not None  # The background would be a skin around the box.
+    scene = _scene(grid, Seek.FOG, channel, box, CAP if capped else 1)
     jobs.filled(scene.job["look"], level=low, scale=scale_of(low, high), most=1, density=density, stride=jobs.VAST)
-    scene.job["scene"]["visits_empty"] = (float(channel.background) - low) * (high - low) > 0
+    jobs.filled(scene.job["scene"], visits_empty=shows, capped=capped)
     return scene
 
 

@@ -1,6 +1,5 @@
 """Colours and ranges of values: the user's, or ones that suit the grid."""
 
-import math
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -17,7 +16,8 @@ from surefoot.voxels.grid import Grid
 from surefoot.voxels.placement import working_on
 from surefoot.voxels.topology import unpacked
 
-SURVEYED_LEAVES = 256
+SURVEYED_LEAVES, SURVEYED_VOXELS = 256, 2**13
+FULL = 0.9  # If this share of a dense array is active, its background is just another value.
 OUTLIERS = 0.002  # of the voxels, at each end of a usual range
 TABLE_ROWS, MOST_ROWS = 256, 4096
 
@@ -25,7 +25,7 @@ Range = tuple[float, float]
 
 
 class Survey(NamedTuple):
-    """The finite values of the active voxels in all tiles and in some leaves, with how many voxels each stands for."""
+    """The finite values of all active tiles, and of some active voxels, with how many voxels each stands for."""
 
     values: HostArray
     weights: HostArray
@@ -43,24 +43,30 @@ class Survey(NamedTuple):
 
 
 def surveyed(grid: Grid, channel: Channel) -> Survey:
-    stride = max(1, math.ceil(grid.leaf_count / SURVEYED_LEAVES))
-    leaves, masks = (_fetched(grid, array[::stride]) for array in (channel.leaves, grid.topology.masks))
+    count = grid.leaf_count  # Every n-th leaf might be one plane of a box.
+    which = np.sort(np.random.default_rng(0).choice(count, min(count, SURVEYED_LEAVES), replace=False))
+    leaves, masks = (_fetched(grid, array, which) for array in (channel.leaves, grid.topology.masks))
     _, levels, active = grid.topology.host_tiles
-    voxels = leaves.reshape(-1, channel.background.size)[unpacked(np.ascontiguousarray(masks)).ravel()]
+    places = np.flatnonzero(unpacked(masks))
+    every = len(places) // SURVEYED_VOXELS | 1  # odd, so as not to fall into step with rows
+    voxels = leaves.reshape(-1, channel.background.size)[places[::every]]
     tiles = arrays.to_numpy(channel.tiles).reshape(-1, channel.background.size)[active]
     values = np.concatenate([voxels, tiles]).astype(np.float64)
-    weights = np.append(np.full(len(voxels), stride), cells.EDGES[levels[active]] ** 3.0)
+    weights = np.append(np.full(len(voxels), every * count / max(len(which), 1)), cells.EDGES[levels[active]] ** 3.0)
     finite = np.isfinite(values)
     return Survey(values[finite], np.broadcast_to(weights[:, None], values.shape)[finite])
 
 
-def _fetched(grid: Grid, rows: Array) -> HostArray:
+def _fetched(grid: Grid, rows: Array, which: HostArray) -> HostArray:
     if arrays.on_host(rows):
-        return rows
-    copy = np.empty(rows.shape, rows.dtype)
+        return rows[which]
+    copy = np.empty((len(which), *rows.shape[1:]), rows.dtype)
     with working_on(grid) as call, call.quietly():
-        row_bytes = copy[:1].nbytes
-        spans.run(call, "surveying", len(rows), row_bytes.__mul__, lambda span, _: Piece([(copy[span], rows[span])]))
+
+        def compute(span: slice, state: None) -> Piece:
+            return Piece([(copy[span], rows[call.read(which[span])])])
+
+        spans.run(call, "surveying", len(which), lambda count: count * (copy[:1].nbytes + which.itemsize), compute)
     return copy
 
 
@@ -70,6 +76,9 @@ def fog_range(grid: Grid, channel: Channel, survey: Survey) -> Range:
     if grid.kind == "level_set":
         return 0, -abs(background) or -1
     low, high = survey.range
+    if grid.extent and low < high and survey.weights.sum() > FULL * np.prod(np.ptp(grid.extent, axis=0) + 1.0):
+        mean = float(np.average(survey.values, weights=survey.weights))  # Air lies below it, with its noise.
+        return (mean if low < mean < high else low), high
     clear = background if grid.threshold is None or grid.kind == "fog" or high <= grid.threshold else grid.threshold
     return _widened(clear, max(high, low, key=lambda value: abs(value - clear)))
 

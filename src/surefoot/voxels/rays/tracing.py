@@ -37,7 +37,7 @@ class _Stock(NamedTuple):
 
 class Tracer:
     def __init__(self, call: Call, scene: Scene, rays: int) -> None:
-        """`rays` counts those of all pieces."""
+        """Tells the scene's job where its arrays are. `rays` counts those of all pieces."""
         self.kernels, self._call, self._scene = placement.backend(call, __package__), call, scene
         topology, shape, paint = scene.grid.topology, scene.shape, scene.paint
         active = scene.seek == Seek.BLOCKS or paint is not None
@@ -54,6 +54,8 @@ class Tracer:
             count = self._bytes(len(stock.slots), leaves, len(topology.tile_keys))
             self._kept = call.keep(call.footprint(count + scene.bricks.nodes.nbytes), self._read_all)
             self._room = min(call.ledger.room // WINDOW_SHARE, LARGEST_WINDOW)
+        if self.whole:
+            _stocked(scene.job, *self.whole)
         if scene.seek == Seek.SURFACE and self.whole and 0 < MARKING_RAYS * leaves <= rays:
             self._marks = call.keep(
                 call.footprint(MASK_BYTES * leaves + (MASK_BYTES + 1) * len(stock.slots)), self._mark
@@ -71,10 +73,10 @@ class Tracer:
 
     def trace(self, job: Record, rays: int) -> None:
         """`job` is the scene's, or a copy of it, with a source and with places for what is found."""
-        if whole := self.whole:
+        if self.whole:
             marks, marked = (self._marks and self._marks.value) or (None, None)
             jobs.point(job["scene"], marks=marks, marked=marked)
-            self.kernels.trace(self._call, self._scene.seek, _stocked(job, *whole), rays)
+            self.kernels.trace(self._call, self._scene.seek, job, rays)
             return
         call, window, room = self._call, job["window"], self._window_bytes(rays)
         with call.scratch():
@@ -97,8 +99,7 @@ class Tracer:
 
     def _mark(self) -> tuple[Array, Array]:
         """It changes no result, and the values may have changed since the last call."""
-        assert self.whole
-        call, job, bricks = self._call, _stocked(self._scene.job, *self.whole), len(self._stock.slots)
+        call, job, bricks = self._call, self._scene.job, len(self._stock.slots)
         marks, marked = call.empty((bricks, cells.EDGE), np.uint64), call.empty((bricks,), np.uint8)
         self.kernels.mark(call, job, call.empty((self._scene.grid.leaf_count, cells.EDGE), np.uint64), marks, marked)
         return marks, marked

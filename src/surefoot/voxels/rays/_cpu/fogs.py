@@ -72,7 +72,7 @@ def dimmed(job: Record, path: Path, brick: Brick, cell: Cell, tally: Tally) -> T
             if look.painted:
                 own = color_at(job, brick, cell.voxel, past(path, cell.voxel, time))[0]
             passing -= share
-            light = math.sqrt(_light_at(look, moved(path.origin, path.direction, time))) if look.light else 1.0
+            light = _light_at(look, moved(path.origin, path.direction, time)) if look.light else 1.0
             red, green = (
                 jobs.SHADE_RED + (1 - jobs.SHADE_RED) * light,
                 jobs.SHADE_GREEN + (1 - jobs.SHADE_GREEN) * light,

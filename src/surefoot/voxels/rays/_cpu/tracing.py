@@ -164,8 +164,9 @@ def fog(start: int, stop: int, job: Record) -> None:
 def sections(start: int, stop: int, job: Record) -> None:
     for at in range(start, stop):
         path, known = path_of(job, at, integer(1)), False
-        if path.length >= 0 and job.scene.visits_empty:
+        if path.length >= 0:
             brick = walking.next_brick(job.scene, path, walking.before(path))
             color, known = color_at(job, brick, brick.box.voxel, walking.past(path, brick.box.voxel, 0.0))
+            known &= brick.number != 0 or job.scene.visits_empty != 0
             _store(job.found.colors, at, color)
         _report(job.found, at, integer(known), path.skipped * path.pace if known else math.inf, 1.0 - known)

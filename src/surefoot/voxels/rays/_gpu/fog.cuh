@@ -55,7 +55,7 @@ __device__ inline bool dims(const Job& job, const Brick& brick, const Walker& wa
       color_at(job, brick, walker.voxel, past, color);
       const float light = look.light ? light_at(look, brick, walker, time) : 1;
       const float share = __expf(-before) * -expm1f(-depth), shade[] = {SHADE_RED, SHADE_GREEN, SHADE_BLUE};
-      EACH_AXIS tally.color[axis] += share * color[axis] * (shade[axis] + (1 - shade[axis]) * sqrtf(light));
+      EACH_AXIS tally.color[axis] += share * color[axis] * (shade[axis] + (1 - shade[axis]) * light);
       if (before < HALF_LIGHT && tally.depth + gained >= HALF_LIGHT)
         half = walker.time + (part + min((HALF_LIGHT - before) / depth, 1.f)) * length;
     }

@@ -24,8 +24,9 @@ struct Scene {
 struct Look {
   const float4* table;
   const Byte* light;
-  float level, scale, least, most, density, deepest, paint_level, paint_scale, color[3], seams, stride, light_scale[3];
-  int light_corner[3], light_shape[3], rows, painted, own_paint, opacities, soft, facing, endless;
+  float level, scale, least, most, density, deepest, paint_level, paint_scale, color[3], seams, stride;
+  float light_scale[3], light_corner[3];
+  int light_shape[3], rows, painted, own_paint, opacities, soft, facing, endless;
 };
 
 struct Source {

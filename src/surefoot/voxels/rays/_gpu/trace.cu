@@ -29,12 +29,13 @@ __device__ inline bool follow(const Job& job, const Path& path, Tally& tally, Br
   outer.face = NO_FACE;
   EACH_AXIS {
     outer.direction[axis] = float(path.direction[axis]), outer.inverse[axis] = 1 / outer.direction[axis];
-    outer.voxel[axis] = outer.anchor[axis];
+    outer.voxel[axis] = outer.low[axis] = outer.anchor[axis];
   }
   const float pace = float(path.pace);
   float left = float(path.length), end = -1;
   double along = 0;
   int met = 0, next = NO_FACE, number = 0;
+  Search search = {0, scene.top};
   bool goes_on = true, stops = false;
   while (goes_on && !stops) {
     for (bool skips = true; skips && goes_on;) {
@@ -45,9 +46,7 @@ __device__ inline bool follow(const Job& job, const Path& path, Tally& tally, Br
         goes_on &= !(unsigned(outer.voxel[0] | outer.voxel[1] | outer.voxel[2]) >> (scene.top + 2));
       }
       if (goes_on) {
-        int bits;
-        number = brick_at(scene, outer.voxel, bits);
-        EACH_AXIS outer.low[axis] = outer.voxel[axis] >> bits << bits, outer.high[axis] = outer.low[axis] + (1 << bits);
+        number = find_brick(scene, search, outer);
         end = max(min(outer.exit(next), left), outer.time);
         // A long step stops short by more than its rounding.
         if (end - outer.time > FAR) end = outer.time + .99f * (end - outer.time), next = NO_FACE;

@@ -102,20 +102,30 @@ struct Walker {
   __device__ float past(int axis, float when) const { return origin[axis] - voxel[axis] + when * direction[axis]; }
 };
 
-// The brick that holds a voxel, and the bits of its side. In empty space it is 0.
-__device__ inline int brick_at(const Scene& scene, const int (&voxel)[3], int& bits) {
-  const Bits* node = scene.nodes;
-  for (bits = scene.top;; bits -= 2) {
-    const int child = (voxel[0] >> bits & 3) << 4 | (voxel[1] >> bits & 3) << 2 | (voxel[2] >> bits & 3);
+// The node that was last searched, whose children have a side of 2^bits voxels.
+struct Search {
+  int node, bits;
+};
+
+// The brick that holds a walker's voxel, or 0 in empty space. It becomes the walker's box. The next is mostly a child
+// of the same node.
+__device__ inline int find_brick(const Scene& scene, Search& search, Walker& walker) {
+  const int(&at)[3] = walker.voxel;
+  if (((at[0] ^ walker.low[0]) | (at[1] ^ walker.low[1]) | (at[2] ^ walker.low[2])) >> (search.bits + 2))
+    search = {0, scene.top};
+  int brick = -1, bits = 0;
+  while (brick < 0) {
+    const Bits* node = scene.nodes + 4 * Offset(search.node);
     const ulonglong2 masks = __ldg(reinterpret_cast<const ulonglong2*>(node));
+    bits = search.bits;
+    const int child = (at[0] >> bits & 3) << 4 | (at[1] >> bits & 3) << 2 | (at[2] >> bits & 3);
     const Bits before = (Bits(1) << child) - 1;
-    if (masks.y >> child & 1) return int(__ldg(node + 3)) + __popcll(masks.y & before);
-    if (!(masks.x >> child & 1)) {
-      bits += !((masks.x | masks.y) >> (child & 0b101010) & 0x330033);  // All eight around it are empty.
-      return 0;
-    }
-    node = scene.nodes + 4 * (__ldg(node + 2) + __popcll(masks.x & before));
+    if (masks.x >> child & 1) search = {int(__ldg(node + 2)) + __popcll(masks.x & before), bits - 2};
+    else if (masks.y >> child & 1) brick = int(__ldg(node + 3)) + __popcll(masks.y & before);
+    else brick = 0, bits += !((masks.x | masks.y) >> (child & 0b101010) & 0x330033);  // All eight around it are empty.
   }
+  EACH_AXIS walker.low[axis] = at[axis] >> bits << bits, walker.high[axis] = walker.low[axis] + (1 << bits);
+  return brick;
 }
 
 // Its voxels count from the corner of its first cell, so rays cross those from MARGIN to MARGIN + side.
@@ -169,6 +179,30 @@ __device__ inline bool step(const Brick& brick, Walker& inner, float end, int ne
   return !last;
 }
 
+// Takes the steps of `step` through single voxels, as far as a marked one. False if the ray or the brick ends first.
+__device__ inline bool pass_unmarked(const Bits* marks, Walker& inner, float length) {
+  int at[3], way[3];
+  float planes[3], outs[3];
+  EACH_AXIS {
+    at[axis] = inner.voxel[axis] - MARGIN, way[axis] = inner.direction[axis] > 0 ? 1 : -1;
+    planes[axis] = inner.voxel[axis] + (way[axis] > 0);
+    outs[axis] = inner.direction[axis] != 0 ? (planes[axis] - inner.origin[axis]) * inner.inverse[axis] : infinity();
+  }
+  bool goes_on = true;
+  while (goes_on && !(__ldg(reinterpret_cast<const Byte*>(marks) + (EDGE * at[0] + at[1])) >> at[2] & 1)) {
+    const float first = min(outs[0], min(outs[1], outs[2]));
+    inner.face = first == outs[0] ? 0 : first == outs[1] ? 1 : 2, inner.time = max(first, inner.time);
+    EACH_AXIS {
+      if (axis != inner.face) continue;
+      at[axis] += way[axis], planes[axis] += way[axis];
+      outs[axis] = (planes[axis] - inner.origin[axis]) * inner.inverse[axis];
+    }
+    goes_on = inner.time < length && unsigned(at[0] | at[1] | at[2]) < EDGE;
+  }
+  EACH_AXIS inner.voxel[axis] = at[axis] + MARGIN;
+  return goes_on;
+}
+
 // Calls `visit(end)` for each cell until it gives true, and says whether it did. Cells that `marks` leave out are
 // passed in a loop of their own, so that a warp's threads make their visits together.
 template <class Visit>
@@ -176,15 +210,10 @@ __device__ inline bool cross(const Scene& scene, const Brick& brick, const Bits*
                              Visit visit) {
   bool goes_on = true, stops = false;
   while (goes_on && !stops) {
-    int next;
-    const int(&at)[3] = inner.voxel;
-    while (marks && goes_on && !(__ldg(marks + at[0] - MARGIN) >> (EDGE * (at[1] - MARGIN) + at[2] - MARGIN) & 1)) {
-      find_cell(brick, false, inner);
-      const float end = min(inner.exit(next), length);
-      goes_on = step(brick, inner, end, next, length);
-    }
+    if (marks) goes_on = pass_unmarked(marks, inner, length);
     if (goes_on) {
       find_cell(brick, brick.flat && !scene.by_voxel, inner);
+      int next;
       const float end = min(inner.exit(next), length);
       stops = visit(end);
       if (!stops) goes_on = step(brick, inner, end, next, length);

@@ -61,13 +61,13 @@ def draw(call: Call, look: Look, shot: Shot, pixels: Array, depths: Array) -> No
         table, lattice = (None if array is None else call.read(array) for array in (look.table, light))
         limits = None if shot.limits is None else as_floats(call, call.read(shot.limits[box]), (np.float32, np.float64))
         held = {name: call.empty((rays, *row), dtype) for name, (row, dtype) in found.items()}
+        shaded = call.empty((rays,), np.uint8) if shadows else None  # Later, it might split the block of a window.
         source = jobs.filled(job["source"], top=box[0].start, left=box[1].start, rows=rows, columns=columns)
         jobs.point(jobs.filled(source, doubles=limits is not None and limits.itemsize == 8), limits=limits)
         jobs.point(job["look"], table=table, light=lattice)
         jobs.point(job["found"], **held)
         tracer.trace(job, rays)
 
-        shaded = call.empty((rays,), np.uint8) if shadows else None
         if shadows:
             second = jobs.filled(jobs.copied(job), found=jobs.record(jobs.FOUND))
             jobs.point(jobs.filled(second["source"], aim=Aim.SHADOW), directions=held["normals"], limits=None)
@@ -116,7 +116,8 @@ def _lit(call: Call, tracer: Tracer, look: Look, shot: Shot) -> Array:
     while math.prod(shape := np.clip(np.ceil(sides / spacing) + 1, 2, MOST_ALONG).astype(int).tolist()) > most:
         spacing *= 1.05
     steps = sides / np.subtract(shape, 1)
-    light = call.between_passes((math.prod(shape),), np.uint8)
+    # Beside windows, it could split a cached block that they need whole.
+    light = (call.between_passes if tracer.whole else call.host_result)((math.prod(shape),), np.uint8)
 
     job, (forward, down, right) = jobs.copied(scene.job), (transform.linear * steps).T
     jobs.filled(job["source"], aim=Aim.LATTICE, position=transform.linear @ (box["low"] + scene.bricks.origin))

@@ -4,6 +4,7 @@ A grid that fits is there whole. Otherwise rays go in rounds: each goes on until
 and the next window has bricks that rays ask for. A ray takes the same steps either way, and so gives the same bits.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
 from surefoot.runtime.sizes import MiB
 from surefoot.voxels import cells, placement
+from surefoot.voxels.layouts import ALIGNMENT
 from surefoot.voxels.rays import jobs
 from surefoot.voxels.rays.bricks import NOTHING
 from surefoot.voxels.rays.jobs import Record, Seek
@@ -85,17 +87,14 @@ class Tracer:
             jobs.point(jobs.filled(window, count=0, places=_places(room), resumes=False), wishes=wishes)
             jobs.point(window, wanted=wanted, pauses=pauses)
 
-            def attempt(stock: _Stock) -> HostArray:
+            buffer, stock = call.empty((room,), np.uint8), _Stock(None, 3 * (None,), 3 * (None,))
+            while True:
                 placement.backend(call).clear(call, wishes)
                 self.kernels.trace(call, self._scene.seek, _stocked(job, nodes, stock), rays)
-                return call.fetch(wishes)
-
-            wished = attempt(_Stock(None, 3 * (None,), 3 * (None,)))
-            while wished.any():
-                with call.scratch():
-                    bricks, stock = self._window(wished, room)
-                    jobs.point(jobs.filled(window, count=len(bricks), resumes=True), bricks=bricks)
-                    wished = attempt(stock)
+                if not (wished := call.fetch(wishes)).any():
+                    return
+                bricks, stock = self._window(wished, buffer)
+                jobs.point(jobs.filled(window, count=bricks.nbytes // wishes.itemsize, resumes=True), bricks=bricks)
 
     def _mark(self) -> tuple[Array, Array]:
         """It changes no result, and the values may have changed since the last call."""
@@ -105,14 +104,14 @@ class Tracer:
         return marks, marked
 
     def _bytes(self, bricks: int, leaves: int, tiles: int) -> int:
-        return bricks * BRICK_BYTES + leaves * self._leaf_bytes + tiles * self._tile_bytes
+        return bricks * BRICK_BYTES + leaves * self._leaf_bytes + tiles * self._tile_bytes + 8 * ALIGNMENT
 
     def _window_bytes(self, rays: int) -> int:
         """It shrinks with the piece, down to one brick."""
         least = self._bytes(1, min(8, self._scene.grid.leaf_count), 8)
         return max(least, min(rays * least, self._room))
 
-    def _window(self, wishes: HostArray, room: int) -> tuple[Array, _Stock]:
+    def _window(self, wishes: HostArray, buffer: Array) -> tuple[Array, _Stock]:
         """The bricks that rays wait for come first. Those that are close in number share many leaves."""
         waited, ahead = (row[row > 0] - 1 for row in wishes)
         ranked = np.append(np.sort(waited), np.sort(ahead[wishes[0, ahead % wishes.shape[1]] != ahead + 1]))
@@ -121,20 +120,34 @@ class Tracer:
             used, places = np.unique(np.append(self._stock.slots[bricks], NOTHING), return_inverse=True)
             leaves, tiles = used[used >= 0], NOTHING - 1 - used[used < NOTHING][::-1]
             count = self._bytes(len(bricks), len(leaves), len(tiles))
-            if count <= room:
-                renumbered = (places[:-1] - len(tiles) + NOTHING).astype(np.int32)
-                return self._call.read(bricks), self._read(renumbered, leaves, tiles)
-            ranked = ranked[: max(1, int(0.9 * len(ranked) * room / count))]
+            if count <= len(buffer):
+                break
+            ranked = ranked[: max(1, int(0.9 * len(ranked) * len(buffer) / count))]
+
+        # All rounds share one buffer. Arrays of ever other sizes would leave the pool no block large enough.
+        staged, used_bytes = np.empty(count, np.uint8), 0
+
+        def put(rows: HostArray) -> Array:
+            nonlocal used_bytes
+            span = slice(used_bytes, used_bytes + rows.nbytes)
+            staged[span], used_bytes = rows.reshape(-1).view(np.uint8), span.stop + -span.stop % ALIGNMENT
+            return buffer[span]
+
+        renumbered = (places[:-1] - len(tiles) + NOTHING).astype(np.int32)
+        window = put(bricks), self._picked(put, renumbered, leaves, tiles)
+        self.kernels.upload(self._call, staged, buffer[:count])
+        return window
 
     def _read_all(self) -> tuple[Array, _Stock]:
-        return self._call.read(self._scene.bricks.nodes), self._read(self._stock.slots, slice(None), slice(None))
+        read = self._call.read
+        return read(self._scene.bricks.nodes), self._picked(read, self._stock.slots, slice(None), slice(None))
 
-    def _read(self, slots: HostArray, leaves: Any, tiles: Any) -> _Stock:
+    def _picked(self, move: Callable[[HostArray], Array], slots: HostArray, leaves: Any, tiles: Any) -> _Stock:
         def rows(part: tuple[Array, ...], which: Any) -> tuple[Array, ...]:
-            copies = {id(array): self._call.read(array[which]) for array in _distinct(part)}
+            copies = {id(array): move(array[which]) for array in _distinct(part)}
             return tuple(copies.get(id(array)) for array in part)
 
-        return _Stock(self._call.read(slots), rows(self._stock.by_leaf, leaves), rows(self._stock.by_tile, tiles))
+        return _Stock(move(slots), rows(self._stock.by_leaf, leaves), rows(self._stock.by_tile, tiles))
 
 
 def _stocked(job: Record, nodes: Array, stock: _Stock) -> Record:

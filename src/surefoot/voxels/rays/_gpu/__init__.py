@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from surefoot.runtime.arrays import Array
+from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.cuda import WARP, CudaCall
 from surefoot.runtime.kernels import packed
 from surefoot.voxels._gpu import arguments
@@ -22,6 +22,11 @@ SIGN, MARK = (
     arguments.kernel(Path(__file__).with_name("mark.cu"), name, **_CONSTANTS) for name in ("sign_leaves", "mark_bricks")
 )
 PAINT = arguments.kernel(Path(__file__).with_name("paint.cu"), "paint", **_CONSTANTS)
+
+
+def upload(call: CudaCall, values: HostArray, target: Array) -> None:
+    """Of a window, while the GPU is idle. The CPU has none."""
+    call.device.transfers.upload(values, target)
 
 
 def mark(call: CudaCall, job: Record, signs: Array, marks: Array, marked: Array) -> None:

@@ -33,10 +33,10 @@ def trials(device: str) -> Trials:
         resident, cloud = grids if device == "cpu" else (grid.to("cupy") for grid in grids)
     where, bare = "one core" if device == "cpu" else "GPU", {"samples": 1, "shadows": False}
     row = partial(_picture_row, device)
-    yield f"Render the part, {where}", partial(_target_row, device, resident, bare)
+    yield f"Render the part to a NumPy array, {where}", partial(_target_row, device, resident, bare)
     yield f"Render the part, first call on a grid, {where}", partial(row, resident, bare, fresh=True)
     if device != "cpu":
-        yield "Render the part, to a CuPy array", partial(_target_row, device, resident, bare | {"to": "cupy"})
+        yield "Render the part to a CuPy array, GPU", partial(_target_row, device, resident, bare | {"to": "cupy"})
         yield "Render the part, NumPy to NumPy", partial(row, part, bare)
         yield "Render the part, NumPy to NumPy in 32 MiB", partial(row, part, bare, memory="32MiB")
         yield "Render the part with shadows and 4 samples, GPU", partial(row, resident, {})

@@ -4,7 +4,7 @@ import itertools
 import math
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -87,7 +87,7 @@ class Camera:
         zoom: float = 1,
         orthographic: bool = False,
         size: tuple[int, int] | None = None,
-    ) -> Self:
+    ) -> "Camera":
         """A camera that sees all of a grid's active voxels.
 
         Parameters
@@ -122,40 +122,7 @@ class Camera:
         axes = Axes(_cross(forward, above), above, forward)
         fill = FILL * checks.number("zoom", zoom, 1e-3, 1e3)
         flat, sides = checks.flag("orthographic", orthographic), None if size is None else checked_size(size)
-        return cls._fitted(grid, points, axes, up if abs(elevation) < 90 else above, fill, flat, sides)
-
-    @classmethod
-    def facing(cls, grid: Grid, plane: Plane, size: tuple[int, int]) -> Self:
-        """The default for a section: orthographic, against the plane's normal, and on all of the grid's dense box."""
-        normal = plane.normal
-        first, last = np.array(grid.dense_bounds or ((0, 0, 0), (0, 0, 0)))
-        points = np.where(_CORNERS, last + 0.5, first - 0.5) @ grid.transform.linear.T
-        up = AXES["z"] if abs(normal[2]) < 0.7 else AXES["y"] * np.sign(normal[2])
-        return cls._fitted(grid, points, axes_along(-normal, up), up, 1, True, size)
-
-    @classmethod
-    def _fitted(
-        cls, grid: Grid, points: HostArray, axes: Axes, up: HostArray, fill: float, flat: bool, size: Any
-    ) -> Self:
-        """`points` count from the grid's origin."""
-        centre = (points.min(axis=0) + points.max(axis=0)) / 2
-        seen, slope = (points - centre) @ np.transpose(axes), math.tan(math.radians(FIELD_OF_VIEW / 2))
-        radius = math.sqrt((seen * seen).sum(axis=1).max())
-        half, back = radius, radius * math.hypot(1, 1 / slope)
-        if size:
-            # Each of the four sides of the view is moved in until it touches, at the distance where they all clear.
-            across, sides = seen[:, :2], np.divide(size, min(size))
-            lean = 0 if flat else seen[:, 2:] * (slope * min(fill, FILL) * sides)
-            low, high = (across + lean).min(axis=0), (across - lean).max(axis=0)
-            centre = centre + (low + high) / 2 @ axes[:2]
-            half = ((high - low) / (2 * sides)).max()
-            back = half / slope
-        distance, view = 2 * radius if flat else back / min(fill, FILL), FIELD_OF_VIEW
-        if not flat and fill > FILL:
-            view = 2 * math.degrees(math.atan(slope * FILL / fill))
-        target = centre + grid.transform.origin
-        span = 2 * half / fill if flat else None
-        return cls(target - distance * axes.forward, target, up=up, field_of_view=view, span=span)
+        return _fitted(grid, points, axes, up if abs(elevation) < 90 else above, fill, flat, sides)
 
     @cached_property
     def axes(self) -> Axes:
@@ -172,6 +139,37 @@ def usual(grid: Grid, size: tuple[int, int]) -> Camera:
     if known is None or known[0] != size:
         known = _USUAL[grid] = size, Camera.framing(grid, size=size)
     return known[1]
+
+
+def facing(grid: Grid, plane: Plane, size: tuple[int, int]) -> Camera:
+    """The default for a section: orthographic, against the plane's normal, and on all of the grid's dense box."""
+    normal = plane.normal
+    first, last = np.array(grid.dense_bounds or ((0, 0, 0), (0, 0, 0)))
+    points = np.where(_CORNERS, last + 0.5, first - 0.5) @ grid.transform.linear.T
+    up = AXES["z"] if abs(normal[2]) < 0.7 else AXES["y"] * np.sign(normal[2])
+    return _fitted(grid, points, axes_along(-normal, up), up, 1, True, size)
+
+
+def _fitted(grid: Grid, points: HostArray, axes: Axes, up: HostArray, fill: float, flat: bool, size: Any) -> Camera:
+    """`points` count from the grid's origin."""
+    centre = (points.min(axis=0) + points.max(axis=0)) / 2
+    seen, slope = (points - centre) @ np.transpose(axes), math.tan(math.radians(FIELD_OF_VIEW / 2))
+    radius = math.sqrt((seen * seen).sum(axis=1).max())
+    half, back = radius, radius * math.hypot(1, 1 / slope)
+    if size:
+        # Each of the four sides of the view is moved in until it touches, at the distance where they all clear.
+        across, sides = seen[:, :2], np.divide(size, min(size))
+        lean = 0 if flat else seen[:, 2:] * (slope * min(fill, FILL) * sides)
+        low, high = (across + lean).min(axis=0), (across - lean).max(axis=0)
+        centre = centre + (low + high) / 2 @ axes[:2]
+        half = ((high - low) / (2 * sides)).max()
+        back = half / slope
+    distance, view = 2 * radius if flat else back / min(fill, FILL), FIELD_OF_VIEW
+    if not flat and fill > FILL:
+        view = 2 * math.degrees(math.atan(slope * FILL / fill))
+    target = centre + grid.transform.origin
+    span = 2 * half / fill if flat else None
+    return Camera(target - distance * axes.forward, target, up=up, field_of_view=view, span=span)
 
 
 def axes_along(forward: HostArray, up: HostArray) -> Axes:

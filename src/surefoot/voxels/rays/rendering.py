@@ -105,7 +105,7 @@ def render(
     mode = looks.chosen_mode(check_grid("grid", grid), mode, options)
     cut = _plane(grid, "z" if plane is None else plane) if plane is not None or mode == "section" else None
     if camera is None:
-        camera = Camera.facing(grid, cut, size) if cut and mode == "section" else cameras.usual(grid, size)
+        camera = cameras.facing(grid, cut, size) if cut and mode == "section" else cameras.usual(grid, size)
     elif not isinstance(camera, Camera):
         raise InputError(f"camera is of type {type(camera).__name__}: give a Camera, such as Camera.framing(grid)")
     toward = cameras.unit(np.dot(LIGHT, camera.axes)) if light is None else cameras.direction("light", light)

@@ -16,7 +16,7 @@ from surefoot.voxels.layering import layers
 from surefoot.voxels.morphology import dilate, erode
 from surefoot.voxels.pruning import prune, voxelize
 from surefoot.voxels.rays.cameras import Camera
-from surefoot.voxels.rays.casting import Hits, cast_rays
+from surefoot.voxels.rays.casting import Hits, cast_rays, transmittance
 from surefoot.voxels.rays.rendering import render
 from surefoot.voxels.resampling import resample
 from surefoot.voxels.sampling import gather, gradient, sample
@@ -32,4 +32,4 @@ __all__ += ["active_mask", "add_points", "empty", "from_dense", "from_points", "
 __all__ += ["gather", "gradient", "sample", "statistics"]
 __all__ += ["combine", "dilate", "erode", "fill", "intersection", "prune", "resample", "smooth", "union", "voxelize"]
 __all__ += ["area", "difference", "from_mesh", "layers", "offset", "to_fog", "to_mesh", "volume"]
-__all__ += ["Camera", "Hits", "cast_rays", "render"]
+__all__ += ["Camera", "Hits", "cast_rays", "render", "transmittance"]

@@ -1,7 +1,9 @@
 """Mesh files, against trimesh and against shapes whose volume and area are known."""
 
 import base64
+import bz2
 import json
+import tarfile
 import zipfile
 
 import numpy as np
@@ -36,6 +38,7 @@ def prism_ply(form, newline="\n"):
 
 OBJ = rows("v ", PRISM) + rows("f ", (np.add(each, 1) for each in POLYGONS))
 OFF = "OFF\n16 10 0\n" + rows("", PRISM) + rows("", ([len(each), *each] for each in POLYGONS))
+INDICES = [("indices", [np.int32(each) for each in POLYGONS])]
 STL = BOX.export(file_type="stl_ascii")
 DAE = f"""<?xml version="1.0" encoding="utf-8"?>
 <COLLADA xmlns="http://www.collada.org/2005/11/COLLADASchema" version="1.4.1">
@@ -89,7 +92,13 @@ def test_reads_what_trimesh_writes(saved, form):
         ("continued.obj", OBJ.replace(" 5 ", " \\\n5\\\n ")),
         ("backwards.obj", rows("v ", PRISM) + rows("f ", (np.add(each, -16) for each in POLYGONS)) + "v 9 9 nan\n"),
         ("normals.obj", rows("v ", np.tile(PRISM, 2)) + rows("f ", ([f"{i + 1}//1" for i in p] for p in POLYGONS))),
+        ("edges.obj", OBJ + "f\nf 1 9\n"),
+        ("padded.obj", "o prism\0\n\ufeff" + OBJ + "v 1.#QNAN -1.#IND -nan(ind)\n\x1a\0\0"),
         ("a.off", OFF),
+        ("edges.off", OFF.replace("OFF\n16 10 0", "NCOFF\n16 10 2") + "0 1\n1 2\nEnd\n"),
+        ("savetxt.off", OFF.replace("4 0 1 9 8", "4.0e+00 0.0 1.0 9.0 8.0")),
+        ("savetxt.ply", prism_ply("ascii").replace(b"ascii", b"ASCII").replace(b" 4 0 1 9 8", b" 4. 0. 1. 9. 8. 255")),
+        ("indices.ply", ply(PLY_FORMS[1], {"vertex": list(zip("xyz", PRISM.T, strict=True)), "face": INDICES})),
         ("modelnet.off", OFF.replace("OFF\n", "OFF")),
         ("coloured.off", "# OFF\n" + OFF.replace("OFF", "COFF").replace(".0\n", ".0 255 0 0 255\n\n")),
         *((f"{form}.ply", prism_ply(form)) for form in PLY_FORMS),
@@ -108,10 +117,25 @@ def test_polygons_keep_their_side_in_any_plane(saved, seed):
     assert_solid(read_mesh(saved("a.obj", rows("v ", turned) + OBJ[OBJ.index("f") :])), 14, 46)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_no_corner_of_a_polygon_is_dropped(saved, seed):
+    """On a small lattice, corners are often repeated, in a line, or crossed."""
+    rng = np.random.default_rng(seed)
+    for length in range(4, 20):
+        points = rng.integers(0, 3, (length, 3)) * (1, 1, 0.01)
+        _, faces = read_mesh(saved("a.obj", rows("v ", points) + rows("f ", [range(1, length + 1)])))
+        edges = np.zeros((length, length), int)
+        np.add.at(edges, (faces, np.roll(faces, -1, axis=1)), 1)
+        rim = np.roll(np.eye(length, dtype=int), 1, axis=1)
+        assert np.array_equal(edges - edges.T, rim - rim.T)
+
+
 def test_stl_as_it_is_saved(saved):
     binary = BOX.export(file_type="stl")
     noisy = BOX.copy().apply_translation([0.5, 0, 0]).export(file_type="stl_ascii").replace("x 0.0", "x 1e-17", 3)
     texts = [STL.upper().replace("\n", "\r\n"), "\ufeff" + STL, STL.replace("solid", "solid vertex é"), noisy]
+    texts += ["; exported\n" + STL + "\nby a program\n", STL.replace("solid", "solid a\0\0\nb", 1) + "\x1a\0"]
+    texts += [STL.replace("endloop", "").replace("facet normal", "facet\nnormal")]
     for content in (b"solid box".ljust(80) + binary[80:], binary + b"\r\n", STL.strip().encode() + b" \xe9", *texts):
         assert_solid(read_mesh(saved("a.stl", content)), 6, 22)
     assert len(read_mesh(saved("two.stl", f"{STL}\n{STL}")).faces) == 24
@@ -173,6 +197,14 @@ def test_gltf_that_would_give_another_shape_is_refused(saved):
             read_mesh(saved("a.gltf", json.dumps(tree)))
 
 
+def test_other_archives(saved, tmp_path):
+    assert_solid(read_mesh(saved("a.obj.bz2", bz2.compress(OBJ.encode()))), 14, 46)
+    for packing in ("gz", "bz2"):
+        with tarfile.open(path := tmp_path / f"a.tar.{packing}", f"w:{packing}") as archive:
+            archive.add(saved("a.off", OFF), "parts/a.off")
+        assert_solid(read_mesh(path), 14, 46)
+
+
 def test_an_archive_of_one_mesh(tmp_path):
     tree, data = box_tree("box.bin")
     with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
@@ -202,6 +234,11 @@ def test_a_file_that_is_cut_short_is_refused(saved, form):
         ("a.obj", OBJ + "f 0 1 2\n", "not among its 16"),
         ("a.obj", OBJ.replace(".", ","), "line 1 is 'v 0,0 0,0 0,0'"),
         ("a.obj", OBJ.replace("3.0", "nan", 1), r"corner at \[nan"),
+        ("a.obj", OBJ.replace("0.0\n", "-1.#IND00\n", 1), r"corner at \[0.0, 0.0, nan"),
+        ("a.obj", OBJ + "\0" * 4096, "line 27 is full of zeros"),
+        ("a.off", OFF.replace("4 0 1 9 8", "4 0 1.5 9 8"), "whole numbers"),
+        ("a.stl", STL + "\nsolid b\n", "endsolid"),
+        ("a.stl", BOX.export(file_type="stl") + b"end", "holds 12, and 3 bytes more"),
         ("a.obj", OBJ.encode("utf-16"), "not UTF-8"),
         ("a.obj", rows("v ", PRISM), "no faces"),
         ("a.off", OFF + "3 0 1 2\n", "line 29 comes after"),
@@ -251,7 +288,7 @@ def test_map_coordinates_are_kept_or_refused(tmp_path, suffix):
 
 def test_units_are_converted_where_the_format_has_one(tmp_path):
     for name, scale in (("a.3mf", 25.4), ("a.glb", 0.0254), ("a.stl", 1)):
-        write_mesh(tmp_path / name, BOX.vertices, BOX.faces, unit="in")
+        write_mesh(tmp_path / name, BOX.vertices, BOX.faces, unit="inch")
         assert_solid(read_mesh(tmp_path / name), 6 * scale**3, 22 * scale**2)
 
 

@@ -60,7 +60,7 @@ class Records(NamedTuple):
 
 def read_header(file: BinaryIO) -> Header:
     header = records.read_header(file, "end_header")
-    form = next((words[1] for words in header if len(words) > 1 and words[0] == "format"), "")
+    form = next((words[1].lower() for words in header if len(words) > 1 and words[0] == "format"), "")
     if form not in _ORDERS:
         raise damaged(f"its format is {form[:40]!r}, and not one of {', '.join(_ORDERS)}")
     elements = _elements(header, _ORDERS[form])

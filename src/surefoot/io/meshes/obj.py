@@ -9,7 +9,9 @@ from surefoot.runtime.errors import InputError
 
 def read(file: BinaryIO) -> Model:
     """All objects and groups together."""
-    listing = text.Listing()
+    file.seek(-1, 2)
+    listing, ends_a_line, number, words = text.Listing(), file.read() in b"\r\n", 0, [""]
+    file.seek(0)
     for number, words in text.lines_of(file):
         key = words[0].lower()
         if key == "v":
@@ -18,6 +20,8 @@ def read(file: BinaryIO) -> Model:
             _add_face(listing, number, words)
         elif key == "surf":
             raise InputError(f"line {number} starts a free-form surface; export it as polygons")
+    if words[0] == "f" and len(words) < 4 and not ends_a_line:  # Elsewhere that is a loose edge, as Blender wrote them.
+        raise text.bad_line(number, words, "the numbers of three vertices or more")
     return Model(listing.mesh())
 
 
@@ -27,9 +31,7 @@ def _add_face(listing: text.Listing, number: int, words: list[str]) -> None:
         corners = [int(word.partition("/")[0]) for word in words[1:]]
         listing.corners.extend([corner + count if corner < 0 else corner - 1 for corner in corners])
     except (ValueError, OverflowError):
-        corners = []
-    if len(corners) < 3:
-        raise text.bad_line(number, words, "the numbers of three vertices or more")
+        raise text.bad_line(number, words, "the numbers of vertices") from None
     listing.lengths.append(len(corners))
 
 

@@ -7,7 +7,7 @@ from surefoot.io import records
 from surefoot.io.meshes import text
 from surefoot.io.meshes.polygons import Mesh, Model
 
-_KEYWORD = re.compile(r"\A(ST)?C?N?OFF", re.IGNORECASE)
+_KEYWORD = re.compile(r"\A[STCN]*OFF", re.IGNORECASE)
 
 
 def read(file: BinaryIO) -> Model:
@@ -23,7 +23,8 @@ def read(file: BinaryIO) -> Model:
         listing.add_vertex(*line, 0)
     for line in text.exactly(lines, faces, "faces"):
         listing.add_counted_face(*line, 0)
-    text.check_end(lines)
+    # A list of edges, or a note, may follow. Another face means that a count is wrong.
+    text.check_end(line for line in lines if len(line[1]) > 3 and line[1][0].isdecimal())
     return Model(listing.mesh())
 
 

@@ -30,10 +30,9 @@ def read(file: BinaryIO) -> Model:
 
 def _corners_in(element: Element) -> int:
     """Which of its properties lists a face's vertices, or -1."""
-    lists = (
-        index for index, each in enumerate(element.properties) if each.length is not None and each.name in _CORNERS
-    )
-    return next(lists, -1) if element.name == "face" and element.rows else -1
+    lists = {each.name: index for index, each in enumerate(element.properties) if each.length is not None}
+    fitting = (index for name, index in lists.items() if name in _CORNERS or len(lists) == 1)
+    return next(fitting, -1) if element.name == "face" and element.rows else -1
 
 
 def _from_bytes(file: BinaryIO, header: Header, columns: list[int]) -> Mesh:
@@ -70,8 +69,11 @@ def _starts(element: Element, number: int, words: list[str]) -> list[int]:
     starts, at = [], 0
     for each in element.properties:
         starts.append(at)
-        at += 1 + (int(words[at]) if each.length is not None and "".join(words[at : at + 1]).isdecimal() else 0)
-    if at != len(words):
+        try:
+            at += 1 if each.length is None else 1 + max(text.whole(words[at]), 0)
+        except (ValueError, IndexError):
+            raise text.bad_line(number, words, f"the length of the list {each.name[:40]!r}") from None
+    if at > len(words) or (at < len(words) and element.name != "face"):  # A face's colour often goes undeclared.
         raise text.bad_line(number, words, f"the {at} numbers of a {element.name[:40]!r}")
     return starts
 

@@ -1,6 +1,8 @@
 """Faces as files list them, and the triangles that they become."""
 
+from collections import Counter
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -64,10 +66,29 @@ def _split(vertices: HostArray, polygons: HostArray) -> list[HostArray]:
     for polygon, points, normal in zip(polygons[concave], spokes[concave], normals[concave], strict=True):
         axis = int(np.abs(normal).argmax())
         flat = np.ascontiguousarray(points[:, [axis - 2, axis - 1]])
-        ears = triangulate_float64(flat, end).reshape(-1, 3)
-        same_way = np.linalg.det(flat[ears[:, 1:]] - flat[ears[:, :1]]).sum() * normal[axis] > 0
-        faces.append(polygon[ears if same_way else ears[:, ::-1]])
+        ears = np.sort(triangulate_float64(flat, end).reshape(-1, 3))  # In the polygon's order, they face as it does.
+        faces.append(polygon[ears])
+        if len(ears) < len(fan):
+            faces.append(polygon[_slivers(ears, len(polygon))])
     return faces
+
+
+def _slivers(ears: HostArray, length: int) -> HostArray:
+    """Earcut drops corners that look straight or repeated to it, which would part a polygon from its neighbours."""
+    edges = Counter(pairwise([*range(length), 0]))
+    edges.update((b, a) for ear in ears.tolist() for a, b in pairwise([*ear, ear[0]]))
+    edges -= Counter((b, a) for a, b in edges.elements())  # Those that run both ways cancel.
+    onward: dict[int, list[int]] = {}
+    for a, b in edges.elements():
+        onward.setdefault(a, []).append(b)
+    faces = []
+    for first, ways in onward.items():
+        while ways:  # These edges run in loops, and each loop gets a fan.
+            loop = [ways.pop()]
+            while loop[-1] != first:
+                loop.append(onward[loop[-1]].pop())
+            faces += [(first, a, b) for a, b in pairwise(loop[:-1])]
+    return np.array(faces, np.intp).reshape(-1, 3)
 
 
 def welded(mesh: Mesh) -> Mesh:

@@ -17,7 +17,7 @@ from surefoot.runtime.errors import InputError
 _READERS: dict[str, Callable[[BinaryIO], Model]] = {".stl": stl.read, ".obj": obj.read, ".ply": ply.read}
 _READERS |= {".off": off.read, ".dae": collada.read}
 _GLTF = (".glb", ".gltf")
-_ARCHIVES = {".zip": "zip", ".zae": "zip", ".tar.gz": "tar.gz", ".tar.bz2": "tar.bz2", ".bz2": "bz2"}
+_ARCHIVES = {".zip": "zip", ".zae": "zip", ".tar.gz": "tar", ".tar.bz2": "tar", ".bz2": "bz2"}
 
 SUFFIXES = (*_READERS, *_GLTF, ".3mf")  # the usual ones
 _PLAIN = (*SUFFIXES, ".3dxml", ".xaml", *scenes.PACKAGES)

@@ -12,16 +12,19 @@ from surefoot.runtime.errors import InputError
 
 _TITLE_BYTES, _HEADER_BYTES = 80, 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("spare", "<u2")])
-_WORDS = re.compile(rb"(\xef\xbb\xbf)?\s*solid[^\0]*\Z|\xff\xfes\0|\xfe\xff\0s", re.IGNORECASE)
-_PASSED_OVER = ("solid", "facet", "outer", "end", "color")
+_FIRST_BYTES = 4096  # Text has its first facet within these.
+_WORDS = re.compile(
+    rb"\A(\xef\xbb\xbf)?\s*solid[^\0]*\Z|[\r\n][ \t]*facet\s+normal\s|\A\xff\xfes\0|\A\xfe\xff\0s", re.IGNORECASE
+)
+_PASSED_OVER = ("facet", "normal", "outer", "end", "color")
 _BLOCK_FACES = 2**16
 
 
 def read(file: BinaryIO) -> Model:
     # A binary file's title may start with "solid" too, but its count has a zero byte, or else fits its size.
-    start, size = file.read(_HEADER_BYTES), file.seek(0, 2)
-    count = int.from_bytes(start[_TITLE_BYTES:], "little")
-    as_text = _WORDS.match(start) and size != _HEADER_BYTES + count * _FACET.itemsize
+    start, size = file.read(_FIRST_BYTES), file.seek(0, 2)
+    count = int.from_bytes(start[_TITLE_BYTES:_HEADER_BYTES], "little")
+    as_text = _WORDS.search(start) and size != _HEADER_BYTES + count * _FACET.itemsize
     file.seek(0 if as_text else _HEADER_BYTES)
     if not as_text and size < _HEADER_BYTES:
         raise damaged("its header is incomplete")
@@ -31,25 +34,32 @@ def read(file: BinaryIO) -> Model:
 def _from_bytes(data: bytes, count: int) -> Mesh:
     # Writers pad with zeros or a line's end.
     if count * _FACET.itemsize > len(data) or data[count * _FACET.itemsize :].strip(b"\0\r\n"):
-        raise damaged(f"its header promises {count:,} triangles, and it holds {len(data) // _FACET.itemsize:,}")
+        held, over = divmod(len(data), _FACET.itemsize)
+        more = f", and {over} bytes more" if held == count else ""
+        raise damaged(f"its header promises {count:,} triangles, and it holds {held:,}{more}")
     return triangulated(np.frombuffer(data, _FACET, count)["corners"], np.arange(3 * count))
 
 
 def _from_text(file: BinaryIO) -> Mesh:
-    listing, length, words = text.Listing(), 0, list[str]()
+    """Titles and notes may stand anywhere but among a solid's facets."""
+    listing, length, among_facets, ended = text.Listing(), 0, False, False
     for number, words in text.lines_of(file):
-        key = words[0].lower().lstrip("\ufeff")  # Joined files may each have a byte-order mark.
+        key = words[0].lower()
         if key == "vertex":
             if len(words) != 4:
                 raise text.bad_line(number, words, "three numbers")
             listing.add_vertex(number, words, 1)
-            length += 1
-        elif length >= 3 and key in ("endloop", "end"):
+            length, among_facets, ended = length + 1, True, False
+        elif length >= 3 and key in ("endloop", "endfacet", "end"):
             listing.lengths.append(length)
             length = 0
-        elif length or not key.startswith(_PASSED_OVER):
+        elif length or (among_facets and not key.startswith((*_PASSED_OVER, "solid"))):
             raise text.bad_line(number, words, "to be part of a facet of three vertices")
-    if not "".join(words).lower().startswith("endsolid"):
+        elif key.startswith(("solid", "facet")):
+            among_facets, ended = key.startswith("facet"), False
+        elif "".join(words[:2]).lower().startswith("endsolid"):
+            among_facets, ended = False, True
+    if not ended:
         raise damaged("it does not end with 'endsolid'")
     listing.corners.extend(range(len(listing.coordinates) // 3))
     return listing.mesh()

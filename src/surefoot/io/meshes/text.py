@@ -1,5 +1,6 @@
 """What meshes in text share: lines of words, and lists of polygons."""
 
+import re
 from array import array
 from collections.abc import Iterator
 from itertools import islice
@@ -16,6 +17,8 @@ from surefoot.runtime.errors import InputError
 Lines: TypeAlias = Iterator[tuple[int, list[str]]]
 
 _BLOCK_ROWS = 2**14
+_SECTOR = 512  # Fewer zeros end a name, or pad a file. So many are data that never reached the disk.
+_WINDOWS_NAN = re.compile(r"1\.#[A-Z]\w*|nan\(\w+\)")  # 1.#QNAN, 1.#INF and nan(ind)
 
 
 class Listing:
@@ -33,8 +36,8 @@ class Listing:
     def add_counted_face(self, number: int, words: list[str], at: int) -> None:
         """The number of corners comes first."""
         try:
-            length = int(words[at])
-            self.corners.extend(map(int, words[at + 1 : at + 1 + length]))
+            length = whole(words[at])
+            self.corners.extend(map(whole, words[at + 1 : at + 1 + length]))
         except (ValueError, IndexError, OverflowError):
             length = -1
         if not 0 <= length < len(words) - at:
@@ -46,14 +49,27 @@ class Listing:
         return triangulated(listed, np.asarray(self.corners), np.asarray(self.lengths))
 
 
+def whole(word: str) -> int:
+    """NumPy and MATLAB save 3 as 3.000e+00."""
+    if not (number := float(word)).is_integer():
+        raise ValueError(word)
+    return int(number)
+
+
 def lines_of(file: BinaryIO, first: int = 1) -> Lines:
     """Each line's number and words, without comments and empty lines. A backslash at the end joins the next."""
     with tables.as_text(file) as text:
         before: list[str] = []
         for number, line in enumerate(text, first):
-            if "\0" in line:
+            # Joined files may each have a byte-order mark, and DOS ends one with Ctrl-Z.
+            kept = line.lstrip("\ufeff").rstrip("\n\0\x1a")
+            if "\0" in line and line.count("\0") >= _SECTOR:
+                raise damaged(f"line {number} is full of zeros")
+            if "\0" in kept:
                 raise InputError(f"line {number} is not UTF-8 text; save it as that, or export it again")
-            words = line.partition("#")[0].split()
+            if "#" in kept or "(" in kept:
+                kept = _WINDOWS_NAN.sub("nan", kept).partition("#")[0]
+            words = kept.split()
             if words and words[-1].endswith("\\") and (before or words[0] in ("v", "f")):  # not a path's end
                 before += " ".join(words)[:-1].split()
             elif words or before:

@@ -5,7 +5,7 @@ import numpy as np
 from surefoot.io.meshes import gltf, obj, off, ply, stl, threemf
 from surefoot.io.meshes.polygons import Mesh
 from surefoot.io.paths import PathLike, atomic_write, destination
-from surefoot.io.spacing import MICRONS
+from surefoot.io.spacing import MICRONS, SPELLINGS
 from surefoot.runtime import arrays, checks
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.errors import InputError
@@ -27,7 +27,7 @@ def write_mesh(path: PathLike, vertices: Array, faces: Array, *, unit: str | Non
     vertices : array, shape (count, 3)
     faces : integer array, shape (count, 3)
         Rows of `vertices`. Both may be on a GPU.
-    unit : "mm", "µm", "cm", "m", "in" and the like
+    unit : "mm", "um", "cm", "m", "in" and the like
         That of the vertices. 3MF is in millimetres and GLB in metres, so those are scaled. Without a unit, and in the
         other formats, the numbers stay as they are.
 
@@ -38,7 +38,7 @@ def write_mesh(path: PathLike, vertices: Array, faces: Array, *, unit: str | Non
     target = destination(path, suffixes=SUFFIXES)
     suffix, mesh = target.suffix.lower(), _checked(vertices, faces)
     if unit is not None:
-        checks.choice("unit", unit, MICRONS)
+        unit = checks.choice("unit", SPELLINGS.get(str(unit), unit), MICRONS)
     with atomic_write(target) as file:
         try:
             if suffix in _PLAIN:

@@ -70,10 +70,27 @@ def test_a_grid_at_an_angle(device):
 def test_a_pixel_shows_what_sampling_gives_at_its_middle(axis):
     noise = np.random.default_rng(0).random((9, 10, 11))
     grid = voxels.from_dense(noise, threshold=0.6, transform=np.diag([0.7, -1, 1.3, 1])[[1, 2, 0, 3]])
+    grid = replace(grid, extent=None)
     found = voxels.layers(grid, axis=axis, height=0.9, pixel_size=0.55)
     pixels = np.indices((len(found), *found.shape))[::-1].transpose(1, 2, 3, 0)
     values = grid.sample(pixels @ found.matrix[:3, :3].T + found.matrix[:3, 3])
     assert np.array_equal(np.array(list(found)) > 0, values >= 0.6)
+
+
+@pytest.mark.parametrize("options", [{}, {"antialias": True}, {"pixel_size": 4}], ids=["slab", "grey", "sampled"])
+@pytest.mark.parametrize(("inside", "outside"), [(310, -1000), (310, np.nan), (np.inf, -1000)])
+def test_layers_reach_as_far_as_the_mesh(options, inside, outside):
+    """A bar that runs through the whole scan has a cap half a voxel beyond each end."""
+    scan = np.full((3, 12, 12), outside, np.float32)
+    scan[:, 2:10, 2:10] = inside
+    found = stacked(voxels.from_dense(scan, threshold=300, background=-1000), height=0.1, **options)
+    assert len(found) == 30
+    assert found[15].any()
+    assert (found == found[15]).all()
+
+
+def test_large_integers_keep_their_last_digit():
+    assert stacked(voxels.from_dense(TRIPOD.astype(np.int32) + 2**24, threshold=2**24 + 1)).sum() == 255 * TRIPOD.sum()
 
 
 def test_grey_is_the_share_of_a_pixel_that_is_inside():

@@ -73,7 +73,7 @@ class Layers(Sequence[HostArray]):
             edges, offsets = np.argwhere(_edges(image)), _LATTICE @ (down, right)
             for at in range(0, len(edges), _BLOCK_POINTS // _SAMPLES):
                 some = edges[at : at + _BLOCK_POINTS // _SAMPLES]
-                values = self._grid.sample((first + some @ (down, right))[:, None] + offsets, method="trilinear")
+                values = planes.values_at(self._grid, (first + some @ (down, right))[:, None] + offsets)
                 image[*some.T] = np.rint(255 * self._inside(values).mean(axis=1))
         return image
 
@@ -124,8 +124,8 @@ def layers(
     right, top = FRAMES[checks.choice("axis", axis, FRAMES)]
     frame = np.array([right, -top, np.cross(right, top)])
     sides = 1 / np.linalg.norm(np.linalg.solve(grid.transform.linear, frame.T), axis=0)  # of a voxel, along those
-    pixel_size = checks.number("pixel_size", float(sides[:2].min()) if pixel_size is None else pixel_size, 1e-30, 1e30)
-    height = checks.number("height", float(sides[2]) if height is None else height, 1e-30, 1e30)
+    pixel_size = checked_step("pixel_size", float(sides[:2].min()) if pixel_size is None else pixel_size)
+    height = checked_step("height", float(sides[2]) if height is None else height)
 
     low, size = _box(grid, iso, frame)
     steps = np.array([pixel_size, pixel_size, height])
@@ -139,6 +139,10 @@ def layers(
     matrix[:3, :3], matrix[:3, 3] = frame.T * steps, (low + np.minimum(steps, size) / 2) @ frame
     plain = replace(grid, channels={"": surface.channel})
     return Layers((rows, columns), pixel_size, height, matrix, count, plain, surface, antialias)
+
+
+def checked_step(name: str, step: float) -> float:
+    return checks.number(name, step, 1e-30, 1e30)
 
 
 def _box(grid: Grid, iso: float | None, frame: HostArray) -> tuple[HostArray, HostArray]:

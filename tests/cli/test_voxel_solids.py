@@ -9,7 +9,7 @@ import trimesh
 from PIL import Image
 
 import surefoot as sf
-from surefoot.io import bitmaps
+from surefoot.io import bitmaps, npy
 from tests.cli.test_voxels import SCAN, run, several  # noqa: F401
 from tests.io.test_meshes import BALL, SITE
 
@@ -61,6 +61,14 @@ def test_a_mesh_becomes_a_grid_of_any_kind(do):
 @pytest.mark.parametrize(("source", "count"), [("box.ply", 8), ("box.stl", 8), ("cloud.ply", 40)])
 def test_vertices_as_a_cloud(do, source, count):
     assert f"Active voxels {count}\n" in do(f"convert {source} a.vdb --voxel-size 0.5 --kind points")
+
+
+def test_a_ply_with_faces_is_saved_as_a_cloud_unless_a_kind_is_given(do):
+    assert "--kind level-set" in do("convert box.ply a.vdb --voxel-size 0.5 --radius 1")
+    do("convert box.ply b.vdb --voxel-size 0.5 --kind level-set")
+    do("convert box.ply c.vdb --voxel-size 0.5 --half-width 2")
+    assert [[*sf.voxels.read(f"{name}.vdb")[0].channels] for name in "abc"] == [["weight"], ["surface"], ["surface"]]
+    assert "as a point cloud\n Points 8" in do("info box.ply")
 
 
 def test_a_sheet_points_to_the_shell(do):
@@ -121,6 +129,40 @@ def test_render_states_what_it_chose(do):
     assert [np.array(Image.open(name))[18, 26, 0] > 128 for name in ("c.png", "d.png")] == [True, False]
 
 
+def test_a_section_stays_face_on_when_zoomed(do):
+    do(f"render scan.npy a.png {SMALL} --mode section --plane x=12 --zoom 2 --depth a.npy")
+    assert np.ptp(np.load("a.npy")) < 1e-3
+    assert "blank" in do(f"render scan.npy b.png {SMALL} --mode section --plane z=99")
+
+
+def test_no_picture_is_left_without_its_depth(do, monkeypatch):
+    def full(*given):
+        raise OSError(28, "No space left on device")
+
+    before = files()
+    monkeypatch.setattr(npy, "reserve", full)
+    assert "No space left" in do.failing(f"render scan.npy a.png {SMALL} --depth a.npy")
+    assert files() == before
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("render bad.stl a.png --mode wire", "--mode is 'wire'"),
+        ("render bad.stl a.png --up w", "--up is 'w'"),
+        ("render bad.stl a.png --size 0x9", "width is 0"),
+        ("render bad.stl a.png --samples 0", "--samples is 0"),
+        ("render bad.stl a.png --colormap mud", "colormap is 'mud'"),
+        ("render bad.stl a.jpg --background transparent", "write a .png"),
+        ("slice bad.stl out --voxel-size 1 --up w", "--up is 'w'"),
+        ("slice bad.stl out --voxel-size 1 --pixel-size 0", "--pixel-size is 0"),
+    ],
+)
+def test_options_are_checked_before_the_input_is_read(do, line, cause):
+    Path("bad.stl").write_text("solid")
+    assert cause in do.failing(line)
+
+
 def test_render_follows_the_custom_of_a_format(do):
     BOX.export("box.glb")
     assert "Name density" in do(f"render box.glb a.png --voxel-size 0.3 {SMALL} --mode blocks")
@@ -156,6 +198,18 @@ def test_new_layers_replace_all_of_the_old_and_nothing_else(do, monkeypatch):
             assert "No space left" in do.failing(f"slice box.stl {folder} --voxel-size 0.2 --height 0.5 --overwrite")
     assert files() == before
 
+    for locked in (2, 6):  # among the five old layers, and among the new
+
+        def replace(path, target, moves=iter(range(99)), locked=locked, usual=Path.replace):  # noqa: B008
+            if path.suffix == ".png" and next(moves) == locked:
+                raise PermissionError(13, "In use")
+            return usual(path, target)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "replace", replace)
+            assert "In use" in do.failing("slice box.stl . --voxel-size 0.2 --height 0.5 --overwrite")
+        assert files() == before
+
     do("slice box.stl . --voxel-size 0.2 --height 0.5 --overwrite")
     assert set(before) - set(files()) == {Path(f"layer_000{number}.png") for number in (3, 4, 5)}
     assert set(files()) < set(before)
@@ -164,8 +218,8 @@ def test_new_layers_replace_all_of_the_old_and_nothing_else(do, monkeypatch):
 @pytest.mark.parametrize(
     ("line", "cause"),
     [
-        ("convert box.ply a.vdb", "a mesh needs --voxel-size"),
-        ("convert box.ply a.vdb --voxel-size 1 --radius 2", "--kind points takes its vertices"),
+        ("convert box.stl a.vdb", "a mesh needs --voxel-size"),
+        ("convert box.stl a.vdb --voxel-size 1 --radius 2", "--kind points takes its vertices"),
         ("convert box.stl a.vdb --voxel-size 1 --kind hollow", "--kind is 'hollow'"),
         ("convert box.stl a.vdb --voxel-size 1 --unit furlong", "--unit is 'furlong'"),
         ("convert box.stl a.vdb --voxel-size 1 --iso 1", "--iso does not apply"),

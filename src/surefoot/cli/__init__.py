@@ -45,7 +45,7 @@ def _options(
 
 def main() -> None:
     logging.getLogger("tifffile").disabled = True  # What is wrong with a file comes as one error of ours.
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: printable(as_typed(f"warning: {message}")) + "\n"
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A log's encoding may lack a letter of a file's name.
     for stop in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):

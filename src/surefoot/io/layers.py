@@ -53,10 +53,8 @@ def write(folder: Path, images: Iterable[HostArray], count: int, pixels_per_metr
             data = bitmaps.encode(".png", image)
             with atomic_write(stage / name) as file:
                 file.writelines([data[:_HEADER_BYTES], notes, data[_HEADER_BYTES:]])
-        for path in earlier(folder):
-            path.unlink()
-        for name in names:
-            (stage / name).replace(folder / name)
+        moves = [(path, stage / f"earlier-{path.name}") for path in earlier(folder)]
+        _move_all([*moves, *((stage / name, folder / name) for name in names)])
     except OSError as error:
         raise Error(f"cannot replace the layers in {folder}: {error.strerror}; close them in other programs") from error
     finally:
@@ -64,6 +62,20 @@ def write(folder: Path, images: Iterable[HostArray], count: int, pixels_per_metr
         if is_new:
             with suppress(OSError):  # It stays if it has layers.
                 folder.rmdir()
+
+
+def _move_all(moves: list[tuple[Path, Path]]) -> None:
+    """Or none: a printer must not find layers of two solids, or half of one."""
+    done = 0
+    try:
+        for source, target in moves:
+            done += 1
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(moves[:done]):
+            with suppress(OSError):  # The last may not have moved.
+                target.replace(source)
+        raise
 
 
 def _is_ours(path: Path) -> bool:

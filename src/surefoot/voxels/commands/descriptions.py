@@ -29,6 +29,8 @@ def describe(path: PathLike) -> Iterator[Section]:
             yield f"{source}: grid {number} of {len(grids)}", [*outline(grid), *_contents(grid)]
     else:
         yield f"{source}: {kind}", list({jobs.CLOUD: _cloud, jobs.STACK: _stack, jobs.MESH: _mesh}[kind](source))
+    if kind == jobs.MESH and source.suffix.lower() == ".ply":
+        yield f"{source}: its vertices, as {jobs.CLOUD}", list(_cloud(source))
 
 
 def _contents(grid: Grid) -> Iterator[Row]:

@@ -2,16 +2,23 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from surefoot.io import images, outputs
 from surefoot.io.paths import PathLike, destination
+from surefoot.runtime import boxes, checks
 from surefoot.runtime.errors import InputError
 from surefoot.voxels.commands import jobs, sources
 from surefoot.voxels.commands.jobs import DENSE_SUFFIXES, MESH, STACK, Job
 from surefoot.voxels.commands.reports import Tell
+from surefoot.voxels.grid import Grid
+from surefoot.voxels.rays import cameras, looks, styles
 from surefoot.voxels.rays.cameras import Camera
-from surefoot.voxels.rays.rendering import render
+from surefoot.voxels.rays.rendering import MOST_SAMPLES, render
+from surefoot.voxels.rays.scenes import Plane
 
 _UP = {".stl": "z", ".3mf": "z", ".glb": "y", ".gltf": "y", ".obj": "y"}  # by each format's rule, or its custom
 _VIEW = ("azimuth", "elevation", "up", "zoom", "orthographic")
@@ -25,6 +32,7 @@ def plan(source: PathLike, output: PathLike, options: Mapping[str, Any]) -> Job:
         jobs.check_apart(job.source, depth)
         if os.path.realpath(depth) == os.path.realpath(job.output):
             raise InputError(f"--depth is {depth}, which is the picture: choose another name")
+    _check_look(job)
     mode = job.options["mode"]
     if mode != "section" and job.source.suffix.lower() in _UP:
         job.options.setdefault("up", _UP[job.source.suffix.lower()])
@@ -36,12 +44,40 @@ def plan(source: PathLike, output: PathLike, options: Mapping[str, Any]) -> Job:
     return job._replace(guessing=True)
 
 
+def _check_look(job: Job) -> None:
+    """A slip in these should not have to wait for a large input."""
+    options = job.options
+    checks.choice("--mode", options["mode"], looks.MODES)
+    checks.choice("--up", options.get("up", "z"), cameras.AXES)
+    checks.integer("--samples", options.get("samples", 1), 1, MOST_SAMPLES)
+    cameras.checked_size(options["size"])
+    if "colormap" in options:
+        styles.table_of(options["colormap"])
+    if options.get("backdrop") == "transparent" and job.output.suffix.lower() in (".jpg", ".jpeg", ".bmp"):
+        raise InputError(f"{job.output} cannot be transparent: write a .png, or give --background a colour")
+
+
 def draw(job: Job, tell: Tell) -> None:
     grid, size = sources.only_grid(job, tell, "a picture shows one grid"), job.options["size"]
-    camera = Camera.framing(grid, size=size, **view) if (view := job.given(*_VIEW)) else None
     look: dict[str, Any] = job.given(*_LOOK) | {"background": job.options.get("backdrop")}
-    image, depth = render(grid, size=size, camera=camera, return_depth=True, **look)
-    outputs.write_image(job.output, image)
-    if "depth" in job.options:
-        outputs.write_image(job.options["depth"], depth)
-        tell(("Depth", str(job.options["depth"])))
+    image, depth = render(grid, size=size, camera=_camera(job, grid), return_depth=True, **look)
+    if not np.isfinite(depth).any() and (image == image[0, 0]).all():
+        tell(("Note", "the picture is blank; 'surefoot voxels info' tells the input's bounds and values"))
+    if "depth" not in job.options:
+        outputs.write_image(job.output, image)
+        return
+    with outputs.create(job.options["depth"], depth.shape, depth.dtype, "yx") as target:  # both files, or neither
+        target[boxes.whole(depth.shape)] = depth
+        outputs.write_image(job.output, image)
+    tell(("Depth", str(job.options["depth"])))
+
+
+def _camera(job: Job, grid: Grid) -> Camera | None:
+    view, size = job.given(*_VIEW), job.options["size"]
+    if job.options["mode"] != "section" or job.given("azimuth", "elevation", "up"):
+        return Camera.framing(grid, size=size, **view) if view else None
+    plane = job.options.get("plane", "z")
+    normal = cameras.AXES[plane if isinstance(plane, str) else plane[1]]
+    camera = cameras.facing(grid, Plane(np.zeros(3), normal), size)
+    assert camera.span is not None
+    return replace(camera, span=camera.span / checks.number("--zoom", view.get("zoom", 1), 1e-3, 1e3))

@@ -6,7 +6,7 @@ from typing import Any
 from surefoot.io import folders, layers
 from surefoot.io.paths import PathLike, as_path
 from surefoot.io.spacing import MICRONS
-from surefoot.runtime import progress, settings
+from surefoot.runtime import checks, progress, settings
 from surefoot.runtime.arrays import HostArray
 from surefoot.voxels import layering
 from surefoot.voxels.commands import jobs, sources
@@ -18,6 +18,9 @@ def plan(source: PathLike, output: PathLike, options: Mapping[str, Any]) -> Job:
     folders.check_output(folder := as_path(output), [folders.existing(source)])
     job = jobs.planned(source, folder, options)
     jobs.check_surface(job)
+    checks.choice("--up", job.options["axis"], layering.FRAMES)
+    for name, step in job.given("height", "pixel_size").items():
+        layering.checked_step(name, step)
     return job
 
 

@@ -225,3 +225,13 @@ def test_each_image_of_a_folder_keeps_its_calibration(run):
         run("erode --size 3 signed --volume -o out.tif")
     with pytest.warns(UserWarning, match=r"write a \.tif"):
         run("erode --size 3 signed/0.tif -o out.png")
+    tifffile.imwrite("signed/0.tif", tifffile.imread("signed/1.tif"))
+    with pytest.warns(UserWarning, match="32-bit in ImageJ"):
+        run("erode --size 3 signed --volume -o mixed.tif")
+
+
+def test_a_damaged_description_does_not_stop_a_filter(run):
+    tifffile.imwrite("ome.tif", SIGNED[0], description='<?xml version="1.0"?><OME Name="a&b"></OME>', metadata=None)
+    with pytest.warns(UserWarning, match="no spacing"):
+        assert run("median --size 1 ome.tif -o out.tif")[0] == 0
+    assert np.array_equal(tifffile.imread("out.tif"), SIGNED[0])

@@ -66,10 +66,14 @@ def filter_file(apply: Filter, source: Path, output: Path, *, volume: bool) -> N
 
 def _scaled(apply: Filter, sources: Sequence[Path], output: Path, axes: str) -> Scaled:
     """The output, with the spacing and the calibration that the input states."""
-    stated = spacing.stated_in(sources[0])
+    try:
+        stated = spacing.stated_in(sources[0])
+    except InputError:  # The pixels are sound.
+        stated = None
+        warnings.warn(f"the description in {sources[0]} is damaged, so the output has no spacing", stacklevel=2)
     try:
         line = calibration.read(sources[0])
-        alike = line == calibration.NONE or all(calibration.read(path) == line for path in sources[1:])
+        alike = all(calibration.read(path) == line for path in sources[1:])
     except InputError:  # It is a curve, which no filter preserves.
         line, alike = calibration.NONE, False
     if alike and line == calibration.NONE:

@@ -63,9 +63,9 @@ def test_vertices_as_a_cloud(do, source, count):
     assert f"Active voxels {count}\n" in do(f"convert {source} a.vdb --voxel-size 0.5 --kind points")
 
 
-def test_a_ply_with_faces_is_saved_as_a_cloud_unless_a_kind_is_given(do):
-    assert "--kind level-set" in do("convert box.ply a.vdb --voxel-size 0.5 --radius 1")
-    do("convert box.ply b.vdb --voxel-size 0.5 --kind level-set")
+def test_a_ply_with_faces_is_a_mesh_unless_its_points_are_asked_for(do):
+    do("convert box.ply a.vdb --voxel-size 0.5 --radius 1 --kind points")
+    do("convert box.ply b.vdb --voxel-size 0.5")
     do("convert box.ply c.vdb --voxel-size 0.5 --half-width 2")
     assert [[*sf.voxels.read(f"{name}.vdb")[0].channels] for name in "abc"] == [["weight"], ["surface"], ["surface"]]
     assert "as a point cloud\n Points 8" in do("info box.ply")

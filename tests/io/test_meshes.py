@@ -292,6 +292,55 @@ def test_units_are_converted_where_the_format_has_one(tmp_path):
         assert_solid(read_mesh(tmp_path / name), 6 * scale**3, 22 * scale**2)
 
 
+def three_mf(path, objects, items):
+    """With BOX as object 1 of a second model file, as slicers save it."""
+    write_mesh(path, BOX.vertices, BOX.faces)
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    members["3D/Objects/Böx.model"] = members["3D/3dmodel.model"]
+    schemas = "http://schemas.microsoft.com/3dmanufacturing"
+    members["3D/3dmodel.model"] = (
+        f'<model unit="inch" xmlns="{schemas}/core/2015/02" xmlns:p="{schemas}/production/2015/06">'
+        f"<resources>{objects}</resources><build>{items}</build></model>"
+    )
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return path
+
+
+def group(number, *components):
+    listed = "".join(f"<component {each}/>" for each in components)
+    return f'<object id="{number}"><components>{listed}</components></object>'
+
+
+THE_BOX = 'objectid="1" p:path="/3D/Objects/B%C3%B6x.model"'
+
+
+def test_3mf_places_every_copy(tmp_path):
+    pair = group(1, THE_BOX, THE_BOX + ' transform="-1 0 0 0 1 0 0 0 1 5 0 0"')
+    items = "".join(f'<item objectid="1" partnumber="A" transform="0 1 0 -1 0 0 0 0 1 0 0 {z}"/>' for z in (0, 10))
+    mesh, unit = reading.read_model(three_mf(tmp_path / "a.3mf", pair, items))
+    assert_solid(mesh, 4 * 6, 4 * 22)
+    assert (mesh.vertices.max(axis=0).tolist(), unit) == ([1, 5.5, 11.5], "in")
+
+
+@pytest.mark.parametrize(
+    ("objects", "message"),
+    [
+        (group(1, THE_BOX, 'objectid="7"'), "object '7', which it does not have"),
+        (group(1, 'objectid="1" p:path="/gone.model"'), "gone.model' is not in it"),
+        (group(1, THE_BOX, 'objectid="1"'), "a part of itself"),
+        ("".join(group(n, *10 * [f'objectid="{n + 1}"']) for n in range(1, 9)) + group(9, THE_BOX), "1,000,000 parts"),
+        ('<object id="1"><mesh><beamlattice/></mesh></object>', "plain triangles"),
+    ],
+    ids=["object", "member", "cycle", "too many", "beams"],
+)
+def test_3mf_is_whole_or_refused(tmp_path, objects, message):
+    with pytest.raises(sf.InputError, match=message):
+        read_mesh(three_mf(tmp_path / "a.3mf", objects, '<item objectid="1"/>'))
+
+
 def test_writes_arrays_of_the_device(tmp_path, xp):
     write_mesh(tmp_path / "a.ply", xp.asarray(np.array(BOX.vertices)), xp.asarray(np.array(BOX.faces)))
     assert_solid(read_mesh(tmp_path / "a.ply"), 6, 22)

@@ -10,9 +10,9 @@ from surefoot.runtime import arrays
 from surefoot.runtime.arrays import HostArray
 from surefoot.voxels.cells import LIMIT
 from surefoot.voxels.grid import Grid
+from surefoot.voxels.surfaces import CAP
 
 _WIDEST_STEP = 3  # voxels between points; past it, most of a dense slab would go unread
-_CAP = 0.5  # voxels
 
 
 def values_at(grid: Grid, points: HostArray) -> HostArray:
@@ -25,7 +25,7 @@ def values_at(grid: Grid, points: HostArray) -> HostArray:
             beyond |= (along < low) | (along > high)
         if beyond.any():
             kept = np.clip(indices[beyond], first, last)
-            capped = (np.abs(kept - indices[beyond]) <= _CAP).all(axis=1)
+            capped = (np.abs(kept - indices[beyond]) <= CAP).all(axis=1)
             values[beyond] = np.where(capped, _sampled(grid, grid.transform.to_world(kept)), np.nan)
     return values
 
@@ -82,5 +82,5 @@ def _from_slab(grid: Grid, axes: list[int], places: list[HostArray]) -> HostArra
                     slab = np.where(finite, slab, np.where(share < 0.5, low, high))
             else:
                 slab = low
-        np.moveaxis(slab, at, 0)[np.abs(given[at] - place) > _CAP] = np.nan
+        np.moveaxis(slab, at, 0)[np.abs(given[at] - place) > CAP] = np.nan
     return slab[0]

@@ -7,6 +7,8 @@ from surefoot.runtime.errors import InputError
 from surefoot.voxels.channels import FLOAT32, Channel
 from surefoot.voxels.grid import Grid, check_grid
 
+CAP = 0.5  # voxels beyond the centres of a scan's last ones, where its solid ends
+
 
 class Surface(NamedTuple):
     """A level set's voxels are inside if they are below `level`; any other grid's if they reach it. NaN is outside."""

@@ -9,17 +9,17 @@ from typing import Any, BinaryIO
 from urllib.parse import unquote
 
 from surefoot.io import folders
-from surefoot.io.meshes import collada, gltf, obj, off, ply, scenes, stl
+from surefoot.io.meshes import collada, gltf, obj, off, ply, scenes, stl, threemf
 from surefoot.io.meshes.polygons import Mesh, Model
 from surefoot.io.paths import PathLike, as_path, reading
 from surefoot.runtime.errors import InputError
 
 _READERS: dict[str, Callable[[BinaryIO], Model]] = {".stl": stl.read, ".obj": obj.read, ".ply": ply.read}
-_READERS |= {".off": off.read, ".dae": collada.read}
+_READERS |= {".off": off.read, ".dae": collada.read, ".3mf": threemf.read}
 _GLTF = (".glb", ".gltf")
 _ARCHIVES = {".zip": "zip", ".zae": "zip", ".tar.gz": "tar", ".tar.bz2": "tar", ".bz2": "bz2"}
 
-SUFFIXES = (*_READERS, *_GLTF, ".3mf")  # the usual ones
+SUFFIXES = (*_READERS, *_GLTF)  # the usual ones
 _PLAIN = (*SUFFIXES, ".3dxml", ".xaml", *scenes.PACKAGES)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from surefoot.io import outputs
 from surefoot.io.meshes import measures, reading, writing
 from surefoot.io.meshes.polygons import Mesh
-from surefoot.io.paths import PathLike, as_path, destination
+from surefoot.io.paths import PathLike, destination
 from surefoot.io.spacing import MICRONS, Spacing
 from surefoot.runtime import boxes, checks, settings
 from surefoot.runtime.errors import InputError
@@ -28,9 +28,6 @@ _OWN_UNITS = {".3mf": "millimetres", ".glb": "metres"}
 def plan(source: PathLike, output: PathLike, options: Mapping[str, Any]) -> Job:
     target = destination(output, suffixes=(*files.SUFFIXES, *DENSE_SUFFIXES, *writing.SUFFIXES))
     suffix = target.suffix.lower()
-    # A scanner's PLY may have faces or not, and either way its colours reach the grid only as a cloud's.
-    if suffix in files.SUFFIXES and as_path(source).suffix.lower() == ".ply" and options.get("kind") is None:
-        options = {**options, "kind": "points" if options.get("half_width") is None else None}
     job = jobs.planned(source, target, options)
     if suffix in writing.SUFFIXES:
         jobs.refuse(job, "a mesh that is written", "name", "compression")

@@ -72,8 +72,7 @@ def _placement(job: Job, size: float, point: HostArray) -> dict[str, Any]:
 
 
 def _from_cloud(job: Job, tell: Tell) -> list[Grid]:
-    has_faces = kind_of(job.source) == MESH
-    if has_faces and job.source.suffix.lower() != ".ply":
+    if kind_of(job.source) == MESH and job.source.suffix.lower() != ".ply":
         points, attributes = reading.read_mesh(job.source).vertices, dict[str, HostArray]()
     else:
         points, attributes = clouds.read_cloud(job.source)
@@ -89,8 +88,6 @@ def _from_cloud(job: Job, tell: Tell) -> list[Grid]:
         raise InputError(f"{job.source} holds no point with finite coordinates: export it again")
     skipped = f"; {len(points) - usable:,} more are not finite, and were skipped" if usable < len(points) else ""
     tell(("Points", f"{usable:,}{skipped}"))
-    if has_faces:
-        tell(("Note", "these are the vertices of a mesh; --kind level-set or --kind solid takes its faces"))
     gap = None if "voxel_size" in job.options else guesses.gap_in(points[finite])
     where = _placement(job, guesses.size_for_gap(gap) if gap else 1, points[finite.argmax()])
     return [splatting.from_points(points, attributes=attributes, **where, **job.given("radius", "name"))]

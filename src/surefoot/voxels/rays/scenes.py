@@ -13,12 +13,12 @@ from surefoot.voxels.grid import Grid
 from surefoot.voxels.rays import jobs
 from surefoot.voxels.rays.bricks import Bricks, bricks_of
 from surefoot.voxels.rays.jobs import Record, Seek
+from surefoot.voxels.surfaces import CAP
 from surefoot.voxels.topology import Bounds
 from surefoot.voxels.transforms import Transform
 
 LEAST_FLOAT = float(np.finfo(np.float32).tiny)
 MOST_FLOAT = float(np.finfo(np.float32).max)
-CAP = 0.5  # voxels beyond the centres of a scan's last ones
 MOST_STEPS = 4096  # of one ray, for planning: few cross more voxels
 
 

@@ -71,14 +71,22 @@ def test_first_crossing_of_the_trilinear_values(device, case):
     assert np.allclose(np.linalg.norm(hits.normal[hits.hit], axis=1), 1)
 
 
+@pytest.mark.parametrize("signed", [False, True])
 @pytest.mark.parametrize("case", CASES)
-def test_transmittance_is_the_integral_of_the_trilinear_values(device, case):
+def test_transmittance_is_the_integral_of_the_trilinear_values(device, case, signed):
     grid, corner = CASES[case]
-    grid, length = abs(grid), 40 * grid.transform.voxel_size.min()
+    grid, length = grid - 1 if signed else abs(grid), 40 * grid.transform.voxel_size.min()
     origins, directions = rays_near(corner, 45, grid.transform)
     values, _ = marched(grid, corner, origins, directions, length)
     found = transmittance(grid, origins, directions, density=0.5 / length, max_distance=length)
-    assert np.allclose(found, np.exp(-0.5 * values.mean(axis=1)), rtol=2e-5, atol=0)
+    assert np.allclose(found, np.exp(-0.5 * np.maximum(values, 0).mean(axis=1)), rtol=2e-5, atol=0)
+
+
+@pytest.mark.parametrize("scale", [1, 1e25])
+def test_fog_in_the_end_of_a_cell(device, scale):
+    ramp = voxels.from_dense([[[-1000.0 * scale, 100 * scale]]])
+    found = transmittance(ramp, [(0, 0, 0), (1, 0, 0)], [(1, 0, 0), (-1, 0, 0)], density=1 / scale, max_distance=1)
+    assert np.allclose(found, np.exp(-100 / 11 / 2), rtol=1e-4, atol=0)
 
 
 @pytest.mark.parametrize("transform", [Transform.scaling(0.25, origin=(3, -2, 1)), scenes.TURNED_45])
@@ -133,6 +141,24 @@ def test_thin_features_are_not_missed(device):
     assert hits.hit.all()
     assert np.abs(hits.distance - 30 * np.linalg.norm(WAYS, axis=1)).max() < 0.012
     assert not voxels.cast_rays(tip, (9.02, 9, 0), (0, 0, 1)).hit
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_solid_of_no_thickness_faces_the_rays(device, axis):
+    """At its own value, a mask's sheet is a plane of voxel centres. Half of the rays meet it at one of those."""
+    sheet, random = np.zeros((30, 30, 30), np.uint8), np.random.default_rng(0)
+    sheet.swapaxes(0, 2 - axis)[11] = 1
+    ways, targets = 0.3 * random.normal(size=(200, 3)), random.uniform(10, 20, (200, 3))
+    targets[::2], ways[:, axis], targets[:, axis] = 12, random.choice([-1, 1], 200), 11
+    hits = voxels.cast_rays(voxels.from_dense(sheet), targets - 7 * ways, ways, iso=1)
+    assert np.allclose(hits.distance, 7 * np.linalg.norm(ways, axis=1), rtol=0, atol=1e-3)
+    assert np.allclose(hits.normal, -ways * np.eye(3)[axis], atol=1e-5)
+
+
+def test_normal_beside_nan_faces_the_nan(device):
+    values = np.broadcast_to([np.nan, np.nan, 9, 5, 1], (3, 3, 5))
+    hits = voxels.cast_rays(voxels.from_dense(values), (0.5, 1, 1), (1, 0, 0), iso=3)
+    assert (hits.distance, hits.normal.tolist()) == (1.5, [-1, 0, 0])
 
 
 def test_scan_is_capped_as_its_mesh_is(device):
@@ -257,7 +283,16 @@ def test_bad_rays(arguments, options, message):
         voxels.cast_rays(sights.ball(6), *arguments, **options)
 
 
+def test_negative_limit_among_others(device, xp):
+    with pytest.raises(sf.InputError, match="max_distance has values below 0"):
+        voxels.cast_rays(sights.ball(6), (0, 0, 0), (1, 0, 0), max_distance=xp.asarray([np.nan, 9, -1]))
+    hits = voxels.cast_rays(sights.ball(6), (0, 0, 0), (1, 0, 0), max_distance=xp.asarray([np.nan, 9, 0]))
+    assert to_numpy(hits.hit).tolist() == [False, True, False]
+
+
 def test_bad_grids():
+    with pytest.raises(sf.InputError, match="to_fog"):
+        transmittance(sights.ball(6), (0, 0, 0), (1, 0, 0))
     with pytest.raises(sf.InputError, match="iso="):
         voxels.cast_rays(scenes.scene(), (0, 0, 0), (1, 0, 0))
     with pytest.raises(sf.InputError, match="3 floats"):

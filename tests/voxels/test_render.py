@@ -12,12 +12,14 @@ import surefoot as sf
 from surefoot import voxels
 from surefoot.runtime.arrays import on_host
 from surefoot.voxels import Camera, Transform, render
+from surefoot.voxels.rays import drawing, outlines, rendering
 from tests.promises.nested import assert_same_bits
 from tests.voxels import scenes, sights
 
 SIZE = (40, 30)
 ABOVE = Camera((0, 0, 50), (0, 0, 0), up="y", span=30)  # A pixel is a voxel.
 X, Y = np.meshgrid(np.arange(40) - 19.5, 14.5 - np.arange(30))  # of its pixels
+MARCH = np.arange(0, 21, 5e-4)
 PLAIN = {"size": SIZE, "samples": 1, "background": "transparent"}
 
 
@@ -66,6 +68,30 @@ def test_fog_is_darker_away_from_the_light(device):
     assert (np.diff(image[15, 6:34:3, 0].astype(int)) > 0).all()
 
 
+@pytest.mark.parametrize("far", [(3000, 3000, 30), (0, 0, -3000)])
+def test_distant_voxel_leaves_the_light_as_it_was(device, far):
+    """One is out of view, and the other behind the fog."""
+    fog, options = sights.box((-15, -9, -9), (15, 9, 9)), {"camera": ABOVE, "light": "x", "density": 0.2, **PLAIN}
+    with sf.using(device="cpu"):
+        both = voxels.fill(fog, far, far, 1)
+    assert differences(render(fog, **options), render(both, **options)).max() <= 1
+
+
+@pytest.mark.parametrize("peak", [None, 12, 0.5])
+def test_opacity_is_integrated_across_steep_edges(device, peak):
+    """Within a cell the values pass both ends of the range, and any peak of the table, which has this many rows."""
+    ball = voxels.from_dense(np.clip(9 - np.linalg.norm(np.indices((22, 22, 22)) - 10.5, axis=0), -1, 2))
+    rows, table = np.linspace(0, 1, 256), np.ones((256, 4))
+    table[:, 3] = np.exp(-(((np.arange(256) - 128) / peak) ** 2)) if peak else rows
+    density, camera = 10 / peak if peak else 0.05, Camera((10.5, 10.5, 99), (10.5, 10.5, 0), up="y", span=10)
+    options = {"value_range": (0, 0.7), "density": density, "colormap": table if peak else None, "shadows": False}
+    alpha = render(ball, camera=camera, **options, **PLAIN)[15, :, 3]
+    with sf.using(device="cpu"):
+        values = ball.sample(np.stack(np.broadcast_arrays(10.5 + X[0, :, None] / 3, 10.5 - 0.5 / 3, MARCH), axis=-1))
+    depths = density * MARCH[1] * np.interp(values / 0.7, rows, table[:, 3]).sum(axis=1)
+    assert np.abs(alpha + 255 * np.expm1(-depths)).max() < 1.5
+
+
 def test_transfer_function(device):
     """The table hides the upper of two layers. The ramps at the faces of the lower one add 0.44 voxels, and green."""
     with sf.using(device="cpu"):
@@ -94,8 +120,37 @@ def test_section_shows_the_values(device, dtype):
     values = np.random.default_rng(0).integers(0, 256, (5, 30, 40))
     grid = voxels.from_dense(values, dtype=dtype)
     options = {"mode": "section", "colormap": [(0, 0, 0), (1, 1, 1)], "color_range": (0, 255), **PLAIN}
-    assert np.array_equal(render(grid, **options)[::-1, :, 0], values[2])
-    assert np.array_equal(render(grid, plane=((0, 0, 4), (0, 0, 1)), **options)[::-1, :, 0], values[4])
+    assert np.array_equal(render(grid, **options)[..., 0], values[2])
+    assert np.array_equal(render(grid, plane=((0, 0, 4), (0, 0, 1)), **options)[..., 0], values[4])
+
+
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+@pytest.mark.parametrize("transform", [scenes.UNIT, Transform(np.diag([-2, 2, 2, 1]))])
+def test_sections_of_a_scan_are_the_slices_of_its_array(device, transform):
+    values = np.random.default_rng(0).integers(0, 256, (5, 7, 9), np.uint8)
+    scan = voxels.from_dense(values, transform=transform)
+    options = {"mode": "section", "colormap": [(0, 0, 0), (1, 1, 1)], "color_range": (0, 255), "samples": 1}
+    for plane, part in ("z", values[2]), ("-z", values[2]), ("y", values[:, 3]), ("x", values[:, :, 4]):
+        assert np.array_equal(render(scan, plane=plane, size=part.shape[::-1], **options)[..., 0], part)
+
+
+def test_labels_have_colours_of_their_own(device):
+    names = np.array([0, *range(1, 37), 2000, 61 * 2**24 + 40, 61 * 2**24 + 41])  # The last two are one float32.
+    labels = voxels.from_dense(np.broadcast_to(names.astype(np.int32), (3, 30, 40)))
+    image = render(labels, mode="section", **PLAIN)[..., :3]
+    assert (image == image[0]).all()
+    assert not image[0, 0].any()
+    assert len(np.unique(image[0], axis=0)) == 40
+    assert differences(image[0, 1:], image[0, :-1]).max(axis=1).min() > 60
+
+
+def test_section_of_points_is_dark_between_them(device):
+    points, options = [(0, 0, 0), (0, 0, 0), (39, 29, 0)], {"mode": "section", **PLAIN}
+    counted = render(voxels.from_points(points, voxel_size=1), **options)
+    painted = render(voxels.from_points(points, voxel_size=1, attributes={"colors": 3 * [(1, 0.2, 0)]}), **options)
+    for image in counted, painted:
+        assert np.argwhere(image[..., :3].any(axis=2)).tolist() == [[0, 39], [29, 0]]
+    assert painted[0, 39].tolist() == [255, 51, 0, 255]
 
 
 def test_oblique_section(device):
@@ -148,6 +203,15 @@ def test_compositing(device, xp, mode):
     assert np.array_equal(depth, np.fmin(own, wall))
 
 
+def test_compositing_leaves_no_fringe(device):
+    """No pixel on the outline of a black ball shows the white that the fog behind it hides."""
+    options = {"camera": ABOVE, "size": SIZE, "shadows": False}
+    solid, depth = render(sights.ball(9), color="black", background="white", return_depth=True, **options)
+    fog = sights.box((-30, -30, -20), (30, 30, -12))
+    image = render(fog, color="red", density=5, background=solid, background_depth=depth, **options)
+    assert image[..., 1].max() <= solid[np.hypot(X, Y) < 8].max()
+
+
 def test_samples_smooth_the_edges(device):
     alpha = render(sights.ball(12), camera=ABOVE, **PLAIN | {"samples": 8})[..., 3]
     assert len(np.unique(alpha)) == 9
@@ -185,6 +249,28 @@ def test_air_of_a_whole_scan_is_clear(device, air):
     assert np.array_equal(alpha > 0, np.maximum(np.abs(X), np.abs(Y)) < 3)
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)], indirect=True)
+@pytest.mark.parametrize(("floor", "dtype"), [(100, "uint16"), (1, "uint8"), (0.3, "uint8"), (100, "int64"), (0, "f4")])
+def test_lone_cell_shows_in_a_noisy_stack(device, floor, dtype):
+    """It lies in one leaf of 2,400."""
+    values = np.random.default_rng(0).poisson(floor, (64, 120, 160)) if floor else np.full((64, 120, 160), 7)
+    values[33:39, 57:63, 81:87] = 250
+    stack = voxels.from_dense(values.astype(dtype), spacing=0.25, origin=(-20.875, -14.875, 0))
+    alpha = render(stack, camera=replace(ABOVE, span=7.5), **PLAIN)[..., 3]
+    assert alpha[np.maximum(np.abs(X), np.abs(Y)) < 3].min() > 240
+    assert alpha[np.maximum(np.abs(X), np.abs(Y)) > 4].mean() < 5
+
+
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+@pytest.mark.parametrize("smooth", [False, True])
+def test_specimen_that_fills_a_scan_shows(device, smooth):
+    """Neither its noisy tissue nor a smooth field is taken for empty space, though a few voxels are far brighter."""
+    z, y, x = np.indices((24, 32, 40))
+    values = 100 * np.sin(x / 5 + y / 7 + z / 3) if smooth else np.random.default_rng(0).normal(1000 * (x > 7), 20)
+    values[12, 16, 20:22] = 3000
+    assert (render(voxels.from_dense(values), **PLAIN)[..., 3] > 128).mean() > 0.15
+
+
 def test_usual_range_spans_a_large_grid(device, xp):
     """Its leaves lie two deep, and there are twice as many as are looked at."""
     steps = np.broadcast_to(np.arange(1.0, 17)[:, None, None], (16, 128, 128))
@@ -204,6 +290,29 @@ def test_framing(device):
             shown = {"size": size, "background": "transparent"}
             assert max(framed(render(plank, camera=Camera.framing(plank, size=size, **options), **shown))) > 0.8
             assert max(framed(render(plank, camera=Camera.framing(plank, **options), **shown))) > 0.1
+
+
+def test_outline_reaches_as_far_as_the_voxels():
+    points = np.random.default_rng(0).normal(0, 150, (5000, 3)).round()
+    with sf.using(device="cpu"):
+        outline = outlines.outline(voxels.from_points(points, voxel_size=1))
+    for way in np.array([(1, 0, 0), (0, -1, 0), (1, -1, 1), (-2, 1, 2)]):
+        assert 0 < (outline @ way).max() - (points @ way).max() < 8 * np.abs(way).sum()
+
+
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+def test_angles_of_the_default_camera(device):
+    plank, view = sights.box((0, 0, 0), (20, 30, 9), threshold=0.5), {"up": "y", "azimuth": 100, "elevation": -9}
+    expected = render(plank, camera=Camera.framing(plank, size=SIZE, **view), **PLAIN)
+    assert np.array_equal(render(plank, **view, **PLAIN), expected)
+
+
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+@pytest.mark.parametrize("plane", ["x", "y", "z", "-x", "-y", "-z"])
+def test_default_camera_faces_the_cut(device, plane):
+    image = render(sights.ball(12), plane=plane, shadows=False, **PLAIN)
+    _, counts = np.unique(image[image[..., 3] > 0], axis=0, return_counts=True)
+    assert counts.max() > 0.4 * counts.sum()  # The face is flat, and so has one colour.
 
 
 def test_camera_angles():
@@ -226,6 +335,14 @@ def test_grid_larger_than_the_budget(gpu, mode):
     with sf.using(memory="500KiB") as run:
         assert_same_bits(render(ball, **options), expected)
     assert run.peak_bytes < ball.nbytes / 2
+
+
+@pytest.mark.parametrize("size", [(9, 14), (40, 1)])
+def test_bands_make_up_the_picture(gpu, monkeypatch, size):
+    options = {"size": size, "samples": 1, "return_depth": True}
+    expected = render(sights.ball(6), **options)
+    monkeypatch.setattr(drawing, "OVERLAPPED_PIXELS", 1)
+    assert_same_bits(render(sights.ball(6), **options), expected)
 
 
 def test_picture_stays_on_the_gpu_on_request(gpu):
@@ -255,11 +372,13 @@ def test_odd_grids(device, grid):
 
 
 @pytest.mark.parametrize("device", ["cpu"], indirect=True)
-def test_notebook(device):
+def test_notebook(device, monkeypatch):
     picture = Image.open(io.BytesIO(sights.ball(6)._repr_png_()))
     assert (picture.size, picture.mode) == ((480, 360), "RGB")
     assert picture.getpixel((240, 180)) != picture.getpixel((0, 0))
     assert replace(-sights.ball(6), kind="level_set")._repr_png_() is None  # All of space is inside.
+    monkeypatch.setattr(rendering, "MOST_PREVIEWED", 7)
+    assert sights.ball(6)._repr_png_() is None
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)], indirect=True)
@@ -278,6 +397,9 @@ def test_public_grids(device, data):
     ("options", "message"),
     [
         ({"size": 512}, "size is 512"),
+        ({"size": ((1, 2), 3)}, r"the width is \(1, 2\)"),
+        ({"up": "y", "camera": ABOVE}, "up is for the default camera"),
+        ({"azimuth": "left"}, "azimuth is 'left'"),
         ({"size": (0, 4)}, "the width is 0"),
         ({"mode": "xray"}, "mode is 'xray'"),
         ({"samples": 0}, "samples is 0"),

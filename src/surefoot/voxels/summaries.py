@@ -7,6 +7,7 @@ import numpy as np
 
 from surefoot.primitives import spans
 from surefoot.runtime import arrays
+from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.pieces import Piece
 from surefoot.voxels import cells, passes, placement
 from surefoot.voxels.channels import Channel
@@ -14,6 +15,7 @@ from surefoot.voxels.grid import Grid, check_grid
 from surefoot.voxels.placement import working_on
 
 FIGURES = 5  # for each leaf: the count, the least, the greatest, the sum, and the squared deviations
+GREATEST = 2
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,20 @@ def statistics(grid: Grid) -> Statistics:
     Statistics(count=2, min=1.0, max=3.0, sum=4.0, mean=2.0, std=1.0)
     """
     channel, topology = check_grid("grid", grid).channel(), grid.topology
-    components, leaves = channel.background.size, grid.leaf_count
+    counts, lows, highs, sums, squares = figures_of(grid, channel)
+    count = int(counts[0, : grid.leaf_count].sum()) + topology.active_in_tiles
+    with np.errstate(invalid="ignore", divide="ignore"):
+        total = sums.sum(axis=1)
+        mean = total / float(count)
+        between = counts * (sums / np.maximum(counts, 1) - mean[:, None]) ** 2
+        std = np.sqrt((squares.sum(axis=1) + between.sum(axis=1)) / float(count))
+    figures = (lows.min(axis=1), highs.max(axis=1)) if count else (mean, mean)
+    return Statistics(count, *(figure if channel.item else figure.item() for figure in (*figures, total, mean, std)))
+
+
+def figures_of(grid: Grid, channel: Channel) -> HostArray:
+    """Of shape (FIGURES, components, cells): for all leaves, and then for the active tiles."""
+    topology, components, leaves = grid.topology, channel.background.size, grid.leaf_count
     _, levels, active = topology.host_tiles
     values = arrays.to_numpy(channel.tiles)[active].reshape(-1, components).T.astype(np.float64)
     voxels = cells.EDGES[levels[active]].astype(np.float64) ** 3
@@ -59,13 +74,4 @@ def statistics(grid: Grid) -> Statistics:
 
         leaf_bytes = moved + FIGURES * components * table.itemsize
         spans.run(call, "summing", leaves, lambda count: count * leaf_bytes, compute, steps=cells.VOXELS)
-
-    counts, lows, highs, sums, squares = table
-    count = int(counts[0, :leaves].sum()) + topology.active_in_tiles
-    with np.errstate(invalid="ignore", divide="ignore"):
-        total = sums.sum(axis=1)
-        mean = total / float(count)
-        between = counts * (sums / np.maximum(counts, 1) - mean[:, None]) ** 2
-        std = np.sqrt((squares.sum(axis=1) + between.sum(axis=1)) / float(count))
-    figures = (lows.min(axis=1), highs.max(axis=1)) if count else (mean, mean)
-    return Statistics(count, *(figure if channel.item else figure.item() for figure in (*figures, total, mean, std)))
+    return table

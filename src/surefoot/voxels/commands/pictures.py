@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,9 @@ from surefoot.voxels.commands import jobs, sources
 from surefoot.voxels.commands.jobs import DENSE_SUFFIXES, MESH, STACK, Job
 from surefoot.voxels.commands.reports import Tell
 from surefoot.voxels.grid import Grid
-from surefoot.voxels.rays import cameras, looks, styles
+from surefoot.voxels.rays import cameras, looks, styles, views
 from surefoot.voxels.rays.cameras import Camera
 from surefoot.voxels.rays.rendering import MOST_SAMPLES, render
-from surefoot.voxels.rays.scenes import Plane
 
 _UP = {".stl": "z", ".3mf": "z", ".glb": "y", ".gltf": "y", ".obj": "y"}  # by each format's rule, or its custom
 _VIEW = ("azimuth", "elevation", "up", "zoom", "orthographic")
@@ -72,12 +70,8 @@ def draw(job: Job, tell: Tell) -> None:
     tell(("Depth", str(job.options["depth"])))
 
 
-def _camera(job: Job, grid: Grid) -> Camera | None:
-    view, size = job.given(*_VIEW), job.options["size"]
-    if job.options["mode"] != "section" or job.given("azimuth", "elevation", "up"):
-        return Camera.framing(grid, size=size, **view) if view else None
-    plane = job.options.get("plane", "z")
-    normal = cameras.AXES[plane if isinstance(plane, str) else plane[1]]
-    camera = cameras.facing(grid, Plane(np.zeros(3), normal), size)
-    assert camera.span is not None
-    return replace(camera, span=camera.span / checks.number("--zoom", view.get("zoom", 1), 1e-3, 1e3))
+def _camera(job: Job, grid: Grid) -> Camera:
+    mode = job.options["mode"]
+    plane = job.options.get("plane", "z" if mode == "section" else None)
+    normal = None if plane is None else cameras.AXES[plane if isinstance(plane, str) else plane[1]]
+    return views.chosen(grid, job.options["size"], normal, mode, job.given(*_VIEW))

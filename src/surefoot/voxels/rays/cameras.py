@@ -1,33 +1,24 @@
 """Where a picture is taken from."""
 
-import itertools
 import math
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from surefoot.runtime import checks
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError
-from surefoot.voxels import cells
 from surefoot.voxels.grid import Grid, check_grid
-from surefoot.voxels.rays.scenes import Plane
-from surefoot.voxels.topology import Topology, leaf_boxes
+from surefoot.voxels.rays.outlines import outline
 from surefoot.voxels.transforms import triple
 
-FIELD_OF_VIEW = 30.0  # degrees
+FIELD_OF_VIEW, AZIMUTH, ELEVATION = 30.0, 35, 25  # degrees
 FILL = 0.9  # of the picture, by a grid that is framed
 FLAT = 0.8  # A shape whose y is less than this share of its z lies on y.
 LONGEST_SIDE = 2**16  # pixels
 AXES = {sign + name: side * np.eye(3)[at] for at, name in enumerate("xyz") for sign, side in (("", 1), ("-", -1))}
-
-_CORNERS = np.array(list(itertools.product((False, True), repeat=3)))
-_PROBES = np.array([way for way in itertools.product(range(-2, 3), repeat=3) if math.gcd(*way) == 1], np.float64)
-_OUTLINES: WeakKeyDictionary[Topology, HostArray] = WeakKeyDictionary()
-_USUAL: "WeakKeyDictionary[Grid, tuple[tuple[int, int], Camera]]" = WeakKeyDictionary()
 
 
 class Axes(NamedTuple):
@@ -81,8 +72,8 @@ class Camera:
         cls,
         grid: Grid,
         *,
-        azimuth: float = 35,
-        elevation: float = 25,
+        azimuth: float = AZIMUTH,
+        elevation: float = ELEVATION,
         up: Any = None,
         zoom: float = 1,
         orthographic: bool = False,
@@ -122,7 +113,7 @@ class Camera:
         axes = Axes(_cross(forward, above), above, forward)
         fill = FILL * checks.number("zoom", zoom, 1e-3, 1e3)
         flat, sides = checks.flag("orthographic", orthographic), None if size is None else checked_size(size)
-        return _fitted(grid, points, axes, up if abs(elevation) < 90 else above, fill, flat, sides)
+        return fitted(grid, points, axes, up if abs(elevation) < 90 else above, fill, flat, sides)
 
     @cached_property
     def axes(self) -> Axes:
@@ -133,24 +124,7 @@ class Camera:
         return (self.span or 2 * math.tan(math.radians(self.field_of_view / 2))) / min(size)
 
 
-def usual(grid: Grid, size: tuple[int, int]) -> Camera:
-    """It is remembered, since framing takes as long as a GPU does for a picture."""
-    known = _USUAL.get(grid)
-    if known is None or known[0] != size:
-        known = _USUAL[grid] = size, Camera.framing(grid, size=size)
-    return known[1]
-
-
-def facing(grid: Grid, plane: Plane, size: tuple[int, int]) -> Camera:
-    """The default for a section: orthographic, against the plane's normal, and on all of the grid's dense box."""
-    normal = plane.normal
-    first, last = np.array(grid.dense_bounds or ((0, 0, 0), (0, 0, 0)))
-    points = np.where(_CORNERS, last + 0.5, first - 0.5) @ grid.transform.linear.T
-    up = AXES["z"] if abs(normal[2]) < 0.7 else AXES["y"] * np.sign(normal[2])
-    return _fitted(grid, points, axes_along(-normal, up), up, 1, True, size)
-
-
-def _fitted(grid: Grid, points: HostArray, axes: Axes, up: HostArray, fill: float, flat: bool, size: Any) -> Camera:
+def fitted(grid: Grid, points: HostArray, axes: Axes, up: HostArray, fill: float, flat: bool, size: Any) -> Camera:
     """`points` count from the grid's origin."""
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     seen, slope = (points - centre) @ np.transpose(axes), math.tan(math.radians(FIELD_OF_VIEW / 2))
@@ -181,24 +155,8 @@ def axes_along(forward: HostArray, up: HostArray) -> Axes:
     return Axes(right, _cross(right, forward), forward)
 
 
-def outline(grid: Grid) -> HostArray:
-    """Some 100 points that nearly span the hull of the active voxels: in the world, but from the grid's origin."""
-    if (topology := grid.topology) not in _OUTLINES:
-        _, firsts, lasts = leaf_boxes(topology)
-        _, levels, active = topology.host_tiles
-        corners = topology.tile_origins[active]
-        lows = np.concatenate([firsts, corners]) - 0.5
-        highs = np.concatenate([lasts, corners + cells.EDGES[levels[active], None] - 1]) + 0.5
-        if not len(lows):
-            lows, highs = np.full((1, 3), -0.5), np.full((1, 3), 0.5)
-        ends = np.hstack([lows, highs])
-        best = [(ends @ np.append(np.minimum(way, 0), np.maximum(way, 0))).argmax() for way in _PROBES]
-        _OUTLINES[topology] = np.where(_PROBES > 0, highs[best], lows[best])
-    return _OUTLINES[topology] @ grid.transform.linear.T
-
-
 def checked_size(size: Any) -> tuple[int, int]:
-    if not isinstance(size, tuple | list | np.ndarray) or np.shape(size) != (2,):
+    if not isinstance(size, tuple | list | np.ndarray) or getattr(size, "ndim", 1) != 1 or len(size) != 2:
         raise InputError(f"size is {size!r}: give (width, height) in pixels")
     return checks.integer("the width", size[0], 1, LONGEST_SIDE), checks.integer("the height", size[1], 1, LONGEST_SIDE)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.primitives import inputs, spans
+from surefoot.primitives import histograms, inputs, spans
 from surefoot.runtime import arrays, checks
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.call import Call
@@ -89,7 +89,7 @@ def transmittance(
     """The share of light that passes through fog along rays: exp(−`density` × the integral of the only channel).
 
     The integral is that of the trilinear `sample` over world distance, and is exact but for rounding.
-    Values below 0, and NaN, are clear. Rays are as in `cast_rays`. One that is not finite gives NaN.
+    Where it is below 0, and at NaN, fog is clear. Rays are as in `cast_rays`. One that is not finite gives NaN.
 
     Returns
     -------
@@ -105,6 +105,8 @@ def transmittance(
     channel = check_grid("grid", grid).channel()
     if channel.item:
         raise InputError("the grid has 3 floats, and so no density: give one of single values")
+    if grid.kind == "level_set":
+        raise InputError("the grid is a level set, whose values are distances: give sf.voxels.to_fog(grid) instead")
     scene = scenes.of_fog(grid, channel, None, 0, 1, checks.number("density", density, 0, 3e38))
     jobs.filled(scene.job["look"], most=jobs.VAST, deepest=DARKNESS, endless=True)
     return _followed(scene, (origins, directions, max_distance), ("passing",))[0]
@@ -135,12 +137,22 @@ def _checked(call: Call, given: tuple[Array, Array, Any]) -> tuple[dict[str, Arr
     except ValueError:
         shapes = ", ".join(f"{name} has shape {array.shape}" for name, array in zip(names, rays, strict=True))
         raise InputError(f"{shapes}: give one of each for every ray, or one for all") from None
+    if _any_negative(call, limits):
+        raise InputError("max_distance has values below 0: give distances from 0 up")
 
     def spread(array: Array, row: tuple[int, ...]) -> Array:
         library = np if arrays.on_host(array) else call.xp  # type: ignore[attr-defined]
         return array[None] if array.size == math.prod(row) else library.broadcast_to(array, (*shape, *row))
 
     return {name: spread(array, row) for (name, row), array in zip(_ROWS.items(), rays, strict=True)}, shape
+
+
+def _any_negative(call: Call, values: Array) -> bool:
+    """The least value would not tell, since it may be NaN."""
+    if arrays.on_host(values):
+        return bool(np.fmin.reduce(values, axis=None, initial=0) < 0)
+    with call.quietly():
+        return bool(histograms.histogram_in(call, values, np.array([-np.inf, 0, np.inf]))[0])
 
 
 def _trace(call: Call, scene: Scene, rays: dict[str, Array], results: dict[str, Array], count: int) -> None:

@@ -1,4 +1,4 @@
-"""The passes of a picture: the light in its fog, and its pixels."""
+"""The pass over a picture's pixels."""
 
 import math
 from typing import Any, NamedTuple
@@ -12,16 +12,13 @@ from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call
 from surefoot.runtime.pieces import LARGEST_PIECE, Pass, Piece
 from surefoot.runtime.sizes import MiB
-from surefoot.voxels.rays import cameras, jobs
+from surefoot.voxels.rays import cameras, jobs, lighting
 from surefoot.voxels.rays.cameras import Camera
 from surefoot.voxels.rays.jobs import Aim, Record, Seek
 from surefoot.voxels.rays.looks import Look
 from surefoot.voxels.rays.scenes import Scene
 from surefoot.voxels.rays.tracing import Tracer, as_floats
 
-MOST_LIGHTS = 2**20  # points of the lattice, unless the picture has fewer pixels
-MOST_ALONG = 512  # of those, on one axis
-UNLIT = 80  # the optical depth behind which no light is left, however often it is scattered
 LIFTS = {Seek.SURFACE: 0.9, Seek.BLOCKS: 0.01}  # voxels. A smooth normal needs room over the facets of its surface.
 SEAM_PIXELS = 4, 12  # Blocks of these sides begin to show their seams, and show them in full.
 OVERLAPPED_PIXELS = 2**20  # A smaller picture is downloaded sooner than a second piece is started.
@@ -43,7 +40,9 @@ def draw(call: Call, look: Look, shot: Shot, pixels: Array, depths: Array) -> No
     scene, solid, count = look.scene, look.scene.seek in LIFTS, math.prod(shot.size)
     tracer, canvas = Tracer(call, scene, count * shot.samples), _canvas(shot, pixels.shape[2])
     _aim(scene, shot)
-    light = _lit(call, tracer, look, shot) if scene.seek == Seek.FOG and shot.shadows else None
+    light = None
+    if scene.seek == Seek.FOG and shot.shadows:
+        light = lighting.lit(call, tracer, look, shot.camera, shot.size)
     found = {"distances": ((), np.float64), "colors": ((3,), np.float32), "passing": ((), np.float32)}
     found |= {"normals": ((3,), np.float32)} if solid else {}
     shadows = solid and shot.shadows
@@ -106,36 +105,3 @@ def _canvas(shot: Shot, channels: int) -> Record:
     halfway = (eye + shot.light) / max(math.hypot(*eye + shot.light), 1e-9)
     lights = {"light": shot.light, "sky": shot.camera.up, "eye": eye, "halfway": halfway}
     return jobs.record(jobs.CANVAS, background=shot.background, channels=channels, **lights)
-
-
-def _lit(call: Call, tracer: Tracer, look: Look, shot: Shot) -> Array:
-    """The light that reaches a lattice of points in the fog, which the scene's job is told of."""
-    scene, transform, box = look.scene, look.scene.grid.transform, look.scene.job["scene"]
-    sides = box["high"] - box["low"]
-    spacing, most = 1.0, max(min(math.prod(shot.size), MOST_LIGHTS), 8)
-    while math.prod(shape := np.clip(np.ceil(sides / spacing) + 1, 2, MOST_ALONG).astype(int).tolist()) > most:
-        spacing *= 1.05
-    steps = sides / np.subtract(shape, 1)
-    # Beside windows, it could split a cached block that they need whole.
-    light = (call.between_passes if tracer.whole else call.host_result)((math.prod(shape),), np.uint8)
-
-    job, (forward, down, right) = jobs.copied(scene.job), (transform.linear * steps).T
-    jobs.filled(job["source"], aim=Aim.LATTICE, position=transform.linear @ (box["low"] + scene.bricks.origin))
-    jobs.filled(job["source"], forward=forward, down=down, right=right, rows=shape[1], columns=shape[2])
-    job["look"]["deepest"] = UNLIT
-
-    def needs(count: int) -> int:
-        return count + (0 if look.table is None else look.table.nbytes) + tracer.needs(count)
-
-    def compute(span: slice, state: None) -> Piece:
-        part, writes = spans.destination(call, light[span])
-        some, table = jobs.copied(job), None if look.table is None else call.read(look.table)
-        some["source"]["first"] = span.start
-        jobs.point(some["look"], table=table)
-        jobs.point(some["found"], flags=part)
-        tracer.trace(some, len(part))
-        return Piece(writes)
-
-    spans.run(call, "lighting", len(light), needs, compute, steps=scene.steps)
-    jobs.filled(scene.job["look"], light_corner=box["low"], light_scale=1 / steps, light_shape=shape)
-    return light

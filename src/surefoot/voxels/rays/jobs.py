@@ -37,6 +37,8 @@ class Aim(IntEnum):
 # Each is a constant of the same name on the GPU too.
 VAST = 1e30  # stands for infinite values, and leaves room for their sums
 HALVINGS = 12  # of the stretch that holds a crossing, before a last secant
+ON_FACE = 2**-13  # voxels. Rounding may leave a ray so far past the face by which it enters a cell.
+TABLE_STEPS = 16  # that a ray takes where fog's values cross all of a table of opacities
 SOFT_SPREAD = 1.25  # voxels between the 27 points that a smoothed normal comes from
 AHEAD = 12  # bricks that a ray asks for, after the one that it waits for
 STRAIGHT = sum(1 << bit for bit, way in enumerate(cells.DIRECTIONS.tolist()) if way.count(0) >= 2)  # directions
@@ -75,7 +77,7 @@ SCENE = _layout(
 )
 
 LOOK = _layout(
-    ("i8", "table"),  # float32 (rows, 4): colour and opacity
+    ("i8", "table"),  # float32 (rows, 4): colour and opacity; then any (rows,) integrals of the opacity
     ("i8", "light"),  # uint8 lattice[x, y, z] of what reaches fog
     ("f4", "level scale least"),  # A value counts as (value - level) * scale. From `least` on, that is inside.
     ("f4", "most density deepest"),  # Fog is as dense as that, up to `most`. Rays end at this optical depth.
@@ -87,6 +89,8 @@ LOOK = _layout(
     ("3i4", "light_shape"),
     ("i4", "rows painted"),
     ("i4", "own_paint"),  # The paint is the shape's own channel, and inactive voxels count too.
+    ("i4", "labels"),  # They take the table's rows in turn.
+    ("i4", "dark"),  # Inactive voxels are black, in a section.
     ("i4", "opacities"),  # The table has the fog's.
     ("i4", "soft"),  # Normals are smoothed.
     ("i4", "facing"),  # Seen from inside, they point inwards.

@@ -10,10 +10,12 @@ from surefoot.runtime.errors import InputError
 from surefoot.voxels import surfaces
 from surefoot.voxels.channels import INT32, Channel
 from surefoot.voxels.grid import Grid
-from surefoot.voxels.rays import jobs, scenes, styles
+from surefoot.voxels.rays import jobs, scenes, styles, surveys
 from surefoot.voxels.rays.scenes import Scene
+from surefoot.voxels.rays.surveys import Range
 
 MODES = ("auto", "surface", "fog", "blocks", "section")
+COLOR_NAMES = ("color", "colors", "colour", "colours", "rgb", "cd")
 CLAY, WHITE = (0.96, 0.84, 0.68), (1, 1, 1)
 # The default colour map has no dark end, which would hide the shading.
 LAGOON = (0.3, 0.62, 0.88), (0.36, 0.82, 0.72), (0.98, 0.88, 0.42), (0.98, 0.48, 0.32)
@@ -35,7 +37,7 @@ class Options(NamedTuple):
 
 class Look(NamedTuple):
     scene: Scene
-    table: HostArray | None  # float32 (rows, 4)
+    table: HostArray | None  # as `styles.packed` gives it
 
 
 def chosen_mode(grid: Grid, mode: str, options: Options) -> str:
@@ -45,8 +47,10 @@ def chosen_mode(grid: Grid, mode: str, options: Options) -> str:
             mode = "fog"
         elif options.iso is not None or (surfaces.has_surface(grid) and not first.item):
             mode = "surface"
+        elif first.dtype == INT32 and grid.extent is not None:
+            mode = "blocks" if surveys.are_labels(grid, first) else "fog"
         else:
-            mode = "blocks" if first.item or first.dtype == INT32 or "weight" in list(grid.channels)[:1] else "fog"
+            mode = "blocks" if first.item or first.dtype == INT32 or _of_points(grid) else "fog"
     for name, wanted in (("iso", "surface"), ("density", "fog")):
         if getattr(options, name) is not None and mode != wanted:
             raise InputError(f"{name} is for mode {wanted!r}, but the mode is {mode!r}: leave out one of them")
@@ -70,22 +74,31 @@ def look_of(grid: Grid, mode: str, options: Options) -> Look:
         return Look(scene, None)
 
     own = paint is first and mode in ("fog", "section")
+    ramped = (
+        options.colormap is not None or options.color_range is not None or (own and options.value_range is not None)
+    )
+    labels = not ramped and surveys.are_labels(grid, paint)
     if options.color_range is not None:
         ends = styles.checked_range("color_range", options.color_range)
     elif not ends or paint is not first:
-        survey = styles.surveyed(grid, paint)
+        survey = surveys.surveyed(grid, paint)
         ends = (
-            styles.section_range(grid, paint, survey) if own and not paint.item else styles.color_range(paint, survey)
+            surveys.section_range(grid, paint, survey) if own and not paint.item else surveys.color_range(paint, survey)
         )
-    scene, look["own_paint"] = scenes.painted(scene, paint, *ends), own
+    scene, named = scenes.painted(scene, paint, *ends), labels or (own and paint.dtype == INT32 and _of_points(grid))
+    jobs.filled(look, own_paint=own, labels=labels, dark=not own or (named and options.colormap is None))
     if paint.item:
         return Look(scene, None)
-    usual = LAGOON if not own or paint.dtype == INT32 else "coolwarm" if grid.kind == "level_set" else "gray"
-    table = styles.table_of(usual if options.colormap is None else options.colormap)
+    usual = LAGOON if not own or named else "coolwarm" if grid.kind == "level_set" else "gray"
+    table = styles.palette() if labels else styles.table_of(usual if options.colormap is None else options.colormap)
     jobs.filled(look, rows=len(table), opacities=table.shape[1] == 4)
     if mode == "fog" and table.shape[1] == 4 and table[0, 3] > 0:
         scene.job["scene"]["visits_empty"] = True
-    return Look(scene, np.pad(table, ((0, 0), (0, 4 - table.shape[1]))))
+    return Look(scene, styles.packed(table))
+
+
+def _of_points(grid: Grid) -> bool:
+    return next(iter(grid.channels)) in ("count", "weight")
 
 
 def _paint(grid: Grid, mode: str, options: Options) -> tuple[Channel | None, Any]:
@@ -97,10 +110,10 @@ def _paint(grid: Grid, mode: str, options: Options) -> tuple[Channel | None, Any
         if mapped or mode == "section":
             raise InputError(f"color is {color!r}, but colour maps and sections show values: name a channel instead")
         return None, plain
-    named = [grid.channels[name] for name in grid.channels if name.lower() in ("color", "colour", "rgb", "cd")]
+    named = [grid.channels[name] for name in grid.channels if name.lower() in COLOR_NAMES]
     if color is not None:
         paint = grid.channels[color]
-    elif named and named[0].item and options.colormap is None and mode != "section":
+    elif named and named[0].item and options.colormap is None and (mode != "section" or options.value_range is None):
         paint = named[0]
     elif mapped or mode in ("blocks", "section"):
         paint = first
@@ -111,15 +124,14 @@ def _paint(grid: Grid, mode: str, options: Options) -> tuple[Channel | None, Any
     return paint, CLAY
 
 
-def _fog(grid: Grid, channel: Channel, ends: styles.Range | None, density: Any) -> tuple[Scene, styles.Range]:
+def _fog(grid: Grid, channel: Channel, ends: Range | None, density: Any) -> tuple[Scene, Range]:
     if channel.item:
         raise InputError("the first channel has 3 floats, and so no density: pick one of single values, by grid[name]")
-    survey = styles.surveyed(grid, channel) if ends is None or density is None else None
+    survey = None
     if ends is None:
-        assert survey
-        ends = styles.fog_range(grid, channel, survey)
+        ends, survey = surveys.fog_range(grid, channel)
     if density is None:
-        assert survey
+        survey = survey or surveys.surveyed(grid, channel)
         shares = np.clip((survey.values - ends[0]) / (ends[1] - ends[0]), 0, 1)
         voxels, mass = float(survey.weights[shares > 0].sum()), float(shares @ survey.weights)
         side = (voxels * abs(np.linalg.det(grid.transform.linear))) ** (1 / 3)

@@ -13,7 +13,7 @@ from surefoot.runtime.entry import open_call
 from surefoot.runtime.errors import Error, InputError
 from surefoot.voxels.grid import Grid, check_grid
 from surefoot.voxels.placement import QUICK_VOXELS
-from surefoot.voxels.rays import cameras, drawing, looks, scenes, styles
+from surefoot.voxels.rays import cameras, drawing, looks, scenes, styles, views
 from surefoot.voxels.rays.cameras import Camera
 from surefoot.voxels.rays.scenes import Plane
 from surefoot.voxels.rays.tracing import RAY_VOXELS
@@ -22,6 +22,7 @@ SLATE = (0.13, 0.16, 0.21, 1)
 LIGHT = (-0.58, 0.66, -0.48)  # along the picture's right, up and forward
 MOST_SAMPLES = 256
 PREVIEW = (480, 360)
+MOST_PREVIEWED = 2**18  # leaves and tiles: indexing more would hold up a notebook for seconds
 
 
 def render(
@@ -30,6 +31,9 @@ def render(
     size: tuple[int, int] = (800, 600),
     mode: str = "auto",
     camera: Camera | None = None,
+    up: Any = None,
+    azimuth: float | None = None,
+    elevation: float | None = None,
     samples: int = 4,
     iso: float | None = None,
     plane: Any = None,
@@ -52,10 +56,13 @@ def render(
     grid : Grid
     size : (width, height)
     mode : "auto", "surface", "fog", "blocks" or "section"
-        "auto" takes the surface of a level set or of a grid with a threshold, blocks for points, int32 and 3 floats,
+        "auto" takes the surface of a level set or of a grid with a threshold, blocks for points, labels and 3 floats,
         and otherwise fog. `iso` makes it a surface, and `density` or `value_range` fog.
     camera : Camera
-        By default one that frames the grid, or faces the section.
+        By default one that frames the grid, from the side of any cut. It faces a section, and shows that of a scan as
+        the array's slice, with row 0 at the top.
+    up, azimuth, elevation
+        Of that default camera, as in `Camera.framing`.
     samples : int
         Rays for each pixel, which smooth its edges.
     iso : float
@@ -89,7 +96,7 @@ def render(
     image : uint8 array, shape (height, width, 3)
         RGB; or RGBA, if the background has alpha.
     depth : float32 array, shape (height, width)
-        With `return_depth`: world distance along the camera's axis, to the nearest sample or `background_depth`, or
+        With `return_depth`: world distance along the camera's axis, to the farthest sample or `background_depth`, or
         else infinite. Fog lies where it has taken half the light.
 
     Examples
@@ -104,8 +111,12 @@ def render(
     options = looks.Options(iso, color, colormap, color_range, value_range, density)
     mode = looks.chosen_mode(check_grid("grid", grid), mode, options)
     cut = _plane(grid, "z" if plane is None else plane) if plane is not None or mode == "section" else None
+    angles = {"up": up, "azimuth": azimuth, "elevation": elevation}
+    view = {name: value for name, value in angles.items() if value is not None}
     if camera is None:
-        camera = cameras.facing(grid, cut, size) if cut and mode == "section" else cameras.usual(grid, size)
+        camera = views.chosen(grid, size, cut.normal if cut else None, mode, view)
+    elif view:
+        raise InputError(f"{next(iter(view))} is for the default camera, but camera is given: leave out one of them")
     elif not isinstance(camera, Camera):
         raise InputError(f"camera is of type {type(camera).__name__}: give a Camera, such as Camera.framing(grid)")
     toward = cameras.unit(np.dot(LIGHT, camera.axes)) if light is None else cameras.direction("light", light)
@@ -127,6 +138,8 @@ def render(
 
 def preview(grid: Grid) -> bytes | None:
     """A small PNG file for a notebook, which shows a grid's text if it gets none."""
+    if grid.leaf_count + grid.tile_count > MOST_PREVIEWED:
+        return None
     from imagecodecs import png_encode
 
     try:

@@ -1,6 +1,7 @@
 """What a ray reads at the corners of a cell, which are a row's lanes 4 x + 2 y + z."""
 
 import itertools
+import math
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from surefoot.voxels.rays import bricks, jobs
 from surefoot.voxels.rays._cpu.triples import Triple, clamped, three
 from surefoot.voxels.rays._cpu.walking import Brick, slot_at
 from surefoot.voxels.rays.jobs import Record
+
+Cubic = tuple[float, float, float, float]  # its terms
 
 HIGH = 0xF0, 0xCC, 0xAA  # the lanes that are further along x, y and z
 
@@ -106,6 +109,11 @@ def is_active(scene: Record, slot: int, voxel: int) -> bool:
 
 
 @jit.helper
+def is_block(scene: Record, brick: Brick, voxel: Triple) -> bool:
+    return is_active(scene, slot_at(brick, voxel), in_leaf(voxel[0], voxel[1], voxel[2]))
+
+
+@jit.helper
 def _line(row: Row, low: int, past: float, way: float) -> tuple[float, float]:
     rise = np.float64(lane(row, low + 1)) - lane(row, low)
     return lane(row, low) + rise * past, rise * way
@@ -118,16 +126,44 @@ def _parabola(row: Row, low: int, past: Triple, way: Triple) -> Triple:
 
 
 @jit.helper
-def cubic_of(row: Row, past: Triple, way: Triple) -> tuple[float, float, float, float]:
-    """The terms of the trilinear values along a line."""
+def cubic_of(row: Row, past: Triple, way: Triple) -> Cubic:
+    """The trilinear values along a line."""
     (a, b, c), high, x, pace = _parabola(row, 0, past, way), _parabola(row, 4, past, way), past[0], way[0]
     u, v, w = high[0] - a, high[1] - b, high[2] - c
     return a + u * x, b + u * pace + v * x, c + v * pace + w * x, w * pace
 
 
 @jit.helper
-def cubic_at(terms: tuple[float, float, float, float], time: float) -> float:
+def cubic_at(terms: Cubic, time: float) -> float:
     return terms[0] + time * (terms[1] + time * (terms[2] + time * terms[3]))
+
+
+@jit.helper
+def turns_of(cubic: Cubic, length: float) -> tuple[float, float]:
+    """Its turning points in order, between which it is monotonic."""
+    a, b, c = 3 * cubic[3], cubic[2], cubic[1]
+    q = -b - math.copysign(math.sqrt(max(b * b - a * c, 0.0)), b)
+    one, other = clamped(q / a, 0.0, length), clamped(c / q, 0.0, length)
+    return min(one, other), max(one, other)
+
+
+@jit.helper
+def crossing(cubic: Cubic, level: float, reached: bool, before: float, after: float) -> float:
+    """When it crosses a level, which it does once between these times, and has `reached` at the first or not."""
+    width = after - before
+    for _ in range(jobs.HALVINGS):
+        width /= 2
+        before += width * ((cubic_at(cubic, before + width) >= level) == reached)
+    first = cubic_at(cubic, before)
+    return before + width * clamped((first - level) / (first - cubic_at(cubic, before + width)), 0.0, 1.0)
+
+
+@jit.helper
+def _label_at(paint: Record, slot: int, voxel: int) -> int:
+    """As an integer, since floats would merge large ones."""
+    if slot >= 0:
+        return typed(paint.leaves, np.int32)[slot * VOXELS + voxel]
+    return typed(paint.tiles, np.int32)[NOTHING - 1 - slot] if slot < NOTHING else int(paint.background[0])
 
 
 @jit.helper
@@ -152,6 +188,10 @@ def color_at(job: Record, brick: Brick, voxel: Triple, past: Triple) -> tuple[Tr
         best = 0
         for corner in range(1, EDGE):
             best = corner if lane(shares, corner) > lane(shares, best) else best
+        if look.labels:
+            label = _label_at(scene.paint, lane(slots, best), lane(voxels, best)) & 0xFFFFFFFF
+            table, at = typed(look.table, np.float32), 4 * (label % look.rows)
+            return three((table[at], table[at + 1], table[at + 2])), True
         shares = select(1 << best, shares, 0)
     red = green = blue = 0.0
     for component in range(scene.paint.components):

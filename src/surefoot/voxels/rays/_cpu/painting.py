@@ -34,11 +34,13 @@ def paint(start: int, stop: int, job: Record, canvas: Record) -> None:
     source, found, pixels = job.source, job.found, typed(canvas.pixels, np.uint8)
     share = 1 / source.samples
     for pixel in range(start, stop):
-        total, passing, depth = (0.0, 0.0, 0.0), 0.0, deepest_at(source, pixel)
+        total, passing, depth = (0.0, 0.0, 0.0), 0.0, 0.0
         for sample in range(source.samples):
             ray = pixel * source.samples + sample
             through = typed(found.passing, np.float32)[ray]
             passing += through
+            if canvas.depths:
+                depth = max(depth, typed(found.distances, np.float64)[ray] / aside_of(source, pixel, sample)[1])
             if through == 1:
                 continue
             color = row_at(found.colors, 0, ray)
@@ -46,10 +48,8 @@ def paint(start: int, stop: int, job: Record, canvas: Record) -> None:
                 shadowed = found.flags != 0 and typed(found.flags, np.uint8)[ray] != 0
                 color = _shaded(canvas, row_at(found.normals, 0, ray), shadowed, color)
             total = moved(total, color, share)
-            if canvas.depths:
-                depth = min(depth, typed(found.distances, np.float64)[ray] / aside_of(source, pixel, sample)[1])
         if canvas.depths:
-            typed(canvas.depths, np.float32)[pixel] = depth
+            typed(canvas.depths, np.float32)[pixel] = min(depth, deepest_at(source, pixel))
 
         passing /= source.samples
         shows = _behind(canvas, pixel, 3) * passing

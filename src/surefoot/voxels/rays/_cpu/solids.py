@@ -1,7 +1,5 @@
 """Where a ray crosses a surface, and the normal there."""
 
-import math
-
 import numpy as np
 
 from surefoot.runtime import jit
@@ -10,9 +8,9 @@ from surefoot.voxels._cpu.rows import ALL
 from surefoot.voxels._cpu.trees import DIRECTIONS, HERE
 from surefoot.voxels._cpu.values import clipped
 from surefoot.voxels.rays import jobs
-from surefoot.voxels.rays._cpu.corners import along, cubic_at, cubic_of, levels_at, shares_at, total
-from surefoot.voxels.rays._cpu.sources import Path
-from surefoot.voxels.rays._cpu.triples import Triple, clamped, dot, integer, moved, unit
+from surefoot.voxels.rays._cpu.corners import along, crossing, cubic_at, cubic_of, levels_at, shares_at, total, turns_of
+from surefoot.voxels.rays._cpu.sources import NO_FACE, Path
+from surefoot.voxels.rays._cpu.triples import Triple, dot, integer, moved, unit
 from surefoot.voxels.rays._cpu.walking import Brick, Cell, past
 from surefoot.voxels.rays.jobs import Record
 
@@ -28,32 +26,52 @@ def changes(side: int, inside: bool, time: float) -> tuple[int, float]:
 
 
 @jit.helper
+def _is_entering(offset: float, way: float) -> bool:
+    """Whether a ray has only just come through a face across this axis."""
+    return (way != 0) & ((offset if way > 0 else 1 - offset) < jobs.ON_FACE)
+
+
+@jit.helper
+def _on_face(offset: float, way: float) -> float:
+    return 1.0 * (way < 0) if _is_entering(offset, way) else offset
+
+
+@jit.helper
+def _back(at: int, offset: float, way: float) -> tuple[int, float]:
+    return (at - (1 if way > 0 else -1), 1.0 * (way > 0)) if _is_entering(offset, way) else (at, offset)
+
+
+@jit.helper
+def from_behind(voxel: Triple, offset: Triple, way: Triple) -> tuple[Triple, Triple]:
+    """A point on a face, as one of the cell that a ray has just left."""
+    (i, x), (j, y) = _back(voxel[0], offset[0], way[0]), _back(voxel[1], offset[1], way[1])
+    k, z = _back(voxel[2], offset[2], way[2])
+    return (i, j, k), (x, y, z)
+
+
+@jit.helper
 def meets_surface(job: Record, path: Path, brick: Brick, cell: Cell, side: int) -> tuple[int, float]:
     """As `changes`, for all of the ray's stay in a cell. Between its turning points the cubic is monotonic."""
     levels, least = levels_at(job, brick, cell.voxel), job.look.least
     inside = levels >= least
     if inside == 0 or inside == ALL or (levels > -jobs.VAST) != ALL:
         return changes(side, inside == ALL, cell.start)
-    cubic = cubic_of(clipped(levels, -jobs.VAST, jobs.VAST), past(path, cell.voxel, cell.start), path.direction)
+    (x, y, z), way = past(path, cell.voxel, cell.start), path.direction
+    if not levels > least and cell.entry != NO_FACE:  # The solid is no more than a face, which rounding must not pass.
+        x, y, z = _on_face(x, way[0]), _on_face(y, way[1]), _on_face(z, way[2])
+    cubic = cubic_of(clipped(levels, -jobs.VAST, jobs.VAST), (x, y, z), way)
     side, time = changes(side, cubic[0] >= least, cell.start)
     if time != NEVER:
         return side, time
-    a, b, c, length = 3 * cubic[3], cubic[2], cubic[1], cell.end - cell.start
-    q = -b - math.copysign(math.sqrt(max(b * b - a * c, 0.0)), b)
-    one, other = clamped(q / a, 0.0, length), clamped(c / q, 0.0, length)
-    before, after = 0.0, min(one, other)
+    before, length = 0.0, cell.end - cell.start
+    after, second = turns_of(cubic, length)
     if (cubic_at(cubic, after) >= least) == side:
-        before, after = after, max(one, other)
+        before, after = after, second
     if (cubic_at(cubic, after) >= least) == side:
         before, after = after, length
     if (cubic_at(cubic, after) >= least) == side:
         return side, NEVER
-    width = after - before
-    for _ in range(jobs.HALVINGS):
-        width /= 2
-        before += width * ((cubic_at(cubic, before + width) >= least) == side)
-    first = cubic_at(cubic, before)
-    return side, cell.start + before + width * clamped(first / (first - cubic_at(cubic, before + width)), 0.0, 1.0)
+    return side, cell.start + crossing(cubic, np.float64(least), side == INSIDE, before, after)
 
 
 @jit.helper

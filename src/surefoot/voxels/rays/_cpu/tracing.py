@@ -7,7 +7,7 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.voxels._cpu.memory import typed
 from surefoot.voxels.rays._cpu import fogs, marking, solids, walking
-from surefoot.voxels.rays._cpu.corners import color_at, in_leaf, is_active
+from surefoot.voxels.rays._cpu.corners import color_at, is_block
 from surefoot.voxels.rays._cpu.solids import INSIDE, NEVER, OUTSIDE, UNKNOWN
 from surefoot.voxels.rays._cpu.sources import NO_FACE, PLANE, Path, path_of
 from surefoot.voxels.rays._cpu.triples import Triple, clamped, dot, integer, pick, three, times, turned, unit
@@ -97,6 +97,8 @@ def surfaces(start: int, stop: int, job: Record) -> None:
         time, cap = _ending(job, at, path, cell, side, time)
         if time != NEVER and job.found.normals:
             (voxel, past), outward = _spot(path, cell, time), times(path.direction, 1.0 if side == INSIDE else -1.0)
+            if side == OUTSIDE and cap == NO_FACE:  # On a face, the slope that counts is that of the cell outside.
+                voxel, past = solids.from_behind(voxel, past, path.direction)
             normal = solids.descent_at(job, brick, voxel, past) if cap == NO_FACE else _across(job.scene, cap, outward)
             _store_normal(job, at, side, normal, outward)
             _store(job.found.colors, at, color_at(job, brick, voxel, past)[0])
@@ -116,8 +118,7 @@ def blocks(start: int, stop: int, job: Record) -> None:
             wide = walking.is_flat(brick)
             cell = walking.first_cell(path, brick, wide)
             while True:
-                (x, y, z), slot = cell.voxel, walking.slot_at(brick, cell.voxel)
-                side, time = solids.changes(side, is_active(job.scene, slot, in_leaf(x, y, z)), cell.start)
+                side, time = solids.changes(side, is_block(job.scene, brick, cell.voxel), cell.start)
                 if time != NEVER or walking.is_last(brick, cell):
                     break
                 cell = walking.next_cell(path, brick, wide, cell)
@@ -166,7 +167,11 @@ def sections(start: int, stop: int, job: Record) -> None:
         path, known = path_of(job, at, integer(1)), False
         if path.length >= 0:
             brick = walking.next_brick(job.scene, path, walking.before(path))
-            color, known = color_at(job, brick, brick.box.voxel, walking.past(path, brick.box.voxel, 0.0))
+            voxel, past = brick.box.voxel, walking.past(path, brick.box.voxel, 0.0)
+            color, known = color_at(job, brick, voxel, past)
+            nearest = voxel[0] + (past[0] > 0.5), voxel[1] + (past[1] > 0.5), voxel[2] + (past[2] > 0.5)
+            if job.look.dark and not is_block(job.scene, brick, nearest):
+                color = NONE
             known &= brick.number != 0 or job.scene.visits_empty != 0
             _store(job.found.colors, at, color)
         _report(job.found, at, integer(known), path.skipped * path.pace if known else math.inf, 1.0 - known)

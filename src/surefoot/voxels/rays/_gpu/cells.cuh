@@ -73,20 +73,39 @@ struct Cubic {
   float terms[4];
 
   __device__ float at(float time) const { return terms[0] + time * (terms[1] + time * (terms[2] + time * terms[3])); }
+
+  // Its turning points in order, between which it is monotonic. `factor` keeps the squares of its terms in range.
+  __device__ float2 turns(float length, float factor = 1) const {
+    const float a = 3 * terms[3] * factor, b = terms[2] * factor, c = terms[1] * factor;
+    const float q = -b - copysignf(sqrtf(max(b * b - a * c, 0.f)), b);
+    const float one = clamped(__fdividef(q, a), 0.f, length), other = clamped(__fdividef(c, q), 0.f, length);
+    return make_float2(min(one, other), max(one, other));
+  }
+
+  // When it crosses a level, which it does once between these times, and has `reached` at the first or not.
+  __device__ float crossing(float level, bool reached, float before, float after) const {
+    for (int i = 0; i < HALVINGS; i++) {
+      const float middle = (before + after) / 2;
+      if ((at(middle) >= level) == reached) before = middle;
+      else after = middle;
+    }
+    const float first = at(before);
+    return before + (after - before) * clamped(__fdividef(first - level, first - at(after)), 0.f, 1.f);
+  }
 };
 
-__device__ inline Cubic cubic_of(const float (&values)[8], const Walker& walker) {
+// From a point that is `past` the cell's first corner.
+__device__ inline Cubic cubic_of(const float (&values)[8], const float (&past)[3], const float (&direction)[3]) {
   float terms[8][4] = {};
   EACH_CORNER terms[corner][0] = values[corner];
   EACH_AXIS {  // Each halves the corners, and raises the degree.
-    const float past = walker.past(axis, walker.time);
 #pragma unroll
     for (int low = 0; low < 4 >> axis; low++) {
 #pragma unroll
       for (int power = axis; power >= 0; power--) {
         const float rise = terms[low + (4 >> axis)][power] - terms[low][power];
-        terms[low][power + 1] += rise * walker.direction[axis];
-        terms[low][power] += rise * past;
+        terms[low][power + 1] += rise * direction[axis];
+        terms[low][power] += rise * past[axis];
       }
     }
   }
@@ -107,6 +126,12 @@ __device__ inline float4 table_at(const Look& look, float share) {
   return make_float4(a.x + t * (b.x - a.x), a.y + t * (b.y - a.y), a.z + t * (b.z - a.z), a.w + t * (b.w - a.w));
 }
 
+// As an integer, since floats would merge large ones.
+__device__ inline unsigned label_at(const Channel& paint, Slot slot, int voxel) {
+  if (slot >= 0) return static_cast<const int*>(paint.leaves)[Offset(slot) * VOXELS + voxel];
+  return slot < NOTHING ? static_cast<const int*>(paint.tiles)[tile_in(slot)] : int(paint.background[0]);
+}
+
 // The colour at a point `past` a voxel. Inactive voxels count only where no other does, and NaN never: then this is
 // false, and the colour is the look's own.
 __device__ inline bool color_at(const Job& job, const Brick& brick, const int (&voxel)[3], const float (&past)[3],
@@ -120,6 +145,14 @@ __device__ inline bool color_at(const Job& job, const Brick& brick, const int (&
     const bool counts = job.look.own_paint || is_active(job.scene, corners.slots[corner], corners.voxels[corner]);
     shares[corner] = share_of(corner, past) * (counts ? 1 : 1e-12f);
     most = max(most, shares[corner]);
+  }
+  if (job.look.labels) {
+    Slot slot = NOTHING;
+    int place = 0;
+    EACH_CORNER if (shares[7 - corner] == most) slot = corners.slots[7 - corner], place = corners.voxels[7 - corner];
+    const float4 row = __ldg(job.look.table + label_at(paint, slot, place) % job.look.rows);
+    color[0] = row.x, color[1] = row.y, color[2] = row.z;
+    return true;
   }
 #pragma unroll 1
   for (int component = 0; component < paint.components; component++) {

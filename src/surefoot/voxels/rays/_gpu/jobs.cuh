@@ -26,7 +26,7 @@ struct Look {
   const Byte* light;
   float level, scale, least, most, density, deepest, paint_level, paint_scale, color[3], seams, stride;
   float light_scale[3], light_corner[3];
-  int light_shape[3], rows, painted, own_paint, opacities, soft, facing, endless;
+  int light_shape[3], rows, painted, own_paint, labels, dark, opacities, soft, facing, endless;
 };
 
 struct Source {

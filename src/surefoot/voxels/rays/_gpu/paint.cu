@@ -13,22 +13,22 @@ __device__ inline void shade(const Canvas& canvas, const float* normal, bool sha
 __global__ void paint(Source source, Found found, Canvas canvas, int pixels) {
   const Offset pixel = thread_index();
   if (pixel >= pixels) return;
-  float sum[3] = {}, passing = 0, depth = float(deepest_at(source, int(pixel)));
+  float sum[3] = {}, passing = 0, depth = 0;
   for (int sample = 0; sample < source.samples; sample++) {
     const Offset ray = pixel * source.samples + sample;
     passing += found.passing[ray];
+    if (canvas.depths) {
+      double aside[3];
+      aside_of(source, int(pixel), sample, aside);
+      depth = max(depth, float(found.distances[ray] / slant_of(source, aside)));
+    }
     if (found.passing[ray] == 1) continue;
     float color[3];
     EACH_AXIS color[axis] = found.colors[3 * ray + axis];
     if (found.normals) shade(canvas, found.normals + 3 * ray, found.flags && found.flags[ray], color);
     EACH_AXIS sum[axis] += color[axis];
-    if (canvas.depths) {
-      double aside[3];
-      aside_of(source, int(pixel), sample, aside);
-      depth = min(depth, float(found.distances[ray] / slant_of(source, aside)));
-    }
   }
-  if (canvas.depths) canvas.depths[pixel] = depth;
+  if (canvas.depths) canvas.depths[pixel] = min(depth, float(deepest_at(source, int(pixel))));
 
   float behind[4];
 #pragma unroll

@@ -9,6 +9,11 @@ __device__ inline bool changes(int& side, bool inside) {
   return inside != side;
 }
 
+// Whether a ray has only just come through a face across this axis.
+__device__ inline bool is_entering(float past, float direction) {
+  return direction != 0 && (direction > 0 ? past : 1 - past) < ON_FACE;
+}
+
 // The first crossing in the walker's cell, which sets its time. Between its turning points the cubic is monotonic, so
 // no crossing is missed, however thin the solid.
 __device__ inline bool meets_surface(const Job& job, const Brick& brick, Walker& walker, float end, int& side) {
@@ -23,28 +28,23 @@ __device__ inline bool meets_surface(const Job& job, const Brick& brick, Walker&
 
   const float factor = __fdividef(1, max(max(high, -low), 1 / VAST)), length = end - walker.time;
   EACH_CORNER levels[corner] *= factor;
-  const Cubic cubic = cubic_of(levels, walker);
+  float past[3];
+  EACH_AXIS past[axis] = walker.past(axis, walker.time);
+  if (high == least && walker.face != NO_FACE)  // The solid is no more than a face, which rounding must not pass.
+    EACH_AXIS if (is_entering(past[axis], walker.direction[axis])) past[axis] = walker.direction[axis] < 0;
+  const Cubic cubic = cubic_of(levels, past, walker.direction);
   if (changes(side, cubic.terms[0] >= least)) return true;
-  const float a = 3 * cubic.terms[3], b = cubic.terms[2], c = cubic.terms[1];
-  const float q = -b - copysignf(sqrtf(max(b * b - a * c, 0.f)), b);
-  const float one = clamped(__fdividef(q, a), 0.f, length), other = clamped(__fdividef(c, q), 0.f, length);
-  float before = 0, after = min(one, other);
-  if ((cubic.at(after) >= least) == side) before = after, after = max(one, other);
+  const float2 turns = cubic.turns(length);
+  float before = 0, after = turns.x;
+  if ((cubic.at(after) >= least) == side) before = after, after = turns.y;
   if ((cubic.at(after) >= least) == side) before = after, after = length;
   if ((cubic.at(after) >= least) == side) return false;
-  for (int i = 0; i < HALVINGS; i++) {
-    const float middle = (before + after) / 2;
-    if ((cubic.at(middle) >= least) == side) before = middle;
-    else after = middle;
-  }
-  const float first = cubic.at(before);
-  walker.time += before + (after - before) * clamped(__fdividef(first, first - cubic.at(after)), 0.f, 1.f);
+  walker.time += cubic.crossing(least, side, before, after);
   return true;
 }
 
-__device__ inline bool meets_block(const Scene& scene, const Brick& brick, const Walker& walker, int& side) {
-  const int voxel = voxel_in_leaf(walker.voxel[0], walker.voxel[1], walker.voxel[2]);
-  return changes(side, is_active(scene, brick.slot_at(walker.voxel), voxel));
+__device__ inline bool is_block(const Scene& scene, const Brick& brick, const int (&voxel)[3]) {
+  return is_active(scene, brick.slot_at(voxel), voxel_in_leaf(voxel[0], voxel[1], voxel[2]));
 }
 
 // Down the central differences of the trilinear values, which is against `gradient`; or down Sobel's, if soft.

@@ -65,7 +65,7 @@ __device__ inline bool follow(const Job& job, const Path& path, Tally& tally, Br
       float gained = 0, half = -1;
       stops = cross(scene, brick, marks, inner, end - outer.time, [&](float until) {
         if constexpr (Seek == SURFACE) return meets_surface(job, brick, inner, until, tally.side);
-        else if constexpr (Seek == BLOCKS) return meets_block(scene, brick, inner, tally.side);
+        else if constexpr (Seek == BLOCKS) return changes(tally.side, is_block(scene, brick, inner.voxel));
         else if constexpr (Seek == FOG) return dims(job, brick, inner, until, pace, tally, gained, half);
         else return true;
       });
@@ -94,19 +94,31 @@ __device__ inline bool describe(const Job& job, const Brick& brick, Walker& inne
     EACH_AXIS along[axis] = face == PLANE  ? job.scene.plane_normal[axis]
                             : axis == face ? copysignf(1, outward * inner.direction[axis])
                                            : 0;
-    if (Seek == SURFACE && face == NO_FACE) descent_at(job, brick, inner.voxel, past, along);
+    if (Seek == SURFACE && face == NO_FACE) {
+      EACH_AXIS {  // On a face, the slope that counts is that of the cell outside.
+        const int way = inner.direction[axis] > 0 ? 1 : -1;
+        if (tally.side == OUTSIDE && is_entering(past[axis], inner.direction[axis]))
+          inner.voxel[axis] -= way, past[axis] = way > 0;
+      }
+      descent_at(job, brick, inner.voxel, past, along);
+    }
     if (dot(along, along) == 0) EACH_AXIS along[axis] = outward * inner.direction[axis];
     EACH_AXIS normal[axis] = dot(job.scene.to_world[axis], along) * (job.look.facing ? -outward : 1) + 0;
     normalize(normal);
   }
   if (!job.found.colors) return true;
-  const float shade = Seek == BLOCKS && cap == NO_FACE ? seam_shade(job.look, past, inner.face) : 1;
+  float shade = Seek == BLOCKS && cap == NO_FACE ? seam_shade(job.look, past, inner.face) : 1;
   if (Seek == BLOCKS) {
     EACH_AXIS {  // From inside, the block is the one that the ray has just left.
       past[axis] = 0;
       if (tally.side == INSIDE && cap == NO_FACE && axis == inner.face)
         inner.voxel[axis] -= inner.direction[axis] > 0 ? 1 : -1;
     }
+  }
+  if (Seek == SECTION && job.look.dark) {
+    int nearest[3];
+    EACH_AXIS nearest[axis] = inner.voxel[axis] + (past[axis] > .5f);
+    shade = is_block(job.scene, brick, nearest);
   }
   const bool known = color_at(job, brick, inner.voxel, past, tally.color);
   EACH_AXIS tally.color[axis] *= shade;

@@ -102,10 +102,11 @@ __device__ inline bool dims(const Job& job, const Brick& brick, const Walker& wa
   const Cubic cubic = cubic_of(levels, past, walker.direction);
   const bool kinked = (low < 0 && high > 0) || (low < look.most && high > look.most);
   const float length = end - walker.time;
-  const float2 turns = kinked ? cubic.turns(length, 1 / max(max(high, -low), 1 / VAST)) : make_float2(0, 0);
+  if (!kinked) return dims_along(job, brick, walker, cubic, 0, length, pace, tally, gained, half);
+  const float2 turns = cubic.turns(length, 1 / max(max(high, -low), 1 / VAST));
   float start = 0;
 #pragma unroll 1
-  for (int piece = kinked ? 0 : 8; piece < 9; piece++) {
+  for (int piece = 0; piece < 9; piece++) {
     const float stop = piece_end(cubic, look.most, piece, start, turns, length);
     if (stop > start && dims_along(job, brick, walker, cubic, start, stop, pace, tally, gained, half)) return true;
     start = stop;

@@ -132,8 +132,9 @@ __device__ inline int ray_for(const Source& source, int thread) {
   return ((top + within % rows) * source.columns + within / rows) * source.samples + thread % source.samples;
 }
 
+// Fog gains more from registers than from further blocks.
 template <int Seek>
-__global__ void __launch_bounds__(BLOCK, 10) trace(Job job, int rays) {
+__global__ void __launch_bounds__(BLOCK, Seek == FOG ? 6 : 10) trace(Job job, int rays) {
   if (thread_index() >= rays) return;
   const Window& window = job.window;
   const Offset at = ray_for(job.source, int(thread_index()));

@@ -6,9 +6,10 @@ from xml.etree import ElementTree
 
 from surefoot.io import images, tiff
 from surefoot.io.paths import PathLike, reading
+from surefoot.runtime import checks
 
 MICRONS = {"pm": 1e-6, "Å": 1e-4, "nm": 1e-3, "µm": 1, "mm": 1e3, "cm": 1e4, "m": 1e6, "in": 25400, "ft": 304800}
-SPELLINGS = dict.fromkeys(("um", "μm", "micron", "microns", r"\u00B5m"), "µm") | {"inch": "in", r"\u00C5": "Å"}
+_SPELLINGS = dict.fromkeys(("um", "μm", "micron", "microns", r"\u00B5m"), "µm") | {"inch": "in", r"\u00C5": "Å"}
 _NO_UNITS = ("", "pixel", "pixels")
 
 _Length = tuple[Any, str]
@@ -23,6 +24,11 @@ class Spacing(NamedTuple):
             f"{axis} {size:.8g}" if size else f"{axis} unknown" for axis, size in zip("zyx", self.sizes, strict=True)
         )
         return f"{', '.join(told)} ({self.unit or 'no unit'})"
+
+
+def checked_unit(name: str, given: Any) -> str:
+    """A user's unit, as MICRONS spells it."""
+    return checks.choice(name, _SPELLINGS.get(str(given), given), MICRONS)
 
 
 def stated_in(path: PathLike) -> Spacing | None:
@@ -57,7 +63,7 @@ def _imagej(page: Any, told: dict[str, Any]) -> list[_Length]:
 
 
 def _unit(name: str) -> str:
-    return "" if name in _NO_UNITS else SPELLINGS.get(name, name)
+    return "" if name in _NO_UNITS else _SPELLINGS.get(name, name)
 
 
 def _converted(size: Any, unit: str, wanted: str) -> float | None:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.errors import InputError
-from surefoot.voxels import blending, channels, pruning, solids, tasks
+from surefoot.voxels import blending, channels, solids, tasks
 from surefoot.voxels.arithmetic import OPS, as_plain_values, check_names, check_transforms, result_type
 from surefoot.voxels.blending import Recipe
 from surefoot.voxels.grid import Grid, check_grid
-from surefoot.voxels.placement import working_on
+from surefoot.voxels.surfaces import has_surface
 from surefoot.voxels.tasks import Op, Rule
 from surefoot.voxels.topology import hull
 
@@ -103,7 +103,7 @@ def _joined(first: Grid, second: Grid, overlap: str | None, *, both: bool) -> Gr
     if not single and not masking:
         check_names(first, second)
     for solid, other in ((first, second), (second, first)) if overlap is None and not both else ():
-        if _is_solid(solid) and _is_nothing(other):
+        if has_surface(solid) and _is_nothing(other):
             return solid
     level_sets = first.kind == second.kind == "level_set"
     if overlap is None and not level_sets and "level_set" in (first.kind, second.kind):
@@ -127,23 +127,17 @@ def _joined(first: Grid, second: Grid, overlap: str | None, *, both: bool) -> Gr
         recipes[name] = Recipe(rule, a, b, blending.background_of(op, a, b, result_type(op, a, b)))
     if as_solids and level_sets:
         result = solids.of_level_sets(first, second, usual, dict(list(recipes.items())[1:]))
-        return replace(result, extent=hull(first.extent, second.extent))
-    with working_on(first, second) as call:
+    else:
         keys = _shared_leaves(first, second, masking) if both and not as_solids else None
-        result = blending.blend(call, "joining", first, second.topology, recipes, keys)
-        result = pruning.prune_in(call, result) if both or as_solids else result
+        result = solids.blended(first, second, recipes, keys, pruned=both or as_solids)
     if as_solids:
         return replace(result, extent=hull(first.extent, second.extent))
     return result if masking else as_plain_values(result, first, second)
 
 
-def _is_solid(grid: Grid) -> bool:
-    return grid.kind == "level_set" or grid.threshold is not None
-
-
 def _is_nothing(grid: Grid) -> bool:
     """As `empty` makes it."""
-    return not (_is_solid(grid) or grid.leaf_count or grid.tile_count)
+    return not (has_surface(grid) or grid.leaf_count or grid.tile_count)
 
 
 def _share_a_threshold(first: Grid, second: Grid) -> bool:

@@ -13,7 +13,7 @@ from surefoot.runtime.errors import InputError
 from surefoot.voxels import planes
 from surefoot.voxels.contours.meshing import to_mesh
 from surefoot.voxels.grid import Grid
-from surefoot.voxels.surfaces import Surface, surface_of
+from surefoot.voxels.surfaces import Surface, is_inside, surface_of
 
 # The world's directions to the right of a layer and to its top. Their cross product is the axis, so none is mirrored.
 _X, _Y, _Z = np.eye(3)
@@ -78,8 +78,7 @@ class Layers(Sequence[HostArray]):
         return image
 
     def _inside(self, values: HostArray) -> HostArray:
-        level = np.float64(self._surface.level)
-        return values < level if self._surface.below else values >= level
+        return is_inside(values, self._surface.level, self._surface.below)
 
 
 def layers(

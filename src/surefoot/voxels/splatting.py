@@ -30,6 +30,10 @@ MOST_POINTS = 2**tasks.SUM_BITS - 1  # in one call
 MOST_REACH = 256  # voxels
 
 
+def is_of_points(grid: Grid) -> bool:
+    return next(iter(grid.channels)) in (COUNT, WEIGHT)
+
+
 def from_points(
     points: Array,
     *,

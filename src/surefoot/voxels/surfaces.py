@@ -1,6 +1,8 @@
 """Where a grid's solid ends: the one rule for meshes, measures, rays and slices."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from surefoot.runtime import checks
 from surefoot.runtime.errors import InputError
@@ -16,6 +18,11 @@ class Surface(NamedTuple):
     channel: Channel  # the grid's first
     level: float
     below: bool
+
+
+def is_inside(values: Any, level: float, below: bool) -> Any:
+    """For NumPy's values, compared in float64."""
+    return values < np.float64(level) if below else values >= np.float64(level)
 
 
 def has_surface(grid: Grid) -> bool:

@@ -82,11 +82,7 @@ class Topology:
     @cached_property
     def bounds(self) -> Bounds | None:
         """Of the active voxels, or None if there is none."""
-        _, firsts, lasts = leaf_boxes(self)
-        _, levels, active = self.host_tiles
-        corners = self.tile_origins[active]
-        lows = np.concatenate([firsts, corners])
-        highs = np.concatenate([lasts, corners + cells.EDGES[levels[active], None] - 1])
+        lows, highs = active_boxes(self)
         return bounds_of(lows.min(axis=0), highs.max(axis=0)) if len(lows) else None
 
     def __repr__(self) -> str:
@@ -106,6 +102,13 @@ def leaf_boxes(topology: Topology) -> tuple[HostArray, HostArray, HostArray]:
     some = bits[:, 0] != 0
     bits, origins = bits[some], topology.origins[some]
     return some, origins + _LOWEST_BIT[bits], origins + _HIGHEST_BIT[bits]
+
+
+def active_boxes(topology: Topology) -> tuple[HostArray, HostArray]:
+    """The first and the last corners, as int32: of each leaf's active voxels, and then of the active tiles."""
+    (_, firsts, lasts), (keys, levels, active) = leaf_boxes(topology), topology.host_tiles
+    corners, edges = cells.origins_of(keys[active]), cells.EDGES[levels[active], None].astype(np.int32)
+    return np.concatenate([firsts, corners]), np.concatenate([lasts, corners + edges - 1])
 
 
 def bounds_of(low: HostArray, high: HostArray) -> Bounds:

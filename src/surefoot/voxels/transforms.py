@@ -89,6 +89,10 @@ class Transform:
     def voxel_size(self) -> HostArray:
         return np.linalg.norm(self.linear, axis=0)
 
+    @cached_property
+    def mirrored(self) -> bool:
+        return bool(np.linalg.det(self.linear) < 0)
+
     def to_world(self, indices: Any) -> HostArray:
         """The float64 world points of (..., 3) indices, which need not be whole."""
         return _points("indices", indices) @ self.linear.T + self.origin

@@ -44,9 +44,8 @@ class Listing:
             raise bad_line(number, words, "a count, and as many whole numbers")
         self.lengths.append(length)
 
-    def mesh(self, vertices: HostArray | None = None) -> Mesh:
-        listed = np.asarray(self.coordinates) if vertices is None else vertices
-        return triangulated(listed, np.asarray(self.corners), np.asarray(self.lengths))
+    def mesh(self) -> Mesh:
+        return triangulated(np.asarray(self.coordinates), np.asarray(self.corners), np.asarray(self.lengths))
 
 
 def whole(word: str) -> int:

@@ -5,8 +5,8 @@ import numpy as np
 from surefoot.io.meshes import gltf, obj, off, ply, stl, threemf
 from surefoot.io.meshes.polygons import Mesh
 from surefoot.io.paths import PathLike, atomic_write, destination
-from surefoot.io.spacing import MICRONS, SPELLINGS
-from surefoot.runtime import arrays, checks
+from surefoot.io.spacing import checked_unit
+from surefoot.runtime import arrays
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.errors import InputError
 
@@ -38,7 +38,7 @@ def write_mesh(path: PathLike, vertices: Array, faces: Array, *, unit: str | Non
     target = destination(path, suffixes=SUFFIXES)
     suffix, mesh = target.suffix.lower(), _checked(vertices, faces)
     if unit is not None:
-        unit = checks.choice("unit", SPELLINGS.get(str(unit), unit), MICRONS)
+        unit = checked_unit("unit", unit)
     with atomic_write(target) as file:
         try:
             if suffix in _PLAIN:

@@ -75,10 +75,10 @@ def _write_mesh(job: Job, tell: Tell) -> None:
     unit = job.options.get("unit", unit)
     known = isinstance(unit, str) and unit in MICRONS
     writing.write_mesh(job.output, *mesh, unit=unit if known else None)
-    size, (low, high) = measures.measure(mesh), measures.box_of(mesh)
+    low, high = measures.box_of(mesh)
     tell(("Mesh", f"{len(mesh.faces):,} triangles, {with_unit(numbers(high - low, 5), unit)} in size"))
     if job.kind != MESH or "voxel_size" in job.options:  # It is then closed.
-        tell(("Volume", with_unit(numbers(size.volume, 6), unit, "³")))
+        tell(("Volume", with_unit(numbers(measures.measure(mesh).volume, 6), unit, "³")))
     if own := _OWN_UNITS.get(job.output.suffix.lower()):
         how = "to which the mesh was scaled" if known else "and the numbers were kept; --unit says what they are"
         tell(("Unit", f"the format has {own}, {how}"))

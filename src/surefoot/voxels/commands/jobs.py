@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from surefoot.io import clouds, folders, images, npy, tiff
 from surefoot.io.meshes import reading as meshes
 from surefoot.io.paths import PathLike, reading
-from surefoot.io.spacing import MICRONS, SPELLINGS
+from surefoot.io.spacing import checked_unit
 from surefoot.runtime import checks
 from surefoot.runtime.errors import InputError
 from surefoot.voxels import files
@@ -70,7 +70,7 @@ def planned(source: PathLike, output: Path, options: Mapping[str, Any]) -> Job:
     if kind == STACK and "iso" in given:
         given.setdefault("threshold", given["iso"])
     if "unit" in given:
-        given["unit"] = checks.choice("--unit", SPELLINGS.get(given["unit"], given["unit"]), MICRONS)
+        given["unit"] = checked_unit("--unit", given["unit"])
     if stray := [name for name in given if name in _OF_INPUTS and name not in _TAKES[kind]]:
         hint = "; --kind points takes its vertices as a cloud" if kind == MESH and stray[0] in _TAKES[CLOUD] else ""
         takes = [name for name in _TAKES[kind] if name in options]

@@ -45,7 +45,7 @@ def iso_of(job: Job, grid: Grid) -> float | None:
     """The value at the surface, unless the grid knows it."""
     if "iso" in job.options or surfaces.has_surface(grid):
         return job.options.get("iso")
-    if next(iter(grid.channels)) in (splatting.COUNT, splatting.WEIGHT):
+    if splatting.is_of_points(grid):
         return _OCCUPIED
     raise InputError(
         f"grid {grid.name!r} is no level set and has no threshold: give the value at its surface as --iso; "

@@ -31,7 +31,7 @@ def contour_of(grid: Grid, iso: float | None) -> tuple[Channel, Contour]:
             f"iso is {level:g}, but the level set holds distances only within {abs(background):g} of its surface: "
             "give an iso nearer to 0, or move the surface by sf.voxels.offset"
         )
-    clips = bool(_inside(channel.background, level, below))
+    clips = bool(surfaces.is_inside(channel.background, level, below))
     if clips and grid.extent is None:
         cure = "give a level set whose background is positive" if below else "give an iso above it, or negate the grid"
         raise InputError(f"at an iso of {level:g} the background, {background:g}, is inside, and has no end: {cure}")
@@ -42,7 +42,7 @@ def contour_of(grid: Grid, iso: float | None) -> tuple[Channel, Contour]:
             stacklevel=3,
         )
     box = hull(grid.extent, grid.bounds if clips else None) or _EVERYWHERE
-    return channel, Contour(level, below, box, clips, grid.transform, bool(np.linalg.det(grid.transform.linear) < 0))
+    return channel, Contour(level, below, box, clips, grid.transform)
 
 
 def _candidates(call: Call, field: Field, contour: Contour) -> Array:
@@ -94,18 +94,13 @@ def with_neighbours(count: int) -> int:
     return 2 * count
 
 
-def _inside(values: Any, level: float, below: bool) -> Any:
-    values = values.astype(np.float64)
-    return values < level if below else values >= level
-
-
 def _rims_of_large_tiles(field: Field, contour: Contour) -> HostArray:
     """The cells on the outside of those that are on the other side of the surface than the background."""
     every = field.topology.host_tiles
     if not every.levels.any():
         return tiles.NO_TILES.keys
     large = np.flatnonzero(every.levels)
-    inside = _inside(arrays.to_numpy(field.channel.tiles)[large], contour.level, contour.below)
+    inside = surfaces.is_inside(arrays.to_numpy(field.channel.tiles)[large], contour.level, contour.below)
     chosen = every.pick(large[inside != contour.clips])
     rims = tiles.rims(chosen, np.zeros(len(chosen.keys), np.uint8), least=1)
     return cells.distinct(tiles.facing_children(*rims, 1))

@@ -31,7 +31,6 @@ class Contour(NamedTuple):
     box: Bounds  # A vertex on the way out of it lies halfway.
     clips: bool  # All that is beyond the box is outside.
     transform: Transform
-    mirrored: bool
 
 
 class Numbering(NamedTuple):

@@ -25,6 +25,7 @@ _SAMPLE = 4096  # faces that the estimates are made from
 
 class Body(NamedTuple):
     groups: Triangles
+    box: HostArray  # (2, 3) positions, a voxel outside the triangles
     rim: HostArray
     frame: HostArray  # of the rim
     linear: HostArray  # from indices to lengths
@@ -49,7 +50,7 @@ def body_of(
     points[:, spare] = points[:, faces[0, :1]]
     low, high = points.min(axis=1), points.max(axis=1)
     if not np.isfinite([low, high]).all():
-        first = min(np.flatnonzero(~np.isfinite(points).all(axis=0) & np.isin(np.arange(len(vertices)), faces)))
+        first = np.flatnonzero(~np.isfinite(points).all(axis=0) & ~spare)[0]
         raise InputError(f"vertex {first} is {vertices[first].tolist()}: remove the faces that use it")
     margin = reach * np.linalg.norm(np.linalg.inv(linear), axis=1)
     low, high = _checked_box(low - margin, high + margin)
@@ -66,7 +67,8 @@ def body_of(
     breadth = np.ptp(mesh.vertices[:, sample], axis=1).max(axis=0).mean() + 1
     groups = hierarchies.groups_of(call, hierarchies.in_order(call, mesh, breadth) if sort else mesh)
     rim = hierarchies.rim_of(mesh, frame := hierarchies.rim_frame(linear))
-    return Body(groups, rim, frame, linear, low, high, centre, bits, level, area, breadth / 2**bits)
+    box = np.array([groups.boxes[:, :3].min(axis=0) - 2**bits, groups.boxes[:, 3:].max(axis=0) + 2**bits])
+    return Body(groups, box, rim, frame, linear, low, high, centre, bits, level, area, breadth / 2**bits)
 
 
 def _indices(call: Call, vertices: HostArray, where: Transform) -> HostArray:

@@ -96,8 +96,7 @@ def _job(stage: str, body: Body, shape: Shape, step: int) -> Job:
     sides, radius, voxel = np.linalg.norm(linear, axis=0), 2 * half * half_diagonal(linear), 2**body.bits
     scales = sides * np.linalg.svd(linear / sides, compute_uv=False).min()
     search = Search(body.linear / voxel, scales, shape.reach, half, radius, shape.winds)
-    box = np.array([body.groups.boxes[:, :3].min(axis=0) - voxel, body.groups.boxes[:, 3:].max(axis=0) + voxel])
-    place = box, 1 / np.linalg.norm(np.linalg.inv(search.linear), axis=1), bool(np.linalg.det(linear) < 0)
+    place = body.box, 1 / np.linalg.norm(np.linalg.inv(search.linear), axis=1), bool(np.linalg.det(linear) < 0)
     holed = float(len(body.rim) > 0)
     if step > 1:
         verdict = Verdict(shape.shift, shape.band + radius, 1, 1, holed, CAUTION / sides, *place)

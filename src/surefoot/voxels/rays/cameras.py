@@ -12,6 +12,7 @@ from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError
 from surefoot.voxels.grid import Grid, check_grid
 from surefoot.voxels.rays.outlines import outline
+from surefoot.voxels.splatting import is_of_points
 from surefoot.voxels.transforms import triple
 
 FIELD_OF_VIEW, AZIMUTH, ELEVATION = 30.0, 35, 25  # degrees
@@ -183,7 +184,7 @@ def unit(vector: HostArray) -> HostArray:
 def _usual_up(grid: Grid, points: HostArray) -> str:
     """Files from effects have y up, and most else z. Neither says so, but things mostly lie flat."""
     _, depth, height = np.ptp(points, axis=0).tolist()
-    measured = grid.extent is not None or next(iter(grid.channels)) in ("count", "weight")
+    measured = grid.extent is not None or is_of_points(grid)
     return "y" if depth < FLAT * height and not measured else "z"
 
 

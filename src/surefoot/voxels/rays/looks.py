@@ -13,6 +13,7 @@ from surefoot.voxels.grid import Grid
 from surefoot.voxels.rays import jobs, scenes, styles, surveys
 from surefoot.voxels.rays.scenes import Scene
 from surefoot.voxels.rays.surveys import Range
+from surefoot.voxels.splatting import is_of_points
 
 MODES = ("auto", "surface", "fog", "blocks", "section")
 COLOR_NAMES = ("color", "colors", "colour", "colours", "rgb", "cd")
@@ -50,7 +51,7 @@ def chosen_mode(grid: Grid, mode: str, options: Options) -> str:
         elif first.dtype == INT32 and grid.extent is not None:
             mode = "blocks" if surveys.are_labels(grid, first) else "fog"
         else:
-            mode = "blocks" if first.item or first.dtype == INT32 or _of_points(grid) else "fog"
+            mode = "blocks" if first.item or first.dtype == INT32 or is_of_points(grid) else "fog"
     for name, wanted in (("iso", "surface"), ("density", "fog")):
         if getattr(options, name) is not None and mode != wanted:
             raise InputError(f"{name} is for mode {wanted!r}, but the mode is {mode!r}: leave out one of them")
@@ -85,7 +86,7 @@ def look_of(grid: Grid, mode: str, options: Options) -> Look:
         ends = (
             surveys.section_range(grid, paint, survey) if own and not paint.item else surveys.color_range(paint, survey)
         )
-    scene, named = scenes.painted(scene, paint, *ends), labels or (own and paint.dtype == INT32 and _of_points(grid))
+    scene, named = scenes.painted(scene, paint, *ends), labels or (own and paint.dtype == INT32 and is_of_points(grid))
     jobs.filled(look, own_paint=own, labels=labels, dark=not own or (named and options.colormap is None))
     if paint.item:
         return Look(scene, None)
@@ -95,10 +96,6 @@ def look_of(grid: Grid, mode: str, options: Options) -> Look:
     if mode == "fog" and table.shape[1] == 4 and table[0, 3] > 0:
         scene.job["scene"]["visits_empty"] = True
     return Look(scene, styles.packed(table))
-
-
-def _of_points(grid: Grid) -> bool:
-    return next(iter(grid.channels)) in ("count", "weight")
 
 
 def _paint(grid: Grid, mode: str, options: Options) -> tuple[Channel | None, Any]:

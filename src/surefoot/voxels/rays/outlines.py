@@ -11,7 +11,7 @@ from surefoot.runtime import arrays
 from surefoot.runtime.arrays import HostArray
 from surefoot.voxels import cells
 from surefoot.voxels.grid import Grid
-from surefoot.voxels.topology import Topology, leaf_boxes
+from surefoot.voxels.topology import Topology, active_boxes, leaf_boxes
 
 RUN = 64  # boxes in a row, which mostly lie together
 MOST_CLUMPS = 2**13  # of leaves, and of tiles; unless they lie in more cubes of 128 voxels
@@ -34,11 +34,7 @@ _CLUMPS: WeakKeyDictionary[Topology, Clumps] = WeakKeyDictionary()
 def outline(grid: Grid) -> HostArray:
     """Some 100 points that nearly span the hull of the active voxels: in the world, but from the grid's origin."""
     if (topology := grid.topology) not in _OUTLINES:
-        _, firsts, lasts = leaf_boxes(topology)
-        keys, levels, active = topology.host_tiles
-        corners = cells.origins_of(keys[active])
-        lows = np.concatenate([firsts, corners])
-        highs = np.concatenate([lasts, corners + (cells.EDGES[levels[active], None] - 1).astype(np.int32)])
+        lows, highs = active_boxes(topology)
         if not len(lows):
             lows = highs = np.zeros((1, 3), np.int32)
         best = _farthest(lows, highs)

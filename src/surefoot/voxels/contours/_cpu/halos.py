@@ -47,10 +47,10 @@ class Solid(NamedTuple):
 
 
 def solid_of(field: Field, contour: Contour) -> Solid:
-    level, below, box, clips, transform, mirrored = contour
+    level, below, box, clips, transform = contour
     where = tuple(map(arguments.three, transform.linear)), arguments.three(transform.origin)
     table = arguments.address(cases.table())
-    return Solid._make((*arguments.field(field), float(level), below, *box, clips, mirrored, *where, table))
+    return Solid._make((*arguments.field(field), float(level), below, *box, clips, transform.mirrored, *where, table))
 
 
 @jit.helper

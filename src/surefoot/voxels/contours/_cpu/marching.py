@@ -6,10 +6,11 @@ from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
 from surefoot.voxels._cpu import arguments
-from surefoot.voxels._cpu.arguments import Three, Tree, address
+from surefoot.voxels._cpu.arguments import Tree, address
 from surefoot.voxels._cpu.memory import typed
 from surefoot.voxels._cpu.rows import count_lanes
 from surefoot.voxels._cpu.trees import FINDER_BYTES, find_around, origin_of
+from surefoot.voxels._cpu.triples import mapped
 from surefoot.voxels.cells import EDGE
 from surefoot.voxels.contours._cpu.halos import (
     CUBES,
@@ -67,12 +68,6 @@ def measure(call: Call, field: Field, contour: Contour, keys: HostArray, shares:
     arguments.run(call, _measure, len(keys), solid_of(field, contour), address(keys), address(shares))
 
 
-@jit.helper
-def _mapped(linear: tuple[Three, ...], x: float, y: float, z: float) -> Three:
-    a, b, c = linear
-    return a[0] * x + a[1] * y + a[2] * z, b[0] * x + b[1] * y + b[2] * z, c[0] * x + c[1] * y + c[2] * z
-
-
 @jit.kernel
 def _count(start: int, stop: int, scratch: int, solid: Solid, keys: int, counts: int, taken: int) -> None:
     for cell in range(start, stop):
@@ -108,7 +103,7 @@ def _place_vertices(
             while left:
                 bit = lowest_bit(left)
                 x, y, z = vertex_at(solid, scratch, origin, row // EDGE + 1, row % EDGE + 1, (bit & 7) + 1, bit >> 3)
-                x, y, z = _mapped(solid.linear, origin[0] + x, origin[1] + y, origin[2] + z)
+                x, y, z = mapped(solid.linear, (origin[0] + x, origin[1] + y, origin[2] + z))
                 out[3 * rank], out[3 * rank + 1] = x + solid.origin[0], y + solid.origin[1]
                 out[3 * rank + 2] = z + solid.origin[2]
                 left, rank = left & left - 1, rank + 1
@@ -169,8 +164,8 @@ def _measure(start: int, stop: int, scratch: int, solid: Solid, keys: int, share
                         continue
                     across = (b[1] - a[1]) * (c[2] - a[2]) - (b[2] - a[2]) * (c[1] - a[1])
                     moment, shadow = moment + across * (a[0] + b[0] + c[0]), shadow + across
-                    ux, uy, uz = _mapped(solid.linear, b[0] - a[0], b[1] - a[1], b[2] - a[2])
-                    vx, vy, vz = _mapped(solid.linear, c[0] - a[0], c[1] - a[1], c[2] - a[2])
+                    ux, uy, uz = mapped(solid.linear, (b[0] - a[0], b[1] - a[1], b[2] - a[2]))
+                    vx, vy, vz = mapped(solid.linear, (c[0] - a[0], c[1] - a[1], c[2] - a[2]))
                     area += np.sqrt((uy * vz - uz * vy) ** 2 + (uz * vx - ux * vz) ** 2 + (ux * vy - uy * vx) ** 2)
                 cubes &= cubes - 1
         out = typed(shares + 16 * cell, np.float64)

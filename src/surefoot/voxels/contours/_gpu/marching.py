@@ -62,7 +62,9 @@ def measure(call: CudaCall, field: Field, contour: Contour, keys: Array, shares:
 
 
 def _launch(call: CudaCall, kernel: Kernel, field: Field, contour: Contour, keys: Array, *more: Any) -> None:
-    level, below, (low, high), clips, transform, mirrored = contour
+    level, below, (low, high), clips, transform = contour
     table, matrix = call.device.constant(cases.table().tobytes()), transform.matrix[:3].ravel().tolist()
-    how = structure("Q" + 13 * "d" + 10 * "i", table, level, *matrix, *low, *high, below, clips, mirrored, len(keys))
+    how = structure(
+        "Q" + 13 * "d" + 10 * "i", table, level, *matrix, *low, *high, below, clips, transform.mirrored, len(keys)
+    )
     call.launch(kernel, WARP * len(keys), *arguments.field(field), how, keys, *more, block=WARP * WARPS)

@@ -9,6 +9,7 @@ from surefoot.runtime import jit
 from surefoot.voxels._cpu.arguments import Three
 from surefoot.voxels._cpu.memory import Pointer, load, store, typed
 from surefoot.voxels._cpu.rows import Row, absolute, cast, select
+from surefoot.voxels._cpu.triples import dot, mapped
 from surefoot.voxels.cells import EDGE
 from surefoot.voxels.distances._cpu.lattices import greater, lesser, steps
 from surefoot.voxels.distances.tasks import LEAST_HEIGHT, LEAST_SIDE, PADDING, SIDE_BINS, Search
@@ -18,18 +19,13 @@ HIGHEST, FIRST_EDGE, EDGE_SIZE = 4, 5, 9
 
 
 @jit.helper
-def _dot(a: Any, b: Any) -> float:
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-@jit.helper
 def _cross(a: Three, b: Three) -> Three:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
 @jit.helper
 def _unit(a: Three) -> Three:
-    factor = 1 / math.sqrt(_dot(a, a))
+    factor = 1 / math.sqrt(dot(a, a))
     return a[0] * factor, a[1] * factor, a[2] * factor
 
 
@@ -39,16 +35,11 @@ def _between(a: Any, b: Any) -> Three:
 
 
 @jit.helper
-def _length_of(search: Search, quanta: Any) -> Three:
-    return _dot(search.linear[0], quanta), _dot(search.linear[1], quanta), _dot(search.linear[2], quanta)
-
-
-@jit.helper
 def _put(search: Search, bits: int, direction: Three, zero: Three, frame: Pointer, at: int) -> None:
     x, y, z = search.linear
     for axis in range(3):
-        frame[at + axis] = _dot(direction, (x[axis], y[axis], z[axis])) * (1 << bits)
-    frame[at + 3] = -_dot(direction, zero)
+        frame[at + axis] = dot(direction, (x[axis], y[axis], z[axis])) * (1 << bits)
+    frame[at + 3] = -dot(direction, zero)
 
 
 @jit.helper
@@ -56,21 +47,21 @@ def make_frame(search: Search, bits: int, a: Any, b: Any, c: Any, frame: Pointer
     """False if the triangle has no area, or its plane is out of reach."""
     whole = _between(a, b), _between(b, c), _between(c, a)
     area = _cross(whole[0], whole[1])
-    longest = max(_dot(whole[0], whole[0]), _dot(whole[1], whole[1]), _dot(whole[2], whole[2]))
-    if _dot(area, area) <= LEAST_HEIGHT**2 * longest:
+    longest = max(dot(whole[0], whole[0]), dot(whole[1], whole[1]), dot(whole[2], whole[2]))
+    if dot(area, area) <= LEAST_HEIGHT**2 * longest:
         return False
-    starts = _length_of(search, a), _length_of(search, b), _length_of(search, c)
-    normal = _unit(_cross(_length_of(search, whole[0]), _length_of(search, whole[1])))
+    starts = mapped(search.linear, a), mapped(search.linear, b), mapped(search.linear, c)
+    normal = _unit(_cross(mapped(search.linear, whole[0]), mapped(search.linear, whole[1])))
     _put(search, bits, normal, starts[0], frame, 0)
     tilt, middle = abs(frame[0]) + abs(frame[1]) + abs(frame[2]), (EDGE - 1) / 2
     frame[HIGHEST] = search.reach + search.half * tilt
     if abs(frame[3] + middle * (frame[0] + frame[1] + frame[2])) > frame[HIGHEST] + middle * tilt + PADDING:
         return False
     for edge in range(3):
-        along, at = _unit(_length_of(search, whole[edge])), FIRST_EDGE + EDGE_SIZE * edge
+        along, at = _unit(mapped(search.linear, whole[edge])), FIRST_EDGE + EDGE_SIZE * edge
         _put(search, bits, _cross(along, normal), starts[edge], frame, at)
         _put(search, bits, along, starts[edge], frame, at + 4)
-        frame[at + 8] = -_dot(along, starts[(edge + 1) % 3])
+        frame[at + 8] = -dot(along, starts[(edge + 1) % 3])
     return True
 
 

@@ -11,10 +11,10 @@ from surefoot.voxels._cpu.arguments import FLOAT16, FLOAT32
 from surefoot.voxels._cpu.memory import gather, typed
 from surefoot.voxels._cpu.rows import LONG, Row, RowType, Site, cast, lane, lane_numbers, operation, select
 from surefoot.voxels._cpu.trees import NOTHING, ROWS
+from surefoot.voxels._cpu.triples import Triple, clamped, three
 from surefoot.voxels._cpu.values import clipped, gather_values
 from surefoot.voxels.cells import EDGE, VOXELS
 from surefoot.voxels.rays import bricks, jobs
-from surefoot.voxels.rays._cpu.triples import Triple, clamped, three
 from surefoot.voxels.rays._cpu.walking import Brick, slot_at
 from surefoot.voxels.rays.jobs import Record
 

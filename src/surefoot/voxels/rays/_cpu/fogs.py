@@ -7,6 +7,7 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.voxels._cpu.memory import gather, typed
 from surefoot.voxels._cpu.rows import ALL, Row, cast, lane, lane_numbers, select
+from surefoot.voxels._cpu.triples import Triple, clamped, moved, three
 from surefoot.voxels._cpu.values import clipped
 from surefoot.voxels.rays import jobs
 from surefoot.voxels.rays._cpu.corners import (
@@ -22,7 +23,6 @@ from surefoot.voxels.rays._cpu.corners import (
     turns_of,
 )
 from surefoot.voxels.rays._cpu.sources import Path
-from surefoot.voxels.rays._cpu.triples import Triple, clamped, moved, three
 from surefoot.voxels.rays._cpu.walking import Brick, Cell, past
 from surefoot.voxels.rays.jobs import Record
 

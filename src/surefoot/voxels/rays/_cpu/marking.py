@@ -6,12 +6,12 @@ from surefoot.runtime import jit
 from surefoot.voxels._cpu.arguments import FLOAT16, FLOAT32
 from surefoot.voxels._cpu.memory import load, typed
 from surefoot.voxels._cpu.rows import Row, cast, lane_numbers, select
+from surefoot.voxels._cpu.triples import Triple
 from surefoot.voxels._cpu.values import gather_values
 from surefoot.voxels.cells import EDGE
 from surefoot.voxels.rays import bricks
 from surefoot.voxels.rays._cpu.corners import values_at
 from surefoot.voxels.rays._cpu.solids import INSIDE
-from surefoot.voxels.rays._cpu.triples import Triple
 from surefoot.voxels.rays._cpu.walking import Brick
 from surefoot.voxels.rays.jobs import Record
 

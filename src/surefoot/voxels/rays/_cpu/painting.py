@@ -6,9 +6,10 @@ import numpy as np
 
 from surefoot.runtime import jit
 from surefoot.voxels._cpu.memory import typed
+from surefoot.voxels._cpu.triples import Triple, dot, moved, three
+from surefoot.voxels._cpu.values import pick
 from surefoot.voxels.rays import jobs
 from surefoot.voxels.rays._cpu.sources import aside_of, deepest_at, row_at
-from surefoot.voxels.rays._cpu.triples import Triple, dot, moved, pick, three
 from surefoot.voxels.rays.jobs import Record
 
 

@@ -6,11 +6,11 @@ from surefoot.runtime import jit
 from surefoot.voxels import cells
 from surefoot.voxels._cpu.rows import ALL
 from surefoot.voxels._cpu.trees import DIRECTIONS, HERE
+from surefoot.voxels._cpu.triples import Triple, dot, integer, moved, unit
 from surefoot.voxels._cpu.values import clipped
 from surefoot.voxels.rays import jobs
 from surefoot.voxels.rays._cpu.corners import along, crossing, cubic_at, cubic_of, levels_at, shares_at, total, turns_of
 from surefoot.voxels.rays._cpu.sources import NO_FACE, Path
-from surefoot.voxels.rays._cpu.triples import Triple, dot, integer, moved, unit
 from surefoot.voxels.rays._cpu.walking import Brick, Cell, past
 from surefoot.voxels.rays.jobs import Record
 

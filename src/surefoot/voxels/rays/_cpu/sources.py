@@ -7,8 +7,9 @@ import numpy as np
 
 from surefoot.runtime import jit
 from surefoot.voxels._cpu.memory import typed
+from surefoot.voxels._cpu.triples import Triple, clamped, dot, integer, moved, three, times, turned, unit
+from surefoot.voxels._cpu.values import pick
 from surefoot.voxels.rays import jobs
-from surefoot.voxels.rays._cpu.triples import Triple, clamped, dot, integer, moved, pick, three, times, turned, unit
 from surefoot.voxels.rays.jobs import Aim, Record
 
 NO_FACE, PLANE = -1, 3  # Other faces are numbered by their axis.

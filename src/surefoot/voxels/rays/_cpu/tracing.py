@@ -6,11 +6,12 @@ import numpy as np
 
 from surefoot.runtime import jit
 from surefoot.voxels._cpu.memory import typed
+from surefoot.voxels._cpu.triples import Triple, clamped, dot, integer, three, times, turned, unit
+from surefoot.voxels._cpu.values import pick
 from surefoot.voxels.rays._cpu import fogs, marking, solids, walking
 from surefoot.voxels.rays._cpu.corners import color_at, is_block
 from surefoot.voxels.rays._cpu.solids import INSIDE, NEVER, OUTSIDE, UNKNOWN
 from surefoot.voxels.rays._cpu.sources import NO_FACE, PLANE, Path, path_of
-from surefoot.voxels.rays._cpu.triples import Triple, clamped, dot, integer, pick, three, times, turned, unit
 from surefoot.voxels.rays._cpu.walking import Cell
 from surefoot.voxels.rays.jobs import Aim, Record
 

@@ -40,8 +40,9 @@ def turned(matrix: Any, a: Triple) -> Triple:
 
 
 @jit.helper
-def pick(a: Triple, axis: int) -> Any:
-    return a[0] if axis == 0 else a[1] if axis == 1 else a[2]
+def mapped(rows: Any, a: Triple) -> Triple:
+    """`turned`, for a matrix that is a tuple of rows."""
+    return dot(rows[0], a), dot(rows[1], a), dot(rows[2], a)
 
 
 @jit.helper

@@ -1,7 +1,6 @@
 """Between meshes and level sets, against OpenVDB on one core. The machined part comes from SUREFOOT_DATA."""
 
 import math
-import os
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ import numpy as np
 import surefoot as sf
 from benchmarks.table import Row, speed_verdict, verdict
 from benchmarks.voxels import openvdb
-from benchmarks.voxels.trials import Trials, described, library, medians, require
+from benchmarks.voxels.trials import Trials, data_folder, described, library, require, timed
 
 SIZE = 0.005
 VOLUME, AREA = 11.627733, 53.827386  # of the part
@@ -20,8 +19,7 @@ BUNNY_ACROSS, BUNNY_VOLUME = 512, 0.00075
 
 
 def trials(device: str) -> Trials:
-    folder, xp = Path(os.environ.get("SUREFOOT_DATA", "."), "voxels"), library(device)
-    require(folder.is_dir(), "set SUREFOOT_DATA to the folder that holds voxels/featuretype.stl")
+    folder, xp = data_folder(), library(device)
     part, bunny = (sf.io.read_mesh(folder / name) for name in ("featuretype.stl", "bunny.obj"))
     with sf.using(device=device):
         grid = sf.voxels.from_mesh(*map(xp.asarray, part), voxel_size=SIZE)
@@ -57,17 +55,12 @@ def _others(grid, moved) -> dict:
     }
 
 
-def _timed(device: str, work, name: str, check: str) -> Row:
-    with sf.using(device=device, threads=1 if device == "cpu" else None) as run:
-        return Row(name, *medians(device, work), check, peak_bytes=run.peak_bytes)
-
-
 def _from_mesh_row(device: str, mesh, xp, size: float, volume: float, name: str, *, target: bool = False) -> Row:
     ours = partial(sf.voxels.from_mesh, *map(xp.asarray, mesh), voxel_size=size)
     with sf.using(device=device):
         found = sf.voxels.volume(grid := ours())
     require(abs(found / volume - 1) < 0.005, f"a volume of {found}")
-    row = _timed(device, ours, name, f"volume {found:.5g}; {described(grid)}")
+    row = timed(device, ours, name, f"volume {found:.5g}; {described(grid)}")
     if device == "cpu":
         with tempfile.TemporaryDirectory() as folder:
             np.savez(path := Path(folder, "mesh.npz"), vertices=mesh[0], faces=mesh[1])
@@ -82,7 +75,7 @@ def _to_mesh_row(device: str, grid, name: str) -> Row:
     a, b, c = (vertices[faces[:, corner]] for corner in range(3))
     found = float((a * library(device).cross(b, c)).sum()) / 6
     require(abs(found / VOLUME - 1) < 0.001, f"a volume of {found}")
-    row = _timed(device, ours, name, f"volume {found:.5g}; {len(faces) / 1e6:.1f} M triangles")
+    row = timed(device, ours, name, f"volume {found:.5g}; {len(faces) / 1e6:.1f} M triangles")
     if device == "cpu":
         with tempfile.TemporaryDirectory() as folder:
             sf.voxels.write(path := Path(folder, "part.vdb"), [grid])
@@ -93,7 +86,7 @@ def _to_mesh_row(device: str, grid, name: str) -> Row:
 def _plain_row(device: str, work, holds, name: str) -> Row:
     with sf.using(device=device):
         require(holds(work()), "a wrong volume")
-    return _timed(device, work, name, "by its volume")
+    return timed(device, work, name, "by its volume")
 
 
 def _judged(row: Row, device: str, seconds: float) -> Row:

@@ -13,7 +13,7 @@ import numpy as np
 
 import surefoot as sf
 from benchmarks.table import Peer, Row, speed_verdict, verdict
-from benchmarks.voxels.trials import Trials, described, library, medians, require
+from benchmarks.voxels.trials import Trials, data_folder, described, library, require, timed
 from surefoot.runtime.arrays import to_numpy
 
 VOXEL_SIZE, SIZE = 0.005, (1920, 1080)
@@ -25,8 +25,7 @@ APERTURE = 41.2136  # mm, across the width of its pictures
 
 
 def trials(device: str) -> Trials:
-    folder = Path(os.environ.get("SUREFOOT_DATA", "."), "voxels")
-    require(folder.is_dir(), "set SUREFOOT_DATA to the folder that holds voxels/featuretype.stl")
+    folder = data_folder()
     with sf.using(device=device):
         part = sf.voxels.from_mesh(*sf.io.read_mesh(folder / "featuretype.stl"), voxel_size=VOXEL_SIZE)
         grids = part, sf.voxels.read(folder / "wdas_cloud_sixteenth.vdb")[0]
@@ -46,12 +45,6 @@ def trials(device: str) -> Trials:
     yield f"cast_rays, {RAYS[device]:,} at random, {where}", partial(_rays_row, device, resident)
 
 
-def _timed(device: str, work, name: str, check: str, memory: str | None = None) -> Row:
-    with sf.using(device=device, memory=memory or "auto", threads=1 if device == "cpu" else None) as run:
-        work()
-        return Row(name, *medians(device, work), check, peak_bytes=run.peak_bytes)
-
-
 def _covered(image) -> np.ndarray:
     pixels = to_numpy(image)
     return (pixels != pixels[0, 0]).any(axis=2)
@@ -65,7 +58,7 @@ def _picture_row(device: str, grid, options: dict, name: str, *, fresh: bool = F
     with sf.using(device=device):
         share = _covered(ours()).mean()
     require(0.2 < share < 0.6, f"it covers {share:.0%} of the picture")
-    return _timed(device, ours, name, f"covers {share:.0%}; {described(grid)}", memory)
+    return timed(device, ours, name, f"covers {share:.0%}; {described(grid)}", memory=memory, warm=False)
 
 
 def _target_row(device: str, grid, options: dict, name: str) -> Row:
@@ -108,4 +101,4 @@ def _rays_row(device: str, grid, name: str) -> Row:
         errors = np.abs(to_numpy(ours().distance) - np.linalg.norm(directions, axis=1))
     share = (errors < 0.01 * VOXEL_SIZE).mean()
     require(share > 0.75, f"only {share:.0%} end on the underside")
-    return _timed(device, ours, name, f"{share:.0%} end on the underside, which has holes")
+    return timed(device, ours, name, f"{share:.0%} end on the underside, which has holes", warm=False)

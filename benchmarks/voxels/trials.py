@@ -1,12 +1,15 @@
 """What the parts share: checks, and timing that waits for the GPU."""
 
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 
 import numpy as np
 
+import surefoot as sf
 from benchmarks import measure
 from benchmarks.table import Row
 
@@ -24,6 +27,12 @@ def require(holds: object, what: str) -> None:
         raise WrongResultError(what)
 
 
+def data_folder() -> Path:
+    folder = Path(os.environ.get("SUREFOOT_DATA", "."), "voxels")
+    require(folder.is_dir(), "set SUREFOOT_DATA to the folder that holds voxels/featuretype.stl")
+    return folder
+
+
 def library(device: str) -> ModuleType:
     return np if device == "cpu" else import_module("cupy")
 
@@ -35,6 +44,14 @@ def medians(device: str, *works: Callable[[], object]) -> list[float]:
         wait()
         works = [partial(_finished, work, wait) for work in works]
     return measure.interleaved(works, seconds=MOST_SECONDS)
+
+
+def timed(device: str, work: Callable, name: str, check: str, *, memory: str | None = None, warm: bool = True) -> Row:
+    """On the GPU, or on one core. Work that is not `warm` yet runs once before."""
+    with sf.using(device=device, memory=memory, threads=1 if device == "cpu" else None) as run:
+        if not warm:
+            work()
+        return Row(name, *medians(device, work), check, peak_bytes=run.peak_bytes)
 
 
 def _finished(work: Callable[[], object], wait: Callable[[], None]) -> object:

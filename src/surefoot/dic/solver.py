@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,7 @@ Coordinates = tuple[HostArray, HostArray]  # any number of x, and of y
 
 
 def backend(call: Call) -> Any:
-    return import_module("surefoot.dic._cpu" if call.device.gpu is None else "surefoot.dic._gpu")
+    return call.backend("surefoot.dic")
 
 
 class Solver:

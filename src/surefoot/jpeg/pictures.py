@@ -1,14 +1,12 @@
 """What users give to be encoded, checked and seen as rows, columns and channels."""
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from surefoot.jpeg.frames import LONGEST_SIDE, Component
 from surefoot.jpeg.recipes import SUBSAMPLINGS, Recipe
+from surefoot.primitives import levels
+from surefoot.primitives.levels import Levels
 from surefoot.runtime import axes as named_axes
 from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array
@@ -21,13 +19,6 @@ _CURES = {
     3: "pass axes='cyx' if its channels come first, or give a stack of images to encode_batch with axes='nyx'",
     4: "pick one image, as in image[0], or give the stack to encode_batch with axes='nyxc' or 'ncyx'",
 }
-
-
-class Levels(NamedTuple):
-    """A value becomes the byte nearest to ``(value - low) * scale``."""
-
-    low: float
-    scale: float
 
 
 class Reading(NamedTuple):
@@ -63,16 +54,7 @@ class Picture:
 
 def reading(axes: Any, drop_alpha: Any, value_range: Any) -> Reading:
     drop_alpha = drop_alpha is not False and checks.flag("drop_alpha", drop_alpha)
-    return Reading(axes, drop_alpha, None if value_range is None else _levels(value_range))
-
-
-def _levels(value_range: Any) -> Levels:
-    pair = tuple(value_range) if np.iterable(value_range) else ()
-    if len(pair) == 2 and all(isinstance(end, Real) or getattr(end, "ndim", 1) == 0 for end in pair):
-        low, high = map(float, pair)
-        if 0 < high - low < math.inf:
-            return Levels(low, 255 / (high - low))
-    raise InputError(f"value_range is {value_range!r}: give the values for black and for white, as in (0, 4095)")
+    return Reading(axes, drop_alpha, levels.checked(value_range))
 
 
 def arrays_in(image: Any) -> tuple[Any, ...]:
@@ -117,7 +99,7 @@ def _checked(planes: tuple[Plane, ...], reading: Reading, recipe: Recipe) -> Pic
             f"the image has {height:,} rows and {width:,} columns: JPEG holds from 1 to {LONGEST_SIDE:,} of each"
         )
     for plane in planes:
-        _check_type(plane.values.dtype, reading.levels)
+        levels.check_type("the image", plane.values.dtype, reading.levels, "JPEG holds 8 bits")
     return Picture(planes, height, width, reading.levels, recipe)
 
 
@@ -170,15 +152,3 @@ def _not_one_array(given: tuple[Any, ...] | list[Any]) -> InputError:
         f"the image is a {type(given).__name__} of {len(given)}: give one array; or a tuple of three planes, with "
         "colors='ycbcr'; or give several images to encode_batch"
     )
-
-
-def _check_type(dtype: np.dtype[Any], levels: Levels | None) -> None:
-    if dtype.kind not in "biuf" or dtype.itemsize > 8:
-        raise InputError(f"the image is {dtype}, which cannot be encoded: convert it to uint8 or float32")
-    if levels is None and dtype != np.uint8:
-        # Wide integers are mostly what arithmetic has made of bytes.
-        white = 1 if dtype.kind in "bf" else np.iinfo(dtype).max if dtype.itemsize <= 2 else 255
-        raise InputError(
-            f"the image is {dtype}, but JPEG holds 8 bits: "
-            f"name the values for black and white, as in value_range=(0, {white}), or convert it to uint8"
-        )

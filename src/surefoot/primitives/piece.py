@@ -4,7 +4,6 @@ Arrays are on the call's device and contiguous, as `Call.read` and `Call.empty` 
 Results are working memory. Each ``_bytes`` function is what to add to the pass's `needs`, the result included.
 """
 
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -16,8 +15,7 @@ from surefoot.runtime.call import Call
 
 
 def backend(call: Call) -> Any:
-    """`_cpu` or `_gpu`. Only the first loads Numba."""
-    return import_module("surefoot.primitives." + ("_cpu" if call.device.gpu is None else "_gpu"))
+    return call.backend("surefoot.primitives")
 
 
 def total(call: Call, values: Array, *, carry: Any = 0) -> Any:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -81,6 +82,10 @@ class Call(ABC):
     @cached_property
     def threads(self) -> int:
         return self._threads or host.cores()
+
+    def backend(self, package: str) -> Any:
+        """A package's `_cpu` or `_gpu`. Only the first loads Numba."""
+        return import_module(f"{package}._cpu" if self.device.gpu is None else f"{package}._gpu")
 
     @contextmanager
     def quietly(self) -> Iterator[None]:

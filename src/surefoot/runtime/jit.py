@@ -18,12 +18,13 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is serial and frees the GIL: `Call.spread` gives it the cores.
 
     Numba's cache notices edits only to the function's own file. So the cached name includes a digest of the files
-    beside it, of the `_cpu` folders of the packages above it, and of our modules that its file imports by name.
+    beside it, of the `_cpu` folders of the packages above it, of `simd`, and of the modules that its file imports.
     """
     imported = [value for value in function.__globals__.values() if isinstance(value, ModuleType)]
     files = {Path(str(module.__file__)) for module in imported if module.__name__.startswith("surefoot.")}
     own = Path(function.__code__.co_filename)
-    for folder in (own.parent, *(above / "_cpu" for above in own.parents[: function.__module__.count(".")])):
+    above = [package / "_cpu" for package in own.parents[: function.__module__.count(".")]]
+    for folder in (own.parent, *above, Path(__file__).with_name("simd")):
         files.update(folder.glob("*.py"))
     function.__qualname__ += "_" + _digest(frozenset(files))
     return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))

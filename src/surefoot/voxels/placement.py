@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -26,8 +25,7 @@ TILE_BYTES = 10  # a tile's key, level and activity
 
 
 def backend(call: Call, package: str = "surefoot.voxels") -> Any:
-    """A package's `_cpu` or `_gpu`. Only the first loads Numba."""
-    return import_module("._cpu" if call.device.gpu is None else "._gpu", package)
+    return call.backend(package)
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import numpy as np
 
 from surefoot.jpeg._cpu import batches, encoder
 from surefoot.jpeg.pictures import Picture, Plane
+from surefoot.primitives import levels
 from surefoot.runtime import arrays, boxes, pieces
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.boxes import Box
@@ -16,8 +17,6 @@ from surefoot.runtime.call import Call
 from surefoot.runtime.errors import OutOfMemoryError
 from surefoot.runtime.pieces import Pass, Piece
 from surefoot.runtime.sizes import format_bytes
-
-MAPPED_AT_ONCE = 1 << 14  # values, in float64
 
 
 def encode_all(call: Call, given: Sequence[Picture], opening: bytes) -> list[bytes | HostArray]:
@@ -66,7 +65,7 @@ def _shape(picture: Picture) -> tuple[int, ...]:
 
 def _copy_bytes(picture: Picture) -> int:
     as_it_is = picture.is_bytes and picture.planes[0].values.flags.c_contiguous
-    mapping = 0 if picture.levels is None else 8 * min(MAPPED_AT_ONCE, math.prod(_shape(picture)))
+    mapping = 0 if picture.levels is None else levels.host_bytes(math.prod(_shape(picture)))
     return (not as_it_is) * math.prod(_shape(picture)) + mapping
 
 
@@ -78,13 +77,8 @@ def _pixels(picture: Picture) -> HostArray:
     for first, (values, (across, down)) in enumerate(picture.planes):
         for y, x in np.ndindex(down, across):
             target = pixels[y::down, x::across, first : first + values.shape[2]]
-            for box in boxes.runs(boxes.whole(target.shape), MAPPED_AT_ONCE):
-                target[box] = values[box] if picture.levels is None else _mapped(values[box], *picture.levels)
+            if picture.levels is None:
+                target[...] = values[boxes.whole(target.shape)]
+            else:
+                levels.map_on_host(values, picture.levels, target)
     return pixels.reshape(_shape(picture))
-
-
-def _mapped(values: HostArray, low: float, scale: float) -> HostArray:
-    with np.errstate(over="ignore", invalid="ignore"):
-        level = np.subtract(values, low, dtype=np.float64)
-        level *= scale
-    return np.rint(np.fmin(np.fmax(level, 0, out=level), 255, out=level), out=level)

@@ -3,26 +3,23 @@
 import math
 import struct
 from functools import lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from surefoot.jpeg import tables
 from surefoot.jpeg.frames import BLOCK
-from surefoot.jpeg.pictures import Levels, Picture, Plane
+from surefoot.jpeg.pictures import Picture, Plane
 from surefoot.jpeg.recipes import Recipe
-from surefoot.primitives._gpu.numbers import numbers
+from surefoot.primitives._gpu.levels import to_bytes
+from surefoot.primitives.levels import Levels
 from surefoot.runtime import arrays
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.cuda import GRAIN, WARP, CudaCall
-from surefoot.runtime.kernels import Kernel, view
 
 CHAINS = 3  # the DC predictors, the bits of an unfinished byte, and the bytes so far
 # A photograph at quality 100 takes about half a byte a sample. What takes more is coded again, in the room counted.
 ROOM_PER_BLOCK = 48
-
-TO_BYTES = Kernel(Path(__file__).with_name("levels.cu"), "to_bytes")
 
 _STRIDES = struct.Struct("qqq")
 
@@ -100,5 +97,4 @@ def _to_bytes(call: CudaCall, plane: Plane, strip: Strip, levels: Levels | None,
     across, down = plane.repeats
     rows = slice(strip.rows.start // down, -(-strip.rows.stop // down))
     columns = slice(strip.columns.start // across, -(-strip.columns.stop // across))
-    values, mapping = numbers(call.read(plane.values[rows, columns])), map(np.float64, levels or (0, 1))
-    call.launch(TO_BYTES, target.size, values, np.int32(across), np.int32(down), *mapping, view(target))
+    to_bytes(call, call.read(plane.values[rows, columns]), levels, target, plane.repeats)

@@ -7,10 +7,10 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import typed
+from surefoot.runtime.simd.rows import ALL, Row, absolute, cast, select
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import Numbers, Three, Tree, Values, address, field
-from surefoot.voxels._cpu.memory import typed
-from surefoot.voxels._cpu.rows import ALL, Row, absolute, cast, select
 from surefoot.voxels._cpu.trees import ROWS, find, row_mask
 from surefoot.voxels._cpu.values import greatest, least, load_row, pick, store_row
 from surefoot.voxels.cells import EDGE

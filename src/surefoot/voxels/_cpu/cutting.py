@@ -5,10 +5,10 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import load, prefetch, store, typed
+from surefoot.runtime.simd.rows import between, cast, select
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import CACHE_LINE, Numbers, address
-from surefoot.voxels._cpu.memory import load, prefetch, store, typed
-from surefoot.voxels._cpu.rows import between, cast, select
 from surefoot.voxels._cpu.trees import ROWS
 from surefoot.voxels._cpu.values import load_items, pick, store_row, swap_x_and_z, widen, widened
 from surefoot.voxels._cpu.windows import Window, active, holds, window_of

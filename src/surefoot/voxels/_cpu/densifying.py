@@ -7,10 +7,10 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import load, store, typed
+from surefoot.runtime.simd.rows import ALL, between, cast, lane
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import BOOL, Numbers, Tree, Values
-from surefoot.voxels._cpu.memory import load, store, typed
-from surefoot.voxels._cpu.rows import ALL, between, cast, lane
 from surefoot.voxels._cpu.trees import ROWS, find, key_of, leaf_mask
 from surefoot.voxels._cpu.values import (
     load_row,

@@ -5,11 +5,11 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import load, typed
+from surefoot.runtime.simd.rows import Row, cast, select
 from surefoot.voxels import tasks
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import Numbers, Tree, Values, address, field
-from surefoot.voxels._cpu.memory import load, typed
-from surefoot.voxels._cpu.rows import Row, cast, select
 from surefoot.voxels._cpu.scatter import NOT_FINITE, UNIT, Tally, scaled, tally_of
 from surefoot.voxels._cpu.trees import NOTHING, ROWS, find, row_mask
 from surefoot.voxels._cpu.values import load_items, load_row, store_row

@@ -5,10 +5,10 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import Pointer, load, store, typed
+from surefoot.runtime.simd.rows import ALL, Row, between, cast
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import Tree, address
-from surefoot.voxels._cpu.memory import Pointer, load, store, typed
-from surefoot.voxels._cpu.rows import ALL, Row, between, cast
 from surefoot.voxels._cpu.trees import DIRECTIONS, FINDER_BYTES, HERE, find_around, is_active_tile, leaf_mask
 from surefoot.voxels.cells import EDGE
 from surefoot.voxels.tasks import Flatness

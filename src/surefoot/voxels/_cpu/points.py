@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from surefoot.runtime import jit
+from surefoot.runtime.simd.memory import load_every, store, typed
+from surefoot.runtime.simd.rows import Row, absolute, between, cast, floor, lane, lane_numbers, select
 from surefoot.voxels import tasks
 from surefoot.voxels._cpu.arguments import Footprint, Points, Three
-from surefoot.voxels._cpu.memory import load_every, store, typed
-from surefoot.voxels._cpu.rows import Row, absolute, between, cast, floor, lane, lane_numbers, select
 from surefoot.voxels._cpu.trees import key_of, origin_of
 from surefoot.voxels._cpu.values import clipped, widen
 from surefoot.voxels.cells import EDGE, LIMIT

@@ -7,10 +7,11 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import Pointer, load, store, typed
+from surefoot.runtime.simd.rows import Row, absolute, between, cast, floor, lane, select
 from surefoot.voxels import tasks
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import INT32, LEAST_POINTS, Numbers, Points, Tree, Values, address
-from surefoot.voxels._cpu.memory import Pointer, load, store, typed
 from surefoot.voxels._cpu.points import (
     BATCH,
     INDICES,
@@ -20,7 +21,6 @@ from surefoot.voxels._cpu.points import (
     snapped,
     whole,
 )
-from surefoot.voxels._cpu.rows import Row, absolute, between, cast, floor, lane, select
 from surefoot.voxels._cpu.stencils import (
     CELLS,
     FREE,

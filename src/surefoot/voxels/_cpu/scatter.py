@@ -12,10 +12,11 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import atomic_add, atomic_max, prefetch, typed
+from surefoot.runtime.simd.rows import Row, cast, lane, rint, select, view
 from surefoot.voxels import tasks
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import LEAST_POINTS, Footprint, Numbers, Points, address
-from surefoot.voxels._cpu.memory import atomic_add, atomic_max, prefetch, typed
 from surefoot.voxels._cpu.points import (
     BATCH,
     KEYS,
@@ -27,7 +28,6 @@ from surefoot.voxels._cpu.points import (
     voxel_in_leaf,
     weigh,
 )
-from surefoot.voxels._cpu.rows import Row, cast, lane, rint, select, view
 from surefoot.voxels._cpu.tables import Index, hashed, leaf_of, run_batches
 from surefoot.voxels._cpu.trees import key_of
 from surefoot.voxels._cpu.values import load_items, store_items, widen

@@ -5,11 +5,11 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import Pointer, load, prefetch, store, transpose, typed
+from surefoot.runtime.simd.rows import Row, cast, four_away, one_away, select, three_away, two_away
 from surefoot.voxels import tasks
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import CACHE_LINE, FLOAT32, Numbers, Tree, Values, address, field
-from surefoot.voxels._cpu.memory import Pointer, load, prefetch, store, transpose, typed
-from surefoot.voxels._cpu.rows import Row, cast, four_away, one_away, select, three_away, two_away
 from surefoot.voxels._cpu.trees import (
     DIRECTIONS,
     FINDER_BYTES,

@@ -3,10 +3,10 @@
 import numpy as np
 
 from surefoot.runtime import jit
+from surefoot.runtime.simd.memory import Pointer, gather, load, load_packed, prefetch, store, store_packed, typed
+from surefoot.runtime.simd.rows import ALL, Row, cast, count_lanes, lane, select
 from surefoot.voxels._cpu.arguments import FLOAT16, Tree, Values
-from surefoot.voxels._cpu.memory import Pointer, gather, load, load_packed, prefetch, store, store_packed, typed
 from surefoot.voxels._cpu.points import LOCATED_BYTES, voxel_in_leaf
-from surefoot.voxels._cpu.rows import ALL, Row, cast, count_lanes, lane, select
 from surefoot.voxels._cpu.trees import FINDER_BYTES, MOST_CELLS, NOTHING, ROWS, key_of
 from surefoot.voxels.cells import EDGE, VOXELS
 

@@ -5,10 +5,10 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import load, store, typed
+from surefoot.runtime.simd.rows import ALL, Row, cast, count_lanes, lane, select
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import Numbers, Values, address
-from surefoot.voxels._cpu.memory import load, store, typed
-from surefoot.voxels._cpu.rows import ALL, Row, cast, count_lanes, lane, select
 from surefoot.voxels._cpu.trees import ROWS
 from surefoot.voxels._cpu.values import alike, load_row, pick, store_lanes
 from surefoot.voxels.cells import EDGE

@@ -7,10 +7,10 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import Pointer, load, typed
+from surefoot.runtime.simd.rows import ALL, cast, lane, select
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import LEAST_LEAVES, Numbers, address
-from surefoot.voxels._cpu.memory import Pointer, load, typed
-from surefoot.voxels._cpu.rows import ALL, cast, lane, select
 from surefoot.voxels._cpu.trees import DIRECTIONS, HERE, ROWS
 from surefoot.voxels._cpu.values import (
     load_items,

@@ -11,10 +11,10 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import atomic_add, claim, prefetch, typed
 from surefoot.voxels import tasks
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import LEAST_POINTS, Footprint, Points, address
-from surefoot.voxels._cpu.memory import atomic_add, claim, prefetch, typed
 from surefoot.voxels._cpu.points import BATCH, KEYS, NOT_A_POINT, locate, patch_of, weigh
 from surefoot.voxels._cpu.trees import key_of
 from surefoot.voxels.cells import EDGE, NO_KEY

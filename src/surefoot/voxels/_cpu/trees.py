@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from surefoot.runtime import jit
+from surefoot.runtime.simd.memory import Pointer, load, typed
+from surefoot.runtime.simd.rows import ALL, Row, cast
 from surefoot.voxels import cells
 from surefoot.voxels._cpu.arguments import Tree
-from surefoot.voxels._cpu.memory import Pointer, load, typed
-from surefoot.voxels._cpu.rows import ALL, Row, cast
 from surefoot.voxels.cells import EDGE, LIMIT, NO_KEY
 
 NOTHING = -1

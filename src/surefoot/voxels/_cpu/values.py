@@ -7,9 +7,7 @@ from typing import Any
 import numpy as np
 
 from surefoot.runtime import jit
-from surefoot.voxels._cpu import arguments
-from surefoot.voxels._cpu.arguments import FLOAT16, FLOAT32, Numbers, Three, Values
-from surefoot.voxels._cpu.memory import (
+from surefoot.runtime.simd.memory import (
     Pointer,
     gather,
     load,
@@ -20,7 +18,9 @@ from surefoot.voxels._cpu.memory import (
     transpose,
     typed,
 )
-from surefoot.voxels._cpu.rows import ALL, Row, absolute, cast, lane, rint, select, view
+from surefoot.runtime.simd.rows import ALL, Row, absolute, cast, lane, rint, select, view
+from surefoot.voxels._cpu import arguments
+from surefoot.voxels._cpu.arguments import FLOAT16, FLOAT32, Numbers, Three, Values
 from surefoot.voxels._cpu.trees import NOTHING, ROWS
 from surefoot.voxels.cells import EDGE, VOXELS
 

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.simd.rows import ALL, Row
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import Numbers, Three
-from surefoot.voxels._cpu.rows import ALL, Row
 from surefoot.voxels._cpu.values import (
     alike,
     pick,

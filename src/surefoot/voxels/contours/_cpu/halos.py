@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from surefoot.runtime import jit
+from surefoot.runtime.simd.memory import Pointer, typed
+from surefoot.runtime.simd.rows import ALL, count_lanes, lane
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import Three, Tree, Values
-from surefoot.voxels._cpu.memory import Pointer, typed
-from surefoot.voxels._cpu.rows import ALL, count_lanes, lane
 from surefoot.voxels._cpu.trees import DIRECTIONS, FINDER_BYTES, HERE, find_around, origin_of
 from surefoot.voxels._cpu.values import load_row
 from surefoot.voxels.cells import EDGE

@@ -5,10 +5,10 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import typed
+from surefoot.runtime.simd.rows import count_lanes
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import Tree, address
-from surefoot.voxels._cpu.memory import typed
-from surefoot.voxels._cpu.rows import count_lanes
 from surefoot.voxels._cpu.trees import FINDER_BYTES, find_around, origin_of
 from surefoot.voxels._cpu.triples import mapped
 from surefoot.voxels.cells import EDGE

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from surefoot.runtime import jit
+from surefoot.runtime.simd.memory import Pointer, load, store, typed
+from surefoot.runtime.simd.rows import Row, absolute, cast, select
 from surefoot.voxels._cpu.arguments import Three
-from surefoot.voxels._cpu.memory import Pointer, load, store, typed
-from surefoot.voxels._cpu.rows import Row, absolute, cast, select
 from surefoot.voxels._cpu.triples import dot, mapped
 from surefoot.voxels.cells import EDGE
 from surefoot.voxels.distances._cpu.lattices import greater, lesser, steps

@@ -3,7 +3,7 @@
 import numpy as np
 
 from surefoot.runtime import jit
-from surefoot.voxels._cpu.rows import Row, cast, lane_numbers, select
+from surefoot.runtime.simd.rows import Row, cast, lane_numbers, select
 
 LEAST_LATTICES = 4  # for one task
 NO_DISTANCE = 0x7F800000  # infinity's bits

@@ -7,10 +7,10 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import Pointer, load, store, typed
+from surefoot.runtime.simd.rows import Row, absolute, cast, rint, select, sqrt
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import Three, address, three
-from surefoot.voxels._cpu.memory import Pointer, load, store, typed
-from surefoot.voxels._cpu.rows import Row, absolute, cast, rint, select, sqrt
 from surefoot.voxels.cells import EDGE
 from surefoot.voxels.distances._cpu.lattices import LEAST_LATTICES, greater, lesser, passing, steps
 from surefoot.voxels.distances.hierarchies import NODE

@@ -7,10 +7,10 @@ import numpy as np
 
 from surefoot.runtime import jit
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import Pointer, load, store, typed
+from surefoot.runtime.simd.rows import cast, select, view
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import address, three
-from surefoot.voxels._cpu.memory import Pointer, load, store, typed
-from surefoot.voxels._cpu.rows import cast, select, view
 from surefoot.voxels.cells import EDGE, VOXELS
 from surefoot.voxels.distances._cpu.frames import make_frame, measure
 from surefoot.voxels.distances._cpu.lattices import LEAST_LATTICES, gap, greater, lesser, passing, steps

@@ -5,10 +5,10 @@ import numpy as np
 from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
+from surefoot.runtime.simd.memory import Pointer, load, store, typed
+from surefoot.runtime.simd.rows import ALL, Row, absolute, cast, lane_numbers, one_away, select, sqrt, view
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import address, three
-from surefoot.voxels._cpu.memory import Pointer, load, store, typed
-from surefoot.voxels._cpu.rows import ALL, Row, absolute, cast, lane_numbers, one_away, select, sqrt, view
 from surefoot.voxels.cells import EDGE, VOXELS
 from surefoot.voxels.distances._cpu.lattices import NO_DISTANCE, greater, lesser
 from surefoot.voxels.distances.tasks import LEAST_DISTANCE, SIDE_BINS, TURN_BITS, Found, Lattices, Tally, Verdict

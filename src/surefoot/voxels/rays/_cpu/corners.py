@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from surefoot.runtime import jit
+from surefoot.runtime.simd.memory import gather, typed
+from surefoot.runtime.simd.rows import LONG, Row, RowType, Site, cast, lane, lane_numbers, operation, select
 from surefoot.voxels._cpu.arguments import FLOAT16, FLOAT32
-from surefoot.voxels._cpu.memory import gather, typed
-from surefoot.voxels._cpu.rows import LONG, Row, RowType, Site, cast, lane, lane_numbers, operation, select
 from surefoot.voxels._cpu.trees import NOTHING, ROWS
 from surefoot.voxels._cpu.triples import Triple, clamped, three
 from surefoot.voxels._cpu.values import clipped, gather_values

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from surefoot.runtime import jit
-from surefoot.voxels._cpu.memory import gather, typed
-from surefoot.voxels._cpu.rows import ALL, Row, cast, lane, lane_numbers, select
+from surefoot.runtime.simd.memory import gather, typed
+from surefoot.runtime.simd.rows import ALL, Row, cast, lane, lane_numbers, select
 from surefoot.voxels._cpu.triples import Triple, clamped, moved, three
 from surefoot.voxels._cpu.values import clipped
 from surefoot.voxels.rays import jobs

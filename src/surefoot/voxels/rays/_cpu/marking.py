@@ -3,9 +3,9 @@
 import numpy as np
 
 from surefoot.runtime import jit
+from surefoot.runtime.simd.memory import load, typed
+from surefoot.runtime.simd.rows import Row, cast, lane_numbers, select
 from surefoot.voxels._cpu.arguments import FLOAT16, FLOAT32
-from surefoot.voxels._cpu.memory import load, typed
-from surefoot.voxels._cpu.rows import Row, cast, lane_numbers, select
 from surefoot.voxels._cpu.triples import Triple
 from surefoot.voxels._cpu.values import gather_values
 from surefoot.voxels.cells import EDGE

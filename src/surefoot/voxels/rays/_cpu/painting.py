@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from surefoot.runtime import jit
-from surefoot.voxels._cpu.memory import typed
+from surefoot.runtime.simd.memory import typed
 from surefoot.voxels._cpu.triples import Triple, dot, moved, three
 from surefoot.voxels._cpu.values import pick
 from surefoot.voxels.rays import jobs

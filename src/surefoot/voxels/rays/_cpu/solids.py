@@ -3,8 +3,8 @@
 import numpy as np
 
 from surefoot.runtime import jit
+from surefoot.runtime.simd.rows import ALL
 from surefoot.voxels import cells
-from surefoot.voxels._cpu.rows import ALL
 from surefoot.voxels._cpu.trees import DIRECTIONS, HERE
 from surefoot.voxels._cpu.triples import Triple, dot, integer, moved, unit
 from surefoot.voxels._cpu.values import clipped

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from surefoot.runtime import jit
-from surefoot.voxels._cpu.memory import typed
+from surefoot.runtime.simd.memory import typed
 from surefoot.voxels._cpu.triples import Triple, clamped, dot, integer, moved, three, times, turned, unit
 from surefoot.voxels._cpu.values import pick
 from surefoot.voxels.rays import jobs

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from surefoot.runtime import jit
-from surefoot.voxels._cpu.memory import load, typed
-from surefoot.voxels._cpu.rows import ALL, count_lanes
+from surefoot.runtime.simd.memory import load, typed
+from surefoot.runtime.simd.rows import ALL, count_lanes
 from surefoot.voxels._cpu.triples import Triple, clamped, integer
 from surefoot.voxels.rays import bricks
 from surefoot.voxels.rays._cpu.sources import NO_FACE, PLANE, Path

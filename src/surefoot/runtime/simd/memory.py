@@ -7,8 +7,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 
-from surefoot.voxels._cpu.rows import INT, LONG, RowType, Site, operation
-from surefoot.voxels.cells import EDGE
+from surefoot.runtime.simd.rows import EDGE, INT, LONG, RowType, Site, operation
 
 Pointer = Any
 

@@ -1,7 +1,7 @@
 """Rows of 8 numbers for Numba kernels, which LLVM maps to whatever SIMD the processor has.
 
 Rows take the usual operators, with each other and with numbers, and nothing is fused. A comparison gives an integer
-with a bit for each lane, which is how a leaf's mask holds a row.
+with a bit for each lane, which is also how a leaf of voxels holds a row of its mask.
 """
 
 import operator
@@ -13,9 +13,9 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from surefoot.runtime import jit
-from surefoot.voxels.cells import EDGE
 
 Row = Any
+EDGE = 8  # lanes
 ALL = 2**EDGE - 1
 
 INT, LONG = ir.IntType(32), ir.IntType(64)

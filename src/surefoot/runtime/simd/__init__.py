@@ -1,0 +1,1 @@
+"""Vectors and raw memory for Numba kernels."""

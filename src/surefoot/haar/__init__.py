@@ -1,0 +1,1 @@
+"""Haar-like features, and cascades of them: find, train and detect."""

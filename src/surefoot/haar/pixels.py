@@ -1,0 +1,94 @@
+"""Users' images, checked, and read a piece at a time as grey bytes."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from surefoot.primitives import levels as mapping
+from surefoot.primitives.levels import Levels
+from surefoot.runtime import arrays
+from surefoot.runtime import axes as named_axes
+from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.call import Call
+from surefoot.runtime.errors import InputError
+
+# Red, green and blue in a grey, as OpenCV's cvtColor has them.
+LUMA, LUMA_BITS = (9798, 19235, 3735), 15
+LONGEST_SIDE = 2**22  # Positions stay exact in float32, and leave room for a weight beside them in 32 bits.
+
+
+class Images(NamedTuple):
+    """Images of one size."""
+
+    values: Array  # [count, rows, columns, channels], on any device and in any layout
+    levels: Levels | None
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.values.shape[:3]
+
+    def in_place(self, call: Call) -> bool:
+        """Whether `read` takes no memory for whole images, or for a range of rows of one."""
+        values = self.values
+        here = arrays.on_host(values) == (call.device.gpu is None)
+        return here and self.levels is None and values.shape[3] == 1 and values.flags.c_contiguous
+
+    def needs(self, call: Call, count: int, rows: int) -> int:
+        """What `read` takes for so many rows of so many images."""
+        if self.in_place(call) and (count == 1 or rows == self.shape[1]):
+            return 0
+        pixels, channels = count * rows * self.shape[2], self.values.shape[3]
+        mapped = pixels * channels + call.if_cpu(mapping.host_bytes(pixels * channels)) if self.levels else 0
+        return pixels * (channels * self.values.itemsize + (channels > 1)) + mapped
+
+    def read(self, call: Call, images: slice, rows: slice | HostArray = slice(None)) -> Array:
+        """Contiguous uint8 [images, rows, columns] on the call's device. `rows` may also be a sorted list of some."""
+        chosen = self.values[images]
+        values = call.read(chosen[:, rows]) if isinstance(rows, slice) else _gathered(call, chosen, rows)
+        if self.levels:
+            values = call.backend("surefoot.haar").to_bytes(call, values, self.levels)
+        return values[..., 0] if values.shape[3] == 1 else call.backend("surefoot.haar").to_grey(call, values)
+
+
+def stack(call: Call, name: str, given: Any, value_range: Any) -> Images:
+    """A stack of windows, whose axes need no names."""
+    array = call.accept(name, given)
+    if array.ndim == 3:
+        array = array[..., None]
+    if array.ndim != 4 or not 1 <= array.shape[3] <= named_axes.MOST_CHANNELS:
+        cure = f"give (count, rows, columns), with 1 to 4 channels after that if any; one image is {name}[None]"
+        raise InputError(f"{name} has shape {array.shape}: {cure}")
+    return _checked(name, array, value_range)
+
+
+def images(call: Call, name: str, given: Any, axes: Any, value_range: Any) -> tuple[Images, bool]:
+    """One image or a batch, and whether it is a batch."""
+    array = call.accept(name, given)
+    letters = named_axes.check(array.shape, axes)
+    if "z" in letters:
+        raise InputError(f"axes is {axes!r}, but a cascade sees flat images: name a stack of them 'n'")
+    full = letters + "".join(letter for letter in "nc" if letter not in letters)
+    array = array[(..., *[None] * (len(full) - len(letters)))]
+    if full != "nyxc":
+        array = array.transpose([full.index(letter) for letter in "nyxc"])
+    if not 1 <= array.shape[3] <= named_axes.MOST_CHANNELS:
+        raise InputError(f"{name} has {array.shape[3]} channels, as axes is {axes!r}: give grey or RGB")
+    return _checked(name, array, value_range), "n" in letters
+
+
+def _checked(name: str, array: Array, value_range: Any) -> Images:
+    levels = mapping.checked(value_range)
+    mapping.check_type(name, array.dtype, levels, "Haar features are taken of 8 bits")
+    if max(array.shape[1:3]) > LONGEST_SIDE:
+        raise InputError(f"{name} is {array.shape[2]:,} × {array.shape[1]:,}: a side may be {LONGEST_SIDE:,} at most")
+    return Images(array[..., :1] if array.shape[3] == 2 else array, levels)  # Alpha has no say, as in OpenCV.
+
+
+def _gathered(call: Call, values: Array, rows: HostArray) -> Array:
+    shape, dtype = (len(values), len(rows), *values.shape[2:]), values.dtype.newbyteorder("=")
+    staged = arrays.on_host(values) and call.device.gpu is not None
+    picked = np.empty(shape, dtype) if staged else call.empty(shape, dtype)
+    ends = [0, *(np.flatnonzero(np.diff(rows) > 1) + 1).tolist(), len(rows)]
+    call.commit([(picked[:, a:b], values[:, rows[a] : rows[b - 1] + 1]) for a, b in pairwise(ends)])
+    return call.read(picked)

@@ -4,27 +4,21 @@ import io
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from surefoot.io import exif, images, metadata
+from surefoot.io import exif, images, metadata, ranges
 from surefoot.io.metadata import Metadata
 from surefoot.io.paths import reading
+from surefoot.io.ranges import Range
 from surefoot.jpeg import decoding, encoding, headers
 from surefoot.jpeg.recipes import SUBSAMPLINGS
 from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.errors import InputError
 
-Range: TypeAlias = tuple[float, float]  # black, white
-
 # NVIDIA's sample names the layout of its buffer. Only "yuv" changes the result, so the others all take the same way.
 FORMATS = ("yuv", "rgb", "bgr", "rgbi", "bgri")
 
-_FAINT = 0.1  # of the way from black to white: a picture that spans less looks blank, as do 12 bits taken for 16
-_OUTLIERS = 0.001  # of the samples at each end, which may be hot pixels or marks for "no data"
-_SAMPLES = 2**17  # enough to find those
 _ICC_SPACE = slice(16, 20)  # in a profile's header
 
 
@@ -46,9 +40,7 @@ class Options:
         checks.choice("--subsampling", self.subsampling, SUBSAMPLINGS)
         checks.choice("-fmt", self.format, FORMATS)
         checks.integer("--restart-interval", self.restart_interval, 0, encoding.LONGEST_INTERVAL)
-        if self.value_range and not 0 < self.value_range[1] - self.value_range[0] < math.inf:
-            low, high = self.value_range
-            raise InputError(f"--value-range is {low:g} {high:g}: give the value for black, then a higher for white")
+        ranges.check(self.value_range)
 
 
 class Source(NamedTuple):
@@ -98,7 +90,7 @@ def decode(source: Source, options: Options, *, to: str) -> Array:
 def encode(source: Source, pixels: Array, options: Options) -> tuple[bytes, list[str]]:
     """The file's content, and a warning for each thing that it lacks."""
     kept, lost = _carried(source.metadata, grey=pixels.ndim == 2 or options.subsampling == "400")
-    value_range, faint = _value_range(pixels, source.metadata.bits, options.value_range)
+    value_range, faint = ranges.choose(pixels, source.metadata.bits, options.value_range, "JPEG holds 0 to 255")
     data = encoding.encode(
         pixels,
         quality=options.quality,
@@ -119,54 +111,10 @@ def _stays_ycbcr(source: Source, options: Options) -> bool:
 
 def _has_transparency(pixels: HostArray, found: Metadata) -> bool:
     if pixels.shape[2:] in ((2,), (4,)):
-        return not pixels[..., -1].min() >= (1 if pixels.dtype.kind == "f" else _highest(pixels.dtype, found.bits))
+        return not pixels[..., -1].min() >= (
+            1 if pixels.dtype.kind == "f" else ranges.highest(pixels.dtype, found.bits)
+        )
     return found.transparent is not None and found.transparent in pixels
-
-
-def _highest(dtype: np.dtype, bits: int | None) -> int:
-    return 2**bits - 1 if bits else np.iinfo(dtype).max
-
-
-def _value_range(pixels: Array, bits: int | None, given: Range | None) -> tuple[Range | None, list[str]]:
-    """The values for black and white, and a warning if they leave little of the picture."""
-    if pixels.dtype == np.uint8:  # The range that was given would turn these black in a mixed folder.
-        return (0, _highest(pixels.dtype, bits)) if bits else None, []
-    low, high = _span(pixels)
-    if given:
-        shown = np.clip((low, high), *given)
-        if low == high or shown[1] - shown[0] >= _FAINT * (given[1] - given[0]):
-            return given, []
-    found = f"its samples are {pixels.dtype} from {_typed(low, high, ' to ')}"
-    cure = f"as in --value-range {_typed(*_suitable(low, high, pixels.dtype), ' ')}"
-    if not given:
-        raise InputError(f"{found}, and JPEG holds 0 to 255: pass the values for black and white, {cure}")
-    return given, [f"{found}, so the range {_typed(*given, ' to ')} leaves it blank or nearly: give it its own, {cure}"]
-
-
-def _span(pixels: HostArray) -> Range:
-    """The lowest and highest finite sample; without outliers, if the rest would look blank beside them."""
-    values = pixels[np.isfinite(pixels)] if pixels.dtype.kind == "f" else pixels.ravel()
-    if not values.size:
-        return 0, 0
-    low, high = float(values.min()), float(values.max())
-    some = values[:: 6 * (values.size // (6 * _SAMPLES)) + 1]  # a step that meets every channel
-    start, end = map(float, np.quantile(some, (_OUTLIERS, 1 - _OUTLIERS), method="nearest"))
-    return (start, end) if 0 < end - start < _FAINT * (high - low) else (low, high)
-
-
-def _suitable(low: float, high: float, dtype: np.dtype) -> Range:
-    if low == high:
-        return (low - abs(low), low + abs(low)) if low else (0, 1)
-    # A whole number of bits, or 0 to 1, is likely to suit the other files of a series too.
-    white = 1 if dtype.kind == "f" else 2 ** int(high).bit_length() - 1
-    return (0, white) if low >= 0 and high <= white and high - low >= white / 4 else (low, high)
-
-
-def _typed(low: float, high: float, between: str) -> str:
-    """With enough digits to place each within a shade, however close they are."""
-    closeness = max(abs(low), abs(high)) / (high - low) if high > low else 1
-    digits = 6 + int(math.log10(max(closeness, 1)))
-    return f"{low:.{digits}g}{between}{high:.{digits}g}"
 
 
 def _carried(found: Metadata, *, grey: bool) -> tuple[dict[str, Any], list[str]]:

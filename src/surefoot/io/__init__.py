@@ -1,6 +1,8 @@
-"""Images, volumes, point clouds, meshes and tables on disk."""
+"""Images, volumes, point clouds, meshes, tables and training sets on disk."""
 
+from surefoot.io.annotations import Annotation, read_annotations, read_image_list
 from surefoot.io.clouds import Cloud, read_cloud
+from surefoot.io.idx import read_idx
 from surefoot.io.images import read_image
 from surefoot.io.kernels import read_footprint, read_kernel
 from surefoot.io.masks import read_mask
@@ -10,21 +12,27 @@ from surefoot.io.meshes.writing import write_mesh
 from surefoot.io.outputs import write_image
 from surefoot.io.paths import atomic_write
 from surefoot.io.points import read_points
+from surefoot.io.vec import read_vec
 from surefoot.io.volumes import Volume, open_volume
 
 __all__ = [
+    "Annotation",
     "Cloud",
     "Mesh",
     "Volume",
     "atomic_write",
     "open_volume",
+    "read_annotations",
     "read_cloud",
     "read_footprint",
+    "read_idx",
     "read_image",
+    "read_image_list",
     "read_kernel",
     "read_mask",
     "read_mesh",
     "read_points",
+    "read_vec",
     "write_image",
     "write_mesh",
 ]

@@ -1,5 +1,6 @@
 """EXIF blocks, copied out of a TIFF structure. Values keep their bytes and types, and only offsets change."""
 
+import io
 import os
 import struct
 from collections.abc import Collection
@@ -42,6 +43,18 @@ def extract(file: BinaryIO, tags: Collection[int], start: int | None = None) -> 
         return None, reader.whole
     header = (b"II" if reader.order == "<" else b"MM") + struct.pack(f"{reader.order}HI", 42, _HEADER_BYTES)
     return header + _packed(entries, reader.order, _HEADER_BYTES), reader.whole
+
+
+def orientation(block: bytes | None) -> int:
+    """From 1 to 8. What is missing, damaged or out of range counts as 1, as in viewers."""
+    if not block or not block.startswith(SIGNATURES) or len(block) < _HEADER_BYTES:
+        return 1
+    reader = _Reader(io.BytesIO(block))
+    for entry in reader.directory(reader.first, [ORIENTATION], ()):
+        if isinstance(entry.value, bytes) and entry.items == 1:
+            value = int.from_bytes(entry.value, "little" if reader.order == "<" else "big")
+            return value if 1 <= value <= 8 else 1
+    return 1
 
 
 class _Reader:

@@ -20,11 +20,11 @@ def as_text(file: BinaryIO) -> TextIO:
     return TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
 
 
-def read_lines(file: BinaryIO) -> list[str]:
+def read_lines(file: BinaryIO, *, cure: str = "save it as 'CSV UTF-8'") -> list[str]:
     with as_text(file) as text:
         lines = text.readlines()
     if any("\0" in line for line in lines):
-        raise InputError("it is not UTF-8 text; save it as 'CSV UTF-8'")
+        raise InputError(f"it is not UTF-8 text; {cure}")
     return lines
 
 

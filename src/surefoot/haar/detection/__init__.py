@@ -1,0 +1,1 @@
+"""Running a cascade over images, to the same boxes as OpenCV."""

@@ -1,0 +1,66 @@
+"""The pass that runs a cascade on every window of a batch of images."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from surefoot.haar.detection import sweeps
+from surefoot.haar.detection.programs import Program
+from surefoot.haar.detection.pyramids import Pyramid
+from surefoot.haar.detection.sweeps import WORD, Sweep, Windows
+from surefoot.haar.pixels import Images
+from surefoot.primitives import piece
+from surefoot.runtime import boxes, pieces
+from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.boxes import Box
+from surefoot.runtime.call import Call
+from surefoot.runtime.pieces import Pass, Piece
+
+
+class Hits(NamedTuple):
+    """The windows of one piece that passed every stage."""
+
+    sweep: Sweep
+    first_image: int
+    bits: HostArray  # their places in the mask
+    scores: HostArray | None
+
+    def windows(self, chosen: slice = slice(None)) -> Windows:
+        return self.sweep.windows(self.bits[chosen], self.first_image)
+
+
+def search(
+    call: Call, program: Program, images: Images, pyramid: Pyramid, take: Callable[[Hits], None], *, scores: bool
+) -> None:
+    """Hand `take` each piece's hits, in order."""
+    backend = call.backend("surefoot.haar.detection")
+    rows, in_place = int(pyramid.down.sum()), images.in_place(call)
+
+    def planned(box: Box) -> tuple[int, Sweep]:
+        count = boxes.shape_of(box)[0]
+        return count, sweeps.plan(pyramid, box[1].start, box[1].stop, in_place or count > 1)
+
+    def needs(box: Box) -> int:
+        count, sweep = planned(box)
+        # Every window may be a hit, whose sum is then picked out by its index.
+        sums = scores * 3 * 8 * WORD * count * sweep.words
+        return images.needs(call, count, sweep.source_height) + backend.needs(call, program, sweep, count) + sums
+
+    def compute(box: Box, state: None) -> Piece:
+        count, sweep = planned(box)
+        sums = call.empty((count * sweep.words * WORD,), np.int64) if scores else None
+        mask = backend.scan(call, program, sweep, images.read(call, box[0], sweep.source_rows), sums)
+        bits = _set_bits(call.fetch(mask))
+        found = None if sums is None else program.scores(call.fetch(piece.gather(call, sums, call.read(bits))))
+        return Piece(then=partial(take, Hits(sweep, box[0].start, bits, found)))
+
+    steps = float(pyramid.across @ pyramid.down) / max(rows, 1) * program.steps / backend.WINDOWS_AT_ONCE
+    pieces.run(call, Pass("detecting", (images.shape[0], rows), needs, compute, max(steps, 1), in_order=True))
+
+
+def _set_bits(mask: HostArray) -> HostArray:
+    words = np.flatnonzero(mask != 0)
+    bits = np.flatnonzero(np.unpackbits(mask[words].view(np.uint8), bitorder="little").view(bool))
+    return words[bits // WORD] * WORD + bits % WORD

@@ -14,6 +14,7 @@ from tests.promises import (
     primitive_operations,
     ray_operations,
     solid_operations,
+    strong_operations,
     voxel_operations,
 )
 from tests.promises.table import Operation, noise
@@ -52,4 +53,5 @@ OPERATIONS = [
     *contour_operations.OPERATIONS,
     *ray_operations.OPERATIONS,
     *solid_operations.OPERATIONS,
+    *strong_operations.OPERATIONS,
 ]

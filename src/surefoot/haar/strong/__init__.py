@@ -1,0 +1,1 @@
+"""Every Haar-like feature whose contrast passes a threshold."""

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 import surefoot
-from surefoot.cli import demo, dic, doctor, filter, jpeg, voxels
+from surefoot.cli import demo, dic, doctor, filter, haar, jpeg, voxels
 from surefoot.cli.options import as_typed, printable
 from surefoot.runtime.errors import Error
 
@@ -28,6 +28,7 @@ app.command()(jpeg.jpeg)
 app.add_typer(dic.app, name="dic")
 app.add_typer(filter.app, name="filter")
 app.add_typer(voxels.app, name="voxels")
+app.add_typer(haar.app, name="haar")
 
 
 def _print_version(asked: bool) -> None:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import surefoot as sf
-from surefoot.cli.options import Device, Memory, Overwrite, Threads, as_typed, check_outputs
+from surefoot.cli.options import Device, Memory, Overwrite, Threads, ValueRange, as_typed, check_outputs
 
 if TYPE_CHECKING:
     from surefoot.jpeg.files import Plan
@@ -28,10 +28,7 @@ def jpeg(
     progressive: Annotated[bool, typer.Option("--progressive", help="Write progressive JPEG.")] = False,
     restart_interval: Annotated[int, typer.Option(help="Pixel blocks between restart markers; 0 for none.")] = 0,
     drop_alpha: Annotated[bool, typer.Option("--drop-alpha", help="Make transparent pixels opaque.")] = False,
-    value_range: Annotated[
-        tuple[float, float] | None,
-        typer.Option(metavar="LOW HIGH", help="The values for black and white in deep, signed or float images."),
-    ] = None,
+    value_range: ValueRange = None,
     overwrite: Overwrite = False,
     skip_existing: Annotated[
         bool, typer.Option("--skip-existing", help="Keep outputs that exist, to resume a run.")

@@ -13,6 +13,10 @@ Device = Annotated[str | None, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Memory = Annotated[str | None, typer.Option(help="Bound on working memory, such as 512MiB.")]
 Threads = Annotated[int | None, typer.Option(help="CPU threads. By default, every core.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")]
+ValueRange = Annotated[
+    tuple[float, float] | None,
+    typer.Option(metavar="LOW HIGH", help="The values for black and white in deep, signed or float images."),
+]
 
 _AS_TYPED = {
     "memory= (--memory, SUREFOOT_MEMORY)": "--memory (or SUREFOOT_MEMORY)",
@@ -33,6 +37,19 @@ _AS_TYPED = {
     "color_range is": "--color-range is",
     "by grid[name]": "by --channel",
     "spacing=(z, y, x)": "--spacing Z,Y,X",
+    "scale_factor is": "--scale-factor is",
+    "min_neighbors is": "--min-neighbors is",
+    "max_size is": "--max-size is",
+    "than min_size": "than --min-size",
+    "hit_rate is": "--hit-rate is",
+    "false_alarm_rate is": "--false-alarm-rate is",
+    "min_stumps is": "--min-stumps is",
+    "max_stumps is": "--max-stumps is",
+    "max_features is": "--max-features is",
+    "negatives_per_stage is": "--negatives-per-stage is",
+    "narrow value_range": "narrow --value-range",
+    "name another, or delete it": "choose another output, or delete it",
+    "window=(width, height)": "--window WxH",
     "mode='ycbcr'": "-fmt yuv",
     ", or ask for mode='grey'": "",
 }

@@ -1,0 +1,1 @@
+"""The work of ``surefoot haar``: from files, through the public functions, to files."""

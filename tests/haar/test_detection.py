@@ -54,7 +54,7 @@ def test_stock_cascade(device, name):
 
 
 def test_lbp_face_cascade(device, tmp_path):
-    """OpenCV cannot open scikit-image's copy as it is."""
+    """scikit-image's copy has a misspelt element, which OpenCV insists on."""
     cascade = Cascade.load(skimage.data.lbp_frontal_face_cascade_filename())
     cascade.save(tmp_path / "lbp.xml")
     assert assert_as_opencv(cascade, tmp_path / "lbp.xml", astronaut()[50:191:2, 150:301:2].copy())

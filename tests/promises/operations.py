@@ -8,6 +8,7 @@ import surefoot as sf
 from surefoot.dic.synthetic import speckle_pair, to_bytes
 from tests.dic import results, scenes
 from tests.promises import (
+    cascade_operations,
     contour_operations,
     filter_operations,
     jpeg_operations,
@@ -53,5 +54,6 @@ OPERATIONS = [
     *contour_operations.OPERATIONS,
     *ray_operations.OPERATIONS,
     *solid_operations.OPERATIONS,
+    *cascade_operations.OPERATIONS,
     *strong_operations.OPERATIONS,
 ]

@@ -1,6 +1,7 @@
 """A cascade of boosted stages, as users hold it."""
 
 from importlib import import_module
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from surefoot.haar import pixels
 from surefoot.haar.detection import detecting
 from surefoot.haar.detection.programs import Program
 from surefoot.haar.detection.pyramids import Size
-from surefoot.haar.models import Model, starts
+from surefoot.haar.models import Model
 from surefoot.io.paths import PathLike
 from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array, HostArray
@@ -158,5 +159,5 @@ def _given(call: Call, results: list[HostArray]) -> list[Array]:
     """A batch's results cross the bus together."""
     if len(results) < 2 or not call.results_on_gpu():
         return [call.give(result.copy()) for result in results]
-    joined, counts = call.give(np.concatenate(results)), np.array([len(result) for result in results])
-    return [joined[start : start + count] for start, count in zip(starts(counts).tolist(), counts.tolist(), strict=True)]
+    joined = call.give(np.concatenate(results))
+    return [joined[start:stop] for start, stop in pairwise(accumulate(map(len, results), initial=0))]

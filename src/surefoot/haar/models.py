@@ -8,6 +8,9 @@ import numpy as np
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError
 
+SLACK = np.float32(1e-5)  # OpenCV lets a stage pass that falls short of its threshold by this much.
+FLAT = 0.1  # A window is passed over unless 1 / its standard deviation is below this.
+
 RECTS = 3  # of a Haar feature, at most
 SUBSET_WORDS = 8  # of 32 bits: one bit for each of the 256 LBP codes
 SHORTEST_SIDE = 3  # The variance is that of the window less its rim.

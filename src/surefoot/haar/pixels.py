@@ -7,11 +7,13 @@ import numpy as np
 
 from surefoot.primitives import levels as mapping
 from surefoot.primitives.levels import Levels
-from surefoot.runtime import arrays
+from surefoot.runtime import arrays, boxes, pieces
 from surefoot.runtime import axes as named_axes
 from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
+from surefoot.runtime.pieces import Pass, Piece
 
 # Red, green and blue in a grey, as OpenCV's cvtColor has them.
 LUMA, LUMA_BITS = (9798, 19235, 3735), 15
@@ -34,9 +36,9 @@ class Images(NamedTuple):
         here = arrays.on_host(values) == (call.device.gpu is None)
         return here and self.levels is None and values.shape[3] == 1 and values.flags.c_contiguous
 
-    def needs(self, call: Call, count: int, rows: int) -> int:
-        """What `read` takes for so many rows of so many images."""
-        if self.in_place(call) and (count == 1 or rows == self.shape[1]):
+    def needs(self, call: Call, count: int, rows: int, *, picked: bool = False) -> int:
+        """What `read` takes for so many rows of so many images: a range of them, or `picked` ones."""
+        if not picked and self.in_place(call) and (count == 1 or rows == self.shape[1]):
             return 0
         pixels, channels = count * rows * self.shape[2], self.values.shape[3]
         mapped = pixels * channels + call.if_cpu(mapping.host_bytes(pixels * channels)) if self.levels else 0
@@ -49,6 +51,21 @@ class Images(NamedTuple):
         if self.levels:
             values = call.backend("surefoot.haar").to_bytes(call, values, self.levels)
         return values[..., 0] if values.shape[3] == 1 else call.backend("surefoot.haar").to_grey(call, values)
+
+    def on_host(self, call: Call) -> HostArray:
+        """All as grey bytes, copied only if they are not that already."""
+        if arrays.on_host(self.values) and self.levels is None and self.values.shape[3] == 1:
+            return self.values[..., 0]
+        grey = call.host_result(self.shape, np.uint8)
+
+        def needs(box: Box) -> int:
+            return self.needs(call, boxes.volume(box), self.shape[1])
+
+        def compute(box: Box, state: None) -> Piece:
+            return Piece([(grey[box], self.read(call, box[0]))])
+
+        pieces.run(call, Pass("making grey", self.shape[:1], needs, compute, self.shape[1] * self.shape[2]))
+        return grey
 
 
 def stack(call: Call, name: str, given: Any, value_range: Any) -> Images:

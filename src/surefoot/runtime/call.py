@@ -145,6 +145,15 @@ class Call(ABC):
         self._inputs.append(self._adopt(name, array))
         return self._inputs[-1]
 
+    @contextmanager
+    def passing_inputs(self) -> Iterator[None]:
+        """What the block accepts is not held to the end of the call, and has no say in where the results go."""
+        inputs, model = list(self._inputs), self._model
+        try:
+            yield
+        finally:
+            self._inputs, self._model = inputs, model
+
     def check_result(self, count: int, cure: str, *, on_gpu: bool = False) -> None:
         """Refuse beforehand a result of `count` bytes that cannot fit."""
         free = self.device.free_bytes(count) if on_gpu else host.free_bytes()

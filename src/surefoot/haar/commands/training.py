@@ -132,29 +132,12 @@ def describe(samples: Samples) -> str:
 def run(
     planned: Plan, samples: Samples, options: dict[str, Any], on_stage: Callable[[StageReport], None]
 ) -> "haar.Cascade":
-    worth_keeping = os.path.lexists(planned.checkpoint)
-
-    def finished(stage: StageReport) -> None:
-        nonlocal worth_keeping
-        worth_keeping = True
-        on_stage(stage)
-
-    try:
-        cascade = haar.train(
-            samples.positives,
-            samples.negatives,
-            backgrounds=samples.backgrounds,
-            checkpoint=planned.checkpoint,
-            on_stage=finished,
-            **options,
-        )
-        cascade.save(planned.cascade)
-        worth_keeping = False  # Only now, so that a full disk costs no stage.
-        return cascade
-    finally:
-        if not worth_keeping:  # One with no stage would only refuse the corrected command.
-            with suppress(OSError):
-                planned.checkpoint.unlink()
+    given = {"backgrounds": samples.backgrounds, "checkpoint": planned.checkpoint, "on_stage": on_stage}
+    cascade = haar.train(samples.positives, samples.negatives, **given, **options)
+    cascade.save(planned.cascade)
+    with suppress(OSError):  # Only now, so that a full disk costs no stage.
+        planned.checkpoint.unlink()
+    return cascade
 
 
 def _split(planned: Plan, path: Path, chosen: list[int]) -> None:

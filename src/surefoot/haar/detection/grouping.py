@@ -1,4 +1,4 @@
-"""Joins overlapping boxes as OpenCV's groupRectangles does, but without comparing every pair. It serves both devices."""
+"""Joins overlapping boxes as OpenCV's groupRectangles does, but without comparing every pair, for both devices."""
 
 import numpy as np
 

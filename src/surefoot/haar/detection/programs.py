@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surefoot.haar.models import Model, starts, within
+from surefoot.haar.models import SLACK, Model, starts, within
 from surefoot.runtime.arrays import HostArray
 
-SLACK = np.float32(1e-5)  # OpenCV lets a stage pass that falls short of its threshold by this much.
-FLAT = 0.1  # A window is passed over unless 1 / its standard deviation is below this.
 SUM_BITS = 60
 
 # A node is five parts of four words. For Haar: the corners of two rectangles; three weights and the threshold; the

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +50,7 @@ def plan(size: Size, window: Size, factor: float, smallest: Size | None = None, 
         scale *= factor
     scales = np.array(every, np.float32)
     boxes = np.rint(scales[:, None] * np.array(window, np.float32)).astype(np.int64)
-    wanted = ((boxes >= (smallest or 0)) & (boxes <= (largest or size))).all(axis=1)
+    wanted: Any = ((boxes >= (smallest or 0)) & (boxes <= (largest or size))).all(axis=1)
     if every and not wanted.any():
         wanted[np.square(boxes - (smallest or 0)).sum(axis=1).argmin()] = True
     return _of_scales(size, window, scales[wanted])

@@ -70,10 +70,8 @@ class Sweep:
         rows = self.pyramid.taps(1, np.repeat(self.levels, heights), within(heights) + np.repeat(self.tops, heights))
         if not self._picks:
             return self._range, np.append(columns, rows - (self._range.start << TAP_BITS))
-        first = rows >> TAP_BITS
-        picked = np.union1d(first, _second(rows))
-        rows += (np.searchsorted(picked, first) - first) << TAP_BITS
-        return picked, np.append(columns, rows)
+        source_rows, rows = picked(rows)
+        return source_rows, np.append(columns, rows)
 
     def windows(self, bits: HostArray, first_image: int) -> Windows:
         """The windows that these bits of the mask stand for."""
@@ -85,6 +83,13 @@ class Sweep:
 
 
 plan = lru_cache(maxsize=32)(Sweep)
+
+
+def picked(taps: HostArray) -> tuple[HostArray, HostArray]:
+    """The rows that these taps read, and the taps among just those."""
+    first = taps >> TAP_BITS
+    rows = np.union1d(first, _second(taps))
+    return rows, taps + ((np.searchsorted(rows, first) - first) << TAP_BITS).astype(np.int32)
 
 
 def _second(taps: HostArray) -> HostArray:

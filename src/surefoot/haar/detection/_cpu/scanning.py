@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surefoot.haar.detection import programs, sweeps
+from surefoot.haar._cpu.variance import scales_of
+from surefoot.haar.detection import sweeps
 from surefoot.haar.detection._cpu.nodes import Nodes, rect_sum, sum_trees
 from surefoot.haar.detection._cpu.tables import Patch, build, place
 from surefoot.haar.detection.programs import Layout, Program
@@ -16,7 +17,7 @@ from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray, address
 from surefoot.runtime.call import Call
 from surefoot.runtime.simd.memory import Pointer, store, typed
-from surefoot.runtime.simd.rows import EDGE, Row, between, cast, select, sqrt, view
+from surefoot.runtime.simd.rows import EDGE, Row, between, cast
 
 WINDOWS_AT_ONCE = EDGE  # that a step of `Pass.steps` serves
 ACROSS, DOWN = 128, 48  # windows in a tile, whose tables stay in the second cache
@@ -101,7 +102,7 @@ def _scan_bands(cascade: _Cascade, job: _Job, scratch: int, start: int, stop: in
         plane, top = job.planes[job.bands[band, 0]], job.bands[band, 1]
         step, down = plane.step, min(plane.down - top, DOWN)
         layout = cascade.fine if step == 1 else cascade.coarse
-        nodes = Nodes(np.int64(cascade.nodes[step - 1].ctypes.data), cascade.lbp, cascade.has_trees)
+        nodes = Nodes(cascade.nodes[step - 1].ctypes.data, cascade.lbp, cascade.has_trees)
         source = typed(job.source + image * job.height * job.width, np.uint8)
         row_taps = typed(job.taps + 4 * (plane.rows + top * step), np.int32)
         words = -(-plane.across // sweeps.WORD)
@@ -130,13 +131,9 @@ def _scan_bands(cascade: _Cascade, job: _Job, scratch: int, start: int, stop: in
 
 @jit.helper
 def _scales(sums: Pointer, squares: Pointer, layout: Layout, cascade: _Cascade) -> Row:
-    """1 / (standard deviation × area) of windows less their rims, or 0 for flat ones."""
-    right, bottom, area = cascade.width - 1, cascade.height - 1, (cascade.width - 2) * (cascade.height - 2)
+    right, bottom = cascade.width - 1, cascade.height - 1
     corners = place(layout, 1, 1), place(layout, right, 1), place(layout, 1, bottom), place(layout, right, bottom)
-    total = cast(rect_sum(sums, *corners), np.float64)
-    spread = cast(view(rect_sum(squares, *corners), np.uint32), np.float64) * area - total * total
-    scales = cast(1 / sqrt(select(spread > 0, spread, 1)), np.float32)
-    return select(cast(scales, np.float64) * area < programs.FLAT, scales, 0)
+    return scales_of(rect_sum(sums, *corners), rect_sum(squares, *corners), cascade.width, cascade.height)
 
 
 @jit.helper

@@ -1,6 +1,6 @@
 """The integral tables of a tile, straight from the source. They wrap around, which differences undo."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from surefoot.haar.detection import pyramids
 from surefoot.haar.detection.programs import Layout
@@ -40,16 +40,13 @@ def build(patch: Patch, layout: Layout, sums: Pointer, squares: Pointer, spare: 
         for at in range(rising + columns + rows + 1):
             spare[at] = 0
     for y in range(1, rows + 1):
-        tap = patch.row_taps[y - 1]
-        down = tap % ONE
-        above = tap // ONE * patch.width
-        below = above + (patch.width if down else 0)
+        row_tap = patch.row_taps[y - 1]
         sums[y * layout.pitch] = squares[y * layout.pitch] = total = total_squares = 0
         if layout.tilted:
             for x in range(columns):
                 spare[rising + x + y] += spare[x + 1]
         for x in range(1, columns + 1):
-            value = _resized(patch.source, above, below, down, patch.column_taps[x - 1])
+            value = resized(patch.source, patch.width, patch.column_taps[x - 1], row_tap)
             total += value
             total_squares += value * value
             at = place(layout, x, y)
@@ -64,10 +61,10 @@ def build(patch: Patch, layout: Layout, sums: Pointer, squares: Pointer, spare: 
 
 
 @jit.helper
-def _resized(source: Pointer, above: int, below: int, down: int, tap: Any) -> int:
+def resized(source: Pointer, width: int, column_tap: int, row_tap: int) -> int:
     """As OpenCV's INTER_LINEAR_EXACT."""
-    left, right = tap >> pyramids.TAP_BITS, tap & ONE - 1
-    beside = (tap + ONE - 1) >> pyramids.TAP_BITS
+    left, beside, right = column_tap // ONE, (column_tap + ONE - 1) // ONE, column_tap % ONE
+    above, below, down = row_tap // ONE * width, (row_tap + ONE - 1) // ONE * width, row_tap % ONE
     upper = source[above + left] * (ONE - right) + source[above + beside] * right
     lower = source[below + left] * (ONE - right) + source[below + beside] * right
     return (upper * (ONE - down) + lower * down + ONE * ONE // 2) >> 2 * pyramids.TAP_BITS

@@ -1,3 +1,4 @@
+#include "haar/_gpu/variance.cuh"
 #include "haar/detection/_gpu/nodes.cuh"
 #include "haar/detection/_gpu/sweep.cuh"
 #include "haar/detection/_gpu/tables.cuh"
@@ -55,12 +56,6 @@ __device__ inline unsigned inner_sum(const unsigned* corner, const Layout& layou
   const int right = cascade.width - 1, bottom = cascade.height - 1;
   return corner[layout.place(1, 1)] - corner[layout.place(right, 1)] - corner[layout.place(1, bottom)] +
          corner[layout.place(right, bottom)];
-}
-
-__device__ inline float scale_of(unsigned sum, unsigned squares, const Cascade& cascade) {
-  const long long area = (cascade.width - 2) * (cascade.height - 2), spread = area * squares - (long long)sum * sum;
-  const float scale = spread > 0 ? float(1 / sqrt(double(spread))) : 0;
-  return double(area) * scale < cascade.flat ? scale : 0;
 }
 
 // A warp takes whole rows. OpenCV skips the window after one that this stage rejects, so a window is skipped if an odd
@@ -159,7 +154,8 @@ __global__ void __launch_bounds__(THREADS, 4)
       const int row = i * WARPS + threadIdx.x / WARP;
       if (row >= down) break;
       const unsigned sum = inner_sum(corner + row * tile.row_pitch, layout, cascade);
-      survivors.scales[i * THREADS + threadIdx.x] = Lbp ? 1 : scale_of(sum, squares[i], cascade);
+      survivors.scales[i * THREADS + threadIdx.x] =
+          Lbp ? 1 : scale_of(sum, squares[i], cascade.width, cascade.height, cascade.flat);
     }
     if (threadIdx.x < TILE_ROWS) survivors.hits[threadIdx.x] = 0;
     if (threadIdx.x < 3) survivors.counts[threadIdx.x] = 0;
@@ -185,23 +181,5 @@ __global__ void __launch_bounds__(THREADS, 4)
     }
     if (threadIdx.x < down) masks[word + Offset(threadIdx.x) * words] = survivors.hits[threadIdx.x];
     __syncthreads();
-  }
-}
-
-// A warp takes a row, and a lane a word. Each word's first window that the first stage did not reject is skipped if the
-// run of rejections before it is odd. Words that are all rejections are even, and so only pass that on.
-__global__ void join_tiles(Sweep sweep, unsigned* masks) {
-  const Offset image = thread_index() / WARP / sweep.rows, row = thread_index() / WARP % sweep.rows;
-  if (image >= sweep.images) return;
-  const Plane& plane = plane_of<&Plane::row>(sweep, row);
-  const int words = (int(plane.across) + WARP - 1) / WARP;
-  unsigned* hits = masks + image * sweep.words + plane.word + (row - plane.row) * words;
-  const unsigned* rejects = hits + sweep.images * sweep.words;
-  for (int word = lane_index(); word < words; word += WARP) {
-    if (!hits[word]) continue;
-    int before = word - 1;
-    while (before >= 0 && !~rejects[before]) before--;
-    const int first = __ffs(~rejects[word]) - 1, run = first + (before < 0 ? 0 : __clz(~rejects[before]));
-    if (run % 2) hits[word] &= ~(1u << first);
   }
 }

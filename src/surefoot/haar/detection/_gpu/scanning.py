@@ -10,7 +10,7 @@ from surefoot.haar.detection import programs
 from surefoot.haar.detection.programs import Layout, Program
 from surefoot.haar.detection.pyramids import TAP_BITS
 from surefoot.haar.detection.sweeps import WORD, Sweep
-from surefoot.haar.models import starts
+from surefoot.haar.models import FLAT, starts
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.cuda import GRAIN, CudaCall
 from surefoot.runtime.kernels import Kernel, structure
@@ -35,7 +35,7 @@ _CONSTANTS = {
 _HERE = Path(__file__).parent
 RESIZE = Kernel(_HERE / "resize.cu", "resize", constants=_CONSTANTS)
 SCAN = Kernel(_HERE / "scan.cu", "scan", ("false, true", "true, true", "false, false", "true, false"), _CONSTANTS)
-JOIN_TILES = Kernel(_HERE / "scan.cu", "join_tiles", constants=_CONSTANTS)
+JOIN_TILES = Kernel(_HERE / "join.cu", "join_tiles")
 
 
 class _Tiling(NamedTuple):
@@ -81,7 +81,7 @@ def scan(call: CudaCall, program: Program, sweep: Sweep, source: Array, sums: Ar
     stages = code.data.ptr + code.nbytes - program.stages.nbytes
     facts = len(model.features), len(program.stages), program.has_trees, model.width, model.height
     layouts = (member for layout, rows in zip(*tiling[:2], strict=True) for member in (*layout, rows))
-    cascade = structure("QQd" + "i" * 15, code.data.ptr, stages, programs.FLAT, *facts, *layouts)
+    cascade = structure("QQd" + "i" * 15, code.data.ptr, stages, FLAT, *facts, *layouts)
     blocks = _blocks(call, tiling, count * grid.tiles)
     slabs = call.empty((blocks * tiling.slab,), np.uint32) if tiling.slab else None
     variant = f"{model.lbp}, {not tiling.slab}".lower()

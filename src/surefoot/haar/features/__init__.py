@@ -1,0 +1,1 @@
+"""All upright features of a window, and their values."""

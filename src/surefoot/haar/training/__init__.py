@@ -1,0 +1,1 @@
+"""Training a cascade: Gentle AdaBoost over stumps, stage by stage."""

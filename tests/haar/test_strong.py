@@ -93,6 +93,10 @@ def test_the_rule(device, case):
     np.testing.assert_array_equal(counts, np.bincount(expected["image"], minlength=len(images)), strict=True)
 
 
+def test_cases_have_every_kind():
+    assert set(oracle(patches(CASES[1][0]), CASES[1][1])["kind"].tolist()) == set(range(5))
+
+
 def test_limits_that_one_bit_decides(device):
     """A feature is strong up to the last float32 below its own value, so no screen may round against it."""
     images = patches((1, 9, 12), seed=3)
@@ -112,6 +116,17 @@ def test_equal_sums_are_no_feature(device):
     assert 0 not in sf.haar.find_features(images, threshold=1)["kind"]
     images[0, 0, 0] += 1
     assert 0 in sf.haar.find_features(images, threshold=1)["kind"]
+
+
+@pytest.mark.parametrize("shape", [(40, 32, 32), (9, 33, 50), (3, 64, 64), (2, 65, 90), (1, 110, 97)])
+@pytest.mark.parametrize("gpu", [pytest.param("cuda", marks=pytest.mark.cuda)], indirect=True)
+def test_devices_agree(gpu, shape):
+    small = patches((shape[0], 24, 24))
+    images = np.stack([cv2.resize(image, shape[:0:-1], interpolation=cv2.INTER_NEAREST) for image in small])
+    with sf.using(device="cpu"):
+        expected = sf.haar.find_features(images, threshold=170)
+    assert set(expected["kind"].tolist()) == set(range(5))
+    assert to_numpy(sf.haar.find_features(gpu.asarray(images), threshold=170)).tobytes() == expected.tobytes()
 
 
 def test_counts_of_digits(device, digits):
@@ -163,6 +178,13 @@ def test_progress_and_ctrl_c_within_one_image(device):
         assert shares[-1] == 1
 
 
+def test_features_are_staged_once_on_their_way_to_the_host(gpu):
+    for count in range(3, 8):  # Staging lands at various addresses, and is too small to be rounded to pages.
+        with sf.using() as run:
+            found = sf.haar.find_features(patches((count, 12, 12)), threshold=0)
+        assert found.nbytes < run.peak_bytes < 1.2 * found.nbytes
+
+
 def test_ends_that_find_no_room_are_counted_again(device):
     images = patches((700, 5, 5))
     expected = sf.haar.find_features(images)
@@ -207,6 +229,8 @@ def test_fields_of_a_resident_result(gpu):
     if hasattr(gpu, "RawKernel"):  # The emulator has no access to fields.
         for name in expected.dtype.names:
             assert_same(found[name], expected[name].copy())
+            assert sf.haar.find_features(gpu.asarray(0 * images))[name].shape == (0,)
+        assert_same(found[found["kind"] == 1], expected[expected["kind"] == 1])
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)], indirect=True)

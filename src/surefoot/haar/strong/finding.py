@@ -174,7 +174,8 @@ def _pieces(
 
 def _new_features(call: Call, count: int, cure: str) -> Array:
     call.check_result(count * FEATURE.itemsize, cure, on_gpu=call.results_on_gpu())
-    return call.new_result((count,), FEATURE)
+    # CuPy cannot take a field of an array that has no memory.
+    return call.new_result((count,), FEATURE) if count else call.new_result((1,), FEATURE)[:0]
 
 
 def _checked(call: Call, images: Array, threshold: Any, value_range: Any) -> tuple[Images, float]:

@@ -1,9 +1,7 @@
 // A warp takes a bundle. First each lane screens one strip, in a single walk along it, for the starts that a strong box
-// could have. Few strips have any. The warp then takes those in turn, a lane for each end, and applies the rule itself.
+// could have. Few strips have any. The warp then takes those in turn, a lane for each box, and applies the rule itself.
 #include "runtime/view.cuh"
 #include "runtime/warp.cuh"
-
-constexpr int PITCH = SHARED_SIDE + 1;  // odd, so that neither rows nor columns meet in a bank
 
 struct Job {
   int rows, columns, per_image;
@@ -89,6 +87,24 @@ __device__ inline float quotient(int sum, int divisor) {
   return sum ? exact : 0;
 }
 
+// The rule: whether a box is strong.
+template <bool Quadrants>
+__device__ __forceinline__ bool judge(Table table, Strip strip, int x1, int x2, float threshold, float& value) {
+  const int2 before = strip.white_and_black(table, x1), through = strip.white_and_black(table, x2 + 1);
+  int white = through.x - before.x, black = through.y - before.y;
+  int white_divisor = strip.white_lines(), black_divisor = strip.black_lines();
+  if (Quadrants) {
+    const int middle = (x1 + x2) / 2 + 1;
+    const int2 half = strip.white_and_black(table, middle);
+    const int swapped = (through.y - half.y) - (through.x - half.x);
+    white += swapped, black -= swapped;
+    white_divisor = white_divisor * (middle - x1) + black_divisor * (x2 + 1 - middle);
+    black_divisor = (strip.bottom - strip.top) * (x2 + 1 - x1) - white_divisor;
+  }
+  value = __fsub_rn(quotient(white, white_divisor), quotient(black, black_divisor));
+  return (white != black) & (fabsf(value) > (Quadrants ? threshold : __fmul_rn(threshold, float(x2 - x1))));
+}
+
 // Where a bundle's features go. This one only counts them.
 template <bool Fills>
 struct Sink {
@@ -141,54 +157,45 @@ __device__ __forceinline__ void search_bundle(Table walked, Table swept, int sid
   for (unsigned left = __ballot_sync(ALL_LANES, first <= last); left; left &= left - 1) {
     const int owner = __ffs(left) - 1, last_x1 = from_lane(last, owner);
     const Strip strip(kind, from_lane(start, owner), from_lane(reach, owner));
-    for (int x1 = from_lane(first, owner); x1 <= last_x1; x1++) {
-      const int2 before = strip.white_and_black(swept, x1);
-      for (int nearest = x1 + LEAST_SIDE - 1; nearest < length; nearest += WARP) {
-        const int x2 = min(nearest + lane_index(), length - 1);
-        const int2 through = strip.white_and_black(swept, x2 + 1);
-        int white = through.x - before.x, black = through.y - before.y;
-        int white_divisor = strip.white_lines(), black_divisor = strip.black_lines();
-        if (Quadrants) {
-          const int middle = (x1 + x2) / 2 + 1;
-          const int2 half = strip.white_and_black(swept, middle);
-          const int swapped = (through.y - half.y) - (through.x - half.x);
-          const int pixels = (strip.bottom - strip.top) * (x2 + 1 - x1);
-          white += swapped, black -= swapped;
-          white_divisor = white_divisor * (middle - x1) + black_divisor * (x2 + 1 - middle);
-          black_divisor = pixels - white_divisor;
-        }
-        const float value = __fsub_rn(quotient(white, white_divisor), quotient(black, black_divisor));
-        const float limit = Quadrants ? threshold : __fmul_rn(threshold, float(x2 - x1));
-        const bool strong = nearest + lane_index() < length && white != black && fabsf(value) > limit;
-        sink.add(strong, x1 | strip.top << 16, x2 | (strip.bottom - 1) << 16, value);
-      }
+    int x1 = from_lane(first, owner), end = x1 + LEAST_SIDE + lane_index();
+#pragma unroll 1
+    for (;; end += WARP) {
+#pragma unroll 1
+      while (end > length && x1 <= last_x1) end -= length - LEAST_SIDE - x1++;  // On to the next start.
+      const bool inside = x1 <= last_x1;
+      if (!__any_sync(ALL_LANES, inside)) break;
+      float value = 0;
+      const bool strong = inside && judge<Quadrants>(swept, strip, x1, end - 1, threshold, value);
+      sink.add(strong, x1 | strip.top << 16, (end - 1) | (strip.bottom - 1) << 16, value);
     }
   }
 }
 
 // All threads of a block.
+template <int Pitch>
 __device__ inline void integrate(const unsigned char* pixels, int rows, int columns, int* table) {
   for (int y = threadIdx.x / WARP; y < rows; y += WARPS) {
     for (int x = lane_index(), carry = 0; x - lane_index() < columns; x += WARP) {
       const int sum = carry + warp_scan(x < columns ? int(pixels[y * columns + x]) : 0);
-      if (x < columns) table[(y + 1) * PITCH + x + 1] = sum;
+      if (x < columns) table[(y + 1) * Pitch + x + 1] = sum;
       carry = from_lane(sum, WARP - 1);
     }
   }
   __syncthreads();
-  static_assert(PITCH <= WARPS * WARP);
+  static_assert(Pitch <= WARPS * WARP);
   if (const int x = threadIdx.x; x <= columns) {
-    for (int y = 0, sum = 0; y <= rows; y++) table[y * PITCH + x] = sum += x && y ? table[y * PITCH + x] : 0;
+    for (int y = 0, sum = 0; y <= rows; y++) table[y * Pitch + x] = sum += x && y ? table[y * Pitch + x] : 0;
   }
   __syncthreads();
 }
 
-template <bool Shared, bool Fills>
+// Images of up to `Side` are integrated in shared memory. With 0, their tables are given.
+template <int Side, bool Fills>
 __global__ __launch_bounds__(WARPS * WARP) void search(
     Job job,
     const unsigned char* pixels,  // [images, rows, columns]
-    const int* tables,            // [images, rows + 1, columns + 1], unless Shared
-    const int* turned,            // [images, columns + 1, rows + 1], unless Shared
+    const int* tables,            // [images, rows + 1, columns + 1], if Side is 0
+    const int* turned,            // [images, columns + 1, rows + 1], if Side is 0
     int* counts,                  // [stop - first], unless it Fills
     const Offset* ends,           // [stop - first] the number of features up to each bundle's last
     int* out,                     // [room, FEATURE_WORDS] the features from number `origin` on
@@ -201,9 +208,10 @@ __global__ __launch_bounds__(WARPS * WARP) void search(
   if (Fills && !wanted(first, stop)) return;
 
   Table by_rows, by_columns, turned_by_rows, turned_by_columns;
-  if constexpr (Shared) {
+  if constexpr (Side > 0) {
+    constexpr int PITCH = Side + 1;  // odd, so that neither rows nor columns meet in a bank
     __shared__ int table[PITCH * PITCH];
-    integrate(pixels + Offset(image) * job.rows * job.columns, job.rows, job.columns, table);
+    integrate<PITCH>(pixels + Offset(image) * job.rows * job.columns, job.rows, job.columns, table);
     by_rows = turned_by_rows = {table, PITCH, 1};
     by_columns = turned_by_columns = {table, 1, PITCH};
   } else {

@@ -14,12 +14,11 @@ from surefoot.runtime.kernels import Kernel, structure
 
 BUNDLE_BOXES = 2**22  # take a warp some tens of milliseconds
 BOXES_PER_STEP = 1
-SHARED_SIDE = 64  # The largest table in shared memory takes 17 KiB.
+SHARED_SIDES = 32, 64  # of tables in shared memory. The larger takes 17 KiB, which leaves room for fewer warps.
 WARPS = 4  # in a thread block
 SHARED_BUNDLES = 64  # that a thread block takes, to repay integrating the image
 
 _CONSTANTS = {
-    "SHARED_SIDE": SHARED_SIDE,
     "WARPS": WARPS,
     "KINDS": len(strips.STRONG_KINDS),
     **{
@@ -27,7 +26,7 @@ _CONSTANTS = {
         for name in ("FIRST_LINE", "QUADRANTS", "LEAST_SIDE", "SLACK_PER_PIXEL", "FEATURE_WORDS")
     },
 }
-_VARIANTS = tuple(f"{shared}, {fills}" for shared in ("false", "true") for fills in ("false", "true"))
+_VARIANTS = tuple(f"{side}, {fills}" for side in (0, *SHARED_SIDES) for fills in ("false", "true"))
 SEARCH = Kernel(Path(__file__).with_suffix(".cu"), "search", _VARIANTS, _CONSTANTS)
 
 
@@ -38,11 +37,11 @@ class Prepared(NamedTuple):
 
 
 def prepared_bytes(count: int, rows: int, columns: int) -> int:
-    return 0 if max(rows, columns) <= SHARED_SIDE else 8 * count * (rows + 1) * (columns + 1)
+    return 0 if _shared_side(rows, columns) else 8 * count * (rows + 1) * (columns + 1)
 
 
 def prepare(call: CudaCall, pixels: Array) -> Prepared:
-    if max(pixels.shape[1:]) <= SHARED_SIDE:
+    if _shared_side(*pixels.shape[1:]):
         return Prepared(pixels)
     tables = piece.integral_images(call, pixels, np.dtype(np.int32))
     return Prepared(pixels, tables, call.read(tables.transpose(0, 2, 1)))
@@ -57,9 +56,15 @@ def fill(call: CudaCall, prepared: Prepared, task: Task, ends: Array, before: in
     _launch(call, prepared, task, None, ends, np.uint64(out.data.ptr), before, origin, len(out))
 
 
+def _shared_side(rows: int, columns: int) -> int:
+    """Of the table in shared memory that an image takes, or 0 if none holds it."""
+    return next((side for side in SHARED_SIDES if max(rows, columns) <= side), 0)
+
+
 def _launch(call: CudaCall, prepared: Prepared, task: Task, counts: Array, ends: Array, out: Array, *at: int) -> None:
-    layout, shared = task.layout, prepared.tables is None
-    share = SHARED_BUNDLES if shared else WARPS
+    layout = task.layout
+    side = _shared_side(layout.rows, layout.columns)
+    share = SHARED_BUNDLES if side else WARPS
     per_image = -(-layout.per_image // share)
     first, last = (
         bundle // layout.per_image * per_image + bundle % layout.per_image // share
@@ -69,5 +74,5 @@ def _launch(call: CudaCall, prepared: Prepared, task: Task, counts: Array, ends:
     numbers += task.image, task.first, task.stop, share, per_image, first
     job = structure("i" * len(numbers) + "f", *numbers, task.threshold)
     arguments = job, *prepared, counts, ends, out, *map(np.int64, at)
-    variant = f"{shared}, {counts is None}".lower()
+    variant = f"{side}, {counts is None}".lower()
     call.launch(SEARCH, (last + 1 - first) * WARPS * WARP, *arguments, variant=variant, block=WARPS * WARP)

@@ -132,7 +132,7 @@ def describe(samples: Samples) -> str:
 def run(
     planned: Plan, samples: Samples, options: dict[str, Any], on_stage: Callable[[StageReport], None]
 ) -> "haar.Cascade":
-    given = {"backgrounds": samples.backgrounds, "checkpoint": planned.checkpoint, "on_stage": on_stage}
+    given: dict[str, Any] = {"backgrounds": samples.backgrounds, "checkpoint": planned.checkpoint, "on_stage": on_stage}
     cascade = haar.train(samples.positives, samples.negatives, **given, **options)
     cascade.save(planned.cascade)
     with suppress(OSError):  # Only now, so that a full disk costs no stage.

@@ -51,16 +51,11 @@ def search(
     def compute(box: Box, state: None) -> Piece:
         count, sweep = planned(box)
         sums = call.empty((count * sweep.words * WORD,), np.int64) if scores else None
-        mask = backend.scan(call, program, sweep, images.read(call, box[0], sweep.source_rows), sums)
-        bits = _set_bits(call.fetch(mask))
+        indices, words = backend.scan(call, program, sweep, images.read(call, box[0], sweep.source_rows), sums)
+        bits = np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little").view(bool))
+        bits = indices[bits // WORD] * WORD + bits % WORD
         found = None if sums is None else program.scores(call.fetch(piece.gather(call, sums, call.read(bits))))
         return Piece(then=partial(take, Hits(sweep, box[0].start, bits, found)))
 
     steps = float(pyramid.across @ pyramid.down) / max(rows, 1) * program.steps / backend.WINDOWS_AT_ONCE
     pieces.run(call, Pass("detecting", (images.shape[0], rows), needs, compute, max(steps, 1), in_order=True))
-
-
-def _set_bits(mask: HostArray) -> HostArray:
-    words = np.flatnonzero(mask != 0)
-    bits = np.flatnonzero(np.unpackbits(mask[words].view(np.uint8), bitorder="little").view(bool))
-    return words[bits // WORD] * WORD + bits % WORD

@@ -9,6 +9,7 @@ import numpy as np
 from surefoot.haar.models import SLACK
 from surefoot.haar.training import rules
 from surefoot.haar.training.samples import Samples
+from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 
 
@@ -44,11 +45,7 @@ class Booster:
         if not (split := best_split(values, fixed)):
             return False
         self.stumps.append(stump := Stump(feature, *split))
-        sides = (values >= np.float32(stump.threshold)).view(np.uint8)
-        self.sums += np.take([stump.left, stump.right], sides)
-        for own, sign in ((slice(self.positives), -1), (slice(self.positives, None), 1)):
-            self.weights[own] *= np.take([math.exp(sign * stump.left), math.exp(sign * stump.right)], sides[own])
-        self.weights /= self.weights.sum()
+        _update(values, stump, self.positives, self.sums, self.weights)
         return True
 
     def verdict(self, hit_rate: float) -> tuple[float, float, float]:
@@ -81,14 +78,48 @@ def best_split(values: HostArray, weights: HostArray) -> tuple[float, float, flo
 
     Bins only choose the feature: its threshold is then the best of all.
     """
-    order = np.argsort(values)
-    values, weights = values[order], weights[order].astype(np.float64)
-    leads, totals = np.cumsum(weights), np.cumsum(np.abs(weights))  # exact, so the order among equal values is moot
-    rest_leads, rest = leads[-1] - leads[:-1], np.maximum(totals[-1] - totals[:-1], 1)
-    leads, totals = leads[:-1], np.maximum(totals[:-1], 1)
-    gains = (leads * leads / totals + rest_leads * rest_leads / rest + 1) * (values[:-1] < values[1:])
-    if not gains[at := int(gains.argmax())]:
+    # Sorting one array of keys is several times quicker than sorting indices.
+    keys = np.column_stack([weights.astype(np.int32, copy=False), _ranked(values.view(np.int32))]).view(np.int64)[:, 0]
+    keys.sort()
+    weights, ranks = keys.view(np.int32).reshape(-1, 2).T
+    at, left, right = _best_place(ranks, weights)
+    if not at:
         return None
-    middle = values[at] / 2 + values[at + 1] / 2
-    threshold = middle if middle > values[at] else values[at + 1]
-    return float(threshold), float(np.float32(leads[at] / totals[at])), float(np.float32(rest_leads[at] / rest[at]))
+    below, above = _ranked(ranks[at - 1 : at + 1]).view(np.float32)
+    middle = below / 2 + above / 2
+    return float(middle if middle > below else above), float(np.float32(left)), float(np.float32(right))
+
+
+def _ranked(bits: HostArray) -> HostArray:
+    """The bits of float32 as integers in the same order, or back."""
+    return bits ^ (bits >> 31 & 0x7FFFFFFF)
+
+
+@jit.kernel
+def _best_place(ranks: HostArray, weights: HostArray) -> tuple[int, float, float]:
+    """How many of the sorted windows go left, or 0 if all are alike; and the mean label on each side."""
+    lead = total = left_lead = left_total = 0
+    for weight in weights:
+        lead, total = lead + weight, total + abs(weight)
+    best, place = -1.0, (0, 0.0, 0.0)
+    for at in range(1, len(ranks)):
+        left_lead, left_total = left_lead + weights[at - 1], left_total + abs(weights[at - 1])
+        left, right = left_lead / max(left_total, 1), (lead - left_lead) / max(total - left_total, 1)
+        gain = left * left_lead + right * (lead - left_lead)
+        if gain > best and ranks[at - 1] < ranks[at]:
+            best, place = gain, (at, left, right)
+    return place
+
+
+@jit.kernel
+def _update(values: HostArray, stump: Stump, positives: int, sums: HostArray, weights: HostArray) -> None:
+    """Add the stump to each window's sum, and reweigh the windows to a total of 1."""
+    leaves = stump.left, stump.right
+    factors = (math.exp(-leaves[0]), math.exp(-leaves[1])), (math.exp(leaves[0]), math.exp(leaves[1]))
+    total = 0.0
+    for at in range(len(values)):
+        side = int(values[at] >= stump.threshold)
+        sums[at] += leaves[side]
+        weights[at] *= factors[int(at >= positives)][side]
+        total += weights[at]
+    weights *= 1 / total

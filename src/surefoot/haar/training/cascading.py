@@ -97,8 +97,8 @@ def _next_stage(call: Call, job: Job, done: Sequence[Stage]) -> Stage | str:
         )
     if alarms == 1:
         return (
-            f"stage {number} rejects no negative after {len(booster.stumps)} stumps: see whether the negatives show "
-            "the object, or allow more stumps or a lower hit rate"
+            f"stage {number} rejects no negative, with its stumps at {len(booster.stumps)}: see whether the negatives "
+            "show the object, or allow more stumps or a lower hit rate"
         )
     features = listing.numbered(*job.window, numbers[[stump.feature for stump in booster.stumps]]).tolist()
     report = StageReport(

@@ -27,13 +27,13 @@ class Samples:
         self.call, self._backend = call, call.backend("surefoot.haar.training")
         self.positives = padded(len(positives), rules.SAMPLE)
         self.count = self.positives + padded(len(negatives), rules.SAMPLE)
-        self._real = np.r_[: len(positives), self.positives : self.positives + len(negatives)]
+        self._real = slice(len(positives)), slice(self.positives, self.positives + len(negatives))
         self.grids, self.scales = call.read(grids), call.empty((self.count,), np.float32)
         self.tables = call.backend("surefoot.haar.features").Tables(call, self.count, *positives.shape[1:])
         self._values = call.empty((self.count, 1), np.int32)
         self._tabulate(positives, 0)
         self._tabulate(negatives, self.positives)
-        self._scales = call.fetch(self.scales)[self._real]
+        self._scales = self._unpadded(self.scales)
         group = self._backend.GROUP * self.count
         self._groups = -(-len(grids) // self._backend.GROUP)
         kept = min(self._groups, max(call.ledger.room * 5 // 8 - call.footprint(0), 0) // group)
@@ -42,7 +42,7 @@ class Samples:
     def best_feature(self, weights: HostArray) -> int:
         """`weights` are int32, for each window but the padding."""
         spread = np.zeros(self.count, np.int32)
-        spread[self._real] = weights
+        spread[self._real[0]], spread[self._real[1]] = weights[self._real[0]], weights[self._real[0].stop :]
         kept = 0 if self._bins.value is None else len(self._bins.value)
         key = max(self._search(0, kept, spread, stored=True), self._search(kept, self._groups, spread, stored=False))
         return rules.LAST_NUMBER - (key & rules.LAST_NUMBER)
@@ -50,7 +50,11 @@ class Samples:
     def values(self, feature: int) -> HostArray:
         """The float32 that the detector holds against a stump's threshold."""
         self.tables.evaluate(self.grids[feature : feature + 1], self._values, balanced=True)
-        return self.call.fetch(self._values).ravel()[self._real].astype(np.float32) * self._scales
+        return self._unpadded(self._values).astype(np.float32) * self._scales
+
+    def _unpadded(self, array: Array) -> HostArray:
+        flat = self.call.fetch(array).ravel()
+        return np.concatenate([flat[own] for own in self._real])
 
     def _tabulate(self, windows: HostArray, first: int) -> None:
         run_bytes = rules.SAMPLE * windows[0].size

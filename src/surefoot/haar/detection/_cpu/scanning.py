@@ -54,8 +54,10 @@ def needs(call: Call, program: Program, sweep: Sweep, count: int) -> int:
     return tables + 4 * count * sweep.words + 4 * threads * _scratch_words(program, sweep)[1]
 
 
-def scan(call: Call, program: Program, sweep: Sweep, source: HostArray, sums: HostArray | None) -> HostArray:
-    """The flat uint32 mask of the windows that pass. `sums`, unless None, gets their last stage's."""
+def scan(
+    call: Call, program: Program, sweep: Sweep, source: HostArray, sums: HostArray | None
+) -> tuple[HostArray, HostArray]:
+    """The mask's words that have hits: their indices, and their bits. `sums`, unless None, gets the hits' last."""
     cascade, bands, (count, height, width) = _cascade(program), _bands(sweep), source.shape
     call.charge(sweep.taps.nbytes + cascade.nodes.nbytes)
     mask = call.empty((count * sweep.words,), np.uint32)
@@ -71,7 +73,7 @@ def scan(call: Call, program: Program, sweep: Sweep, source: HostArray, sums: Ho
         idle.append(scratch)
 
     call.spread(work, count * len(bands))
-    return mask
+    return np.flatnonzero(mask), mask[mask != 0]
 
 
 @lru_cache(maxsize=8)

@@ -170,7 +170,7 @@ __global__ void __launch_bounds__(THREADS, 4)
       if (!threadIdx.x) survivors.counts[(next + 1) % 3] = 0;
       stage = cascade.stages[next];
       const bool last = next + 1 == cascade.stage_count;
-      if (count > THREADS) {
+      if (count > THREADS / 2) {
         later_stage<Lbp, 2>(tile, next, first, stage, last, count, 0);
       } else {
         int shift = 0;

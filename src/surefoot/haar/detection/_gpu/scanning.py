@@ -22,6 +22,7 @@ TILE_ROWS = 32  # of windows, at most
 FEWEST_ROWS = 4  # If shared memory holds the tables of fewer, they go to global memory.
 TABLE_WORDS = 9216  # With the lists, five blocks fit a multiprocessor of Hopper, and one fits 48 KiB.
 MOST_SLABS = 64 * MiB  # of tables in global memory
+FIRST_LISTED = 1024  # words that come back along with their count
 PATCH_WIDTH, PATCH_HEIGHT = 128, 16  # pixels that a block resizes
 
 _CONSTANTS = {
@@ -61,11 +62,11 @@ def needs(call: CudaCall, program: Program, sweep: Sweep, count: int) -> int:
     grid = _grid(sweep, tiling.rows)
     tables = tiling.code.nbytes + grid.planes.nbytes + 4 * sweep.tap_count
     slabs = 4 * tiling.slab * _blocks(call, tiling, count * grid.tiles)
-    return tables + slabs + count * (grid.pixels + 2 * 4 * sweep.words) + 4 * GRAIN
+    return tables + slabs + count * (grid.pixels + (2 * 4 + 8) * sweep.words) + 6 * GRAIN
 
 
-def scan(call: CudaCall, program: Program, sweep: Sweep, source: Array, sums: Array) -> Array:
-    """The flat uint32 mask of the windows that pass. `sums`, unless None, gets their last stage's."""
+def scan(call: CudaCall, program: Program, sweep: Sweep, source: Array, sums: Array) -> tuple[HostArray, HostArray]:
+    """The mask's words that have hits: their indices, and their bits. `sums`, unless None, gets the hits' last."""
     model, tiling, count = program.model, _tiling(program), len(source)
     grid = _grid(sweep, tiling.rows)
     tables = call.read(np.append(grid.planes.view(np.int32), sweep.taps))
@@ -87,8 +88,18 @@ def scan(call: CudaCall, program: Program, sweep: Sweep, source: Array, sums: Ar
     variant = f"{model.lbp}, {not tiling.slab}".lower()
     arguments = described, cascade, slabs, np.int64(tiling.slab), masks, sums
     call.launch(SCAN, blocks * THREADS, *arguments, variant=variant, block=THREADS)
-    call.launch(JOIN_TILES, count * sweep.rows * WORD, described, masks)
-    return masks[0]
+    return _joined(call, described, count * sweep.rows, masks)
+
+
+def _joined(call: CudaCall, described: HostArray, rows: int, masks: Array) -> tuple[HostArray, HostArray]:
+    listed = call.empty((1 + masks.shape[1],), np.uint64)
+    head = listed[:FIRST_LISTED]
+    call.xp.cuda.runtime.memsetAsync(head.data.ptr, 0, head.nbytes, call.stream.ptr)
+    call.launch(JOIN_TILES, rows * WORD, described, masks, listed)
+    first = call.fetch(head)
+    stop = 1 + int(first[0])
+    halves = np.sort(first[1:stop] if stop <= len(first) else call.fetch(listed[1:stop])).view(np.uint32)
+    return halves[1::2].astype(np.int64), halves[::2].copy()
 
 
 def _blocks(call: CudaCall, tiling: _Tiling, tiles: int) -> int:

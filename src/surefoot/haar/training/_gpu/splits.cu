@@ -138,7 +138,7 @@ __device__ inline float best_gain(const Source& source, const Samples& samples, 
 }
 
 template <bool Stored>
-__global__ void __launch_bounds__(THREADS, Stored ? 2 : 1)
+__global__ void __launch_bounds__(THREADS, Stored ? 3 : 1)
     search(Samples samples, int first_group,
            const uint4* bins,  // [groups, count / RUN, 32] if Stored
            int4* weights) {    // [count / 4], and then the best key

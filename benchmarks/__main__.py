@@ -6,13 +6,14 @@ from functools import partial
 from importlib import import_module
 
 import surefoot as sf
-from benchmarks import table, voxels
+from benchmarks import haar, table, voxels
 
-JOBS = ("startup", "transfers", "dic", "filters", "primitives", "jpeg", "voxels")
+JOBS = ("startup", "transfers", "dic", "filters", "primitives", "jpeg", "voxels", "haar")
 PARTS = {
     "filters": ("large", "frame", "host", "disk"),
     "jpeg": ("encode", "memory", "decode"),
     "voxels": (*voxels.PARTS,),
+    "haar": (*haar.PARTS,),
 }
 
 

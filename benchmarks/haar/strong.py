@@ -1,16 +1,14 @@
 """The strong features of 60,000 digits: the 25,000 in SUREFOOT_DATA, repeated."""
 
-import gzip
-import os
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 import surefoot as sf
 from benchmarks import measure
+from benchmarks.haar.digits import digits
 from benchmarks.table import Row, verdict
-from benchmarks.voxels.trials import Trials, library, require, timed
+from benchmarks.trials import Trials, data_folder, library, require, timed
 from surefoot.runtime.arrays import to_numpy
 
 COUNT = 60_000
@@ -33,11 +31,8 @@ def trials(device: str) -> Trials:
 
 def _digits() -> tuple[np.ndarray, np.ndarray]:
     """The images, and how many features each should have."""
-    folder = Path(os.environ.get("SUREFOOT_DATA", "."), "haar")
-    require(folder.is_dir(), "set SUREFOOT_DATA to the folder that holds haar/mnist-25k-images-idx3-ubyte.gz")
-    with gzip.open(folder / "mnist-25k-images-idx3-ubyte.gz") as file:
-        images = np.frombuffer(file.read(), np.uint8, offset=16).reshape(-1, 28, 28)
-    return np.resize(images, (COUNT, 28, 28)), np.resize(np.load(folder / "mnist-25k-strong-feature-counts.npy"), COUNT)
+    counts = np.load(data_folder("haar") / "mnist-25k-strong-feature-counts.npy")
+    return np.resize(digits()[0], (COUNT, 28, 28)), np.resize(counts, COUNT)
 
 
 def _tally(features) -> np.ndarray:

@@ -8,8 +8,8 @@ import numpy as np
 import surefoot as sf
 from benchmarks import measure
 from benchmarks.table import Row, verdict
+from benchmarks.trials import Trials, library, medians, require
 from benchmarks.voxels import scenes
-from benchmarks.voxels.trials import Trials, library, medians, require
 from surefoot.runtime.arrays import to_numpy
 from surefoot.runtime.sizes import format_bytes
 

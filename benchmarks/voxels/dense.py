@@ -10,8 +10,9 @@ import numpy as np
 import surefoot as sf
 from benchmarks import measure
 from benchmarks.table import Row, speed_verdict
+from benchmarks.trials import Trials, require
 from benchmarks.voxels import openvdb, scenes
-from benchmarks.voxels.trials import Trials, described, require
+from benchmarks.voxels.scenes import described
 
 SIDE, WALL = 512, 0.1
 TARGET_TIMES = 3

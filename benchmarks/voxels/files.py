@@ -9,8 +9,9 @@ import numpy as np
 import surefoot as sf
 from benchmarks import measure
 from benchmarks.table import Row
+from benchmarks.trials import Trials, require
 from benchmarks.voxels import openvdb, scenes
-from benchmarks.voxels.trials import Trials, described, require
+from benchmarks.voxels.scenes import described
 from surefoot.runtime.sizes import format_bytes
 
 RADIUS = 400

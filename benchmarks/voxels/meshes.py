@@ -9,8 +9,9 @@ import numpy as np
 
 import surefoot as sf
 from benchmarks.table import Row, speed_verdict, verdict
+from benchmarks.trials import Trials, data_folder, library, require, timed
 from benchmarks.voxels import openvdb
-from benchmarks.voxels.trials import Trials, data_folder, described, library, require, timed
+from benchmarks.voxels.scenes import described
 
 SIZE = 0.005
 VOLUME, AREA = 11.627733, 53.827386  # of the part
@@ -19,7 +20,7 @@ BUNNY_ACROSS, BUNNY_VOLUME = 512, 0.00075
 
 
 def trials(device: str) -> Trials:
-    folder, xp = data_folder(), library(device)
+    folder, xp = data_folder("voxels"), library(device)
     part, bunny = (sf.io.read_mesh(folder / name) for name in ("featuretype.stl", "bunny.obj"))
     with sf.using(device=device):
         grid = sf.voxels.from_mesh(*map(xp.asarray, part), voxel_size=SIZE)

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from benchmarks.table import Peer
-from benchmarks.voxels.trials import require
+from benchmarks.trials import require
 
 PYTHON = Path(os.environ.get("OPENVDB_PYTHON", "/usr/bin/python3"))
 SCRIPT = Path(__file__).absolute().with_name("openvdb_peer.py")

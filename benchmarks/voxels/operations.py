@@ -9,8 +9,9 @@ import numpy as np
 
 import surefoot as sf
 from benchmarks.table import Row
+from benchmarks.trials import Trials, library, medians, require
 from benchmarks.voxels import scenes
-from benchmarks.voxels.trials import Trials, described, library, medians, require
+from benchmarks.voxels.scenes import described
 from surefoot.runtime.arrays import to_numpy
 
 SIDE, WALL, POINTS = 384, 0.3, 10_000_000

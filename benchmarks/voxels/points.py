@@ -9,9 +9,9 @@ import numpy as np
 import surefoot as sf
 from benchmarks import measure
 from benchmarks.table import Row, speed_verdict, verdict
+from benchmarks.trials import Trials, medians, require
 from benchmarks.voxels import scenes
-from benchmarks.voxels.scenes import VOXEL_SIZE
-from benchmarks.voxels.trials import Trials, described, medians, require
+from benchmarks.voxels.scenes import VOXEL_SIZE, described
 
 LINES = 4000  # which makes 24 M points
 TARGET_TIMES, TARGET_SECONDS = 2, 0.003

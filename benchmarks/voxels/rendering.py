@@ -13,7 +13,8 @@ import numpy as np
 
 import surefoot as sf
 from benchmarks.table import Peer, Row, speed_verdict, verdict
-from benchmarks.voxels.trials import Trials, data_folder, described, library, require, timed
+from benchmarks.trials import Trials, data_folder, library, require, timed
+from benchmarks.voxels.scenes import described
 from surefoot.runtime.arrays import to_numpy
 
 VOXEL_SIZE, SIZE = 0.005, (1920, 1080)
@@ -25,7 +26,7 @@ APERTURE = 41.2136  # mm, across the width of its pictures
 
 
 def trials(device: str) -> Trials:
-    folder = data_folder()
+    folder = data_folder("voxels")
     with sf.using(device=device):
         part = sf.voxels.from_mesh(*sf.io.read_mesh(folder / "featuretype.stl"), voxel_size=VOXEL_SIZE)
         grids = part, sf.voxels.read(folder / "wdas_cloud_sixteenth.vdb")[0]

@@ -94,3 +94,7 @@ def _sum_of_squares(along):
     """From (cubes, 3, side) coordinates to (cubes, side, side, side)."""
     squares = along * along
     return squares[:, 0, :, None, None] + squares[:, 1, None, :, None] + squares[:, 2, None, None, :]
+
+
+def described(grid) -> str:
+    return f"{grid.active_count / 1e6:.1f} M voxels in {grid.leaf_count:,} leaves"

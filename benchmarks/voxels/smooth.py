@@ -9,8 +9,9 @@ from scipy import ndimage
 import surefoot as sf
 from benchmarks import measure
 from benchmarks.table import Row, verdict
+from benchmarks.trials import Trials, medians, require
 from benchmarks.voxels import scenes
-from benchmarks.voxels.trials import Trials, described, medians, require
+from benchmarks.voxels.scenes import described
 from surefoot.runtime.arrays import to_numpy
 
 RADIUS, SHAPE = 1152, (472, 464, 464)

@@ -1,7 +1,10 @@
-"""What the parts share: checks, and timing that waits for the GPU."""
+"""For benchmarks in parts: running them, checks, and timing that waits for the GPU."""
 
 import os
+import traceback
+from argparse import Namespace
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -27,9 +30,9 @@ def require(holds: object, what: str) -> None:
         raise WrongResultError(what)
 
 
-def data_folder() -> Path:
-    folder = Path(os.environ.get("SUREFOOT_DATA", "."), "voxels")
-    require(folder.is_dir(), "set SUREFOOT_DATA to the folder that holds voxels/featuretype.stl")
+def data_folder(job: str) -> Path:
+    folder = Path(os.environ.get("SUREFOOT_DATA", "."), job)
+    require(folder.is_dir(), f"set SUREFOOT_DATA to the folder that holds {job}/")
     return folder
 
 
@@ -60,5 +63,29 @@ def _finished(work: Callable[[], object], wait: Callable[[], None]) -> object:
     return result
 
 
-def described(grid) -> str:
-    return f"{grid.active_count / 1e6:.1f} M voxels in {grid.leaf_count:,} leaves"
+def rows(package: str, parts: dict[str, tuple[str, ...]], options: Namespace) -> Iterator[Row]:
+    """`parts` names modules and their devices. Each one's `trials(device)` yields names, with what makes their rows.
+
+    A row that fails is reported, and the others still run.
+    """
+    failed: list[str] = []
+    for device in sorted(options.devices, reverse=True):
+        for part in options.part or parts:
+            if device not in parts[part]:
+                continue
+            with _reported(f"{part}, {device}", failed):
+                for name, trial in import_module(f"{package}.{part}").trials(device):
+                    if options.match.search(name):
+                        with _reported(name, failed):
+                            yield trial(name)
+    if failed:
+        raise SystemExit("these failed: " + "; ".join(failed))
+
+
+@contextmanager
+def _reported(name: str, failed: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except Exception:
+        failed.append(name)
+        print(f"FAILED: {name}\n{traceback.format_exc(limit=-6)}", flush=True)

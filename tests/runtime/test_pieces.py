@@ -1,5 +1,8 @@
 """The loop that cuts a pass into pieces."""
 
+import os
+import subprocess
+import sys
 import weakref
 
 import numpy as np
@@ -113,3 +116,12 @@ def test_the_need_that_the_error_names_is_enough(device):
         pieces.run(call, allocating(call, 100 * KiB))
     with sf.using(memory=need), open_call() as call:
         assert pieces.run(call, allocating(call, 100 * KiB)) == 1
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="needs a terminal")
+def test_the_bar_leaves_a_redirected_output_alone():
+    program = "from surefoot.runtime import progress\nwith progress.bar(): print('for the log')"
+    screen, terminal = os.openpty()
+    with os.fdopen(screen), os.fdopen(terminal):
+        done = subprocess.run([sys.executable, "-c", program], stdout=subprocess.PIPE, stderr=terminal, check=True)
+    assert done.stdout == b"for the log\n"

@@ -1,9 +1,8 @@
 import re
 import sys
 import time
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TextIO
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -125,10 +124,8 @@ def train(
         samples = job.load(plan, value_range, _tell)
         _print_notes(*plan.sets())
         _say(f"Read      {job.describe(samples)}")
-        # The progress bar takes over standard output, which would keep these lines out of a log.
-        log = None if sys.stdout.isatty() else sys.stdout
         try:
-            cascade = job.run(plan, samples, options, partial(_print_stage, log))
+            cascade = job.run(plan, samples, options, _print_stage)
         except KeyboardInterrupt:
             if plan.checkpoint.exists():
                 _tell(f"The finished stages are in {plan.checkpoint}: run the same command to resume")
@@ -196,12 +193,12 @@ def _given(**options: Any) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
-def _print_stage(log: TextIO | None, stage: "StageReport") -> None:
+def _print_stage(stage: "StageReport") -> None:
     kept = f"keeps {stage.hit_rate:.2%} of {stage.positives:,} positives"
     kept += f" and {stage.false_alarm_rate:.2%} of {stage.negatives:,} negatives"
     time_taken = "from the checkpoint" if stage.resumed else f"{stage.seconds:.2f} s"
     stumps = f"{stage.stumps:>3} {'stump ' if stage.stumps == 1 else 'stumps'}"
-    print(f"Stage {stage.number:<3} {stumps}  {kept}  ({time_taken})", file=log, flush=True)
+    print(f"Stage {stage.number:<3} {stumps}  {kept}  ({time_taken})", flush=True)
 
 
 def _print_notes(*sets: "Sources") -> None:

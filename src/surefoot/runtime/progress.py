@@ -14,7 +14,9 @@ def bar() -> Iterator[Progress]:
 
     console = Console(stderr=True)
     shown = console.is_terminal or console.is_jupyter
-    with Display(console=console, transient=True, disable=not shown) as display:
+    # Rich prints above the bar whatever goes to standard output, which would keep it out of a log.
+    above = console.is_jupyter or Console().is_terminal
+    with Display(console=console, transient=True, disable=not shown, redirect_stdout=above) as display:
         task = display.add_task("starting (the first run compiles kernels)", total=None)
 
         def report(stage: str, done: int, total: int) -> None:

@@ -20,9 +20,10 @@ ROOT = Path(__file__).parent.parent
 PAGES = [
     page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text("utf-8")
 ]
-VOXEL_MODULES = [
+JOB_MODULES = [
     import_module(".".join(path.relative_to(ROOT / "src").with_suffix("").parts))
-    for path in sorted(ROOT.glob("src/surefoot/voxels/**/*.py"))
+    for job in ("voxels", "haar")
+    for path in sorted(ROOT.glob(f"src/surefoot/{job}/**/*.py"))
     if ">>>" in path.read_text("utf-8")
 ]
 
@@ -70,7 +71,7 @@ def test_page_with_cupy(page, gpu, tmp_path, monkeypatch):
         scans,
         selection,
         sorting,
-        *VOXEL_MODULES,
+        *JOB_MODULES,
     ],
     ids=lambda module: module.__name__,
 )

@@ -101,8 +101,7 @@ class Program:
         scales = np.ldexp(1.0, SUM_BITS - np.frexp(largest)[1])
         leaves = np.rint(model.leaves * np.repeat(np.repeat(scales, model.tree_counts), counts + 1)).astype(np.int64)
 
-        # OpenCV reads no children where all trees are stumps. Below, leaves are numbered on from the nodes.
-        children = model.children if self.has_trees else np.tile([0, -1], (count, 1))
+        children = model.children  # Below, leaves are numbered on from the nodes.
         inner = np.repeat(roots, counts)[:, None] + children
         ends = np.where(children > 0, inner, count + np.repeat(first_leaves, counts)[:, None] - children)
         far_right = np.append(ends[:, 1], count + np.arange(len(leaves)))

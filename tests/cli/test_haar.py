@@ -249,7 +249,7 @@ def test_the_same_command_resumes(run, samples, monkeypatch):
     Path("bg.txt").write_text("in\\2.png\nin\\é.png\n", "utf-8")
     line = "train pos --backgrounds bg.txt --stages 3 --negatives-per-stage 100 -o t.xml"
 
-    def interrupt(log, stage):
+    def interrupt(stage):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:

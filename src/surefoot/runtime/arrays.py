@@ -89,7 +89,8 @@ def to_numpy(array: Any) -> HostArray:
 
 
 def aligned(array: Array) -> bool:
-    return math.gcd(address(array), *array.strides) % array.itemsize == 0
+    """A record is read in words, of the largest power of two that divides its size."""
+    return math.gcd(address(array), *array.strides) % (array.itemsize & -array.itemsize) == 0
 
 
 def like(result: Array, model: Any) -> Any:

@@ -41,13 +41,13 @@ def detect(call: Call, program: Program, images: Images, options: Options) -> li
             found[owners[own.start]] = _finished(boxes[own], levels[own], scores[own], pyramid.size, options)
 
     def take(hits: Hits) -> None:
-        if not len(hits.bits):
+        if not (count := hits.total):
             return
         if pending and pending[-1][0][-1] < hits.first_image:
             finish()
         cure = "this cascade passes a great many windows, so raise min_size or scale_factor, or train more stages"
-        call.check_result(HIT_BYTES * (len(hits.bits) + sum(len(part[0]) for part in pending)), cure)
-        pending.append((*hits.windows(), np.zeros(len(hits.bits)) if hits.scores is None else hits.scores))
+        call.check_result(HIT_BYTES * (count + sum(len(part[0]) for part in pending)), cure)
+        pending.append((*hits.windows(), np.zeros(count) if hits.scores is None else hits.scores))
 
     search(call, program, images, pyramid, take, scores=options.scores)
     finish()

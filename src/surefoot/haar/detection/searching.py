@@ -24,11 +24,28 @@ class Hits(NamedTuple):
 
     sweep: Sweep
     first_image: int
-    bits: HostArray  # their places in the mask
-    scores: HostArray | None
+    indices: HostArray  # of the mask's words that have any
+    words: HostArray
+    scores: HostArray | None = None
 
-    def windows(self, chosen: slice = slice(None)) -> Windows:
-        return self.sweep.windows(self.bits[chosen], self.first_image)
+    @property
+    def total(self) -> int:
+        return int(np.bitwise_count(self.words).sum())
+
+    def bits(self) -> HostArray:
+        """Their places in the mask."""
+        bits = np.flatnonzero(_flags(self.words))
+        return self.indices[bits // WORD] * WORD + bits % WORD
+
+    def windows(self) -> Windows:
+        return self.sweep.windows(self.bits(), self.first_image)
+
+    def some(self, ranks: HostArray) -> Windows:
+        """Those with these ranks among the piece's hits, without listing the others."""
+        ends = np.cumsum(np.bitwise_count(self.words), dtype=np.int64)
+        at = np.searchsorted(ends, ranks, side="right")
+        later = np.cumsum(_flags(self.words[at])[:, ::-1], axis=1, dtype=np.uint8) >= (ends[at] - ranks)[:, None]
+        return self.sweep.windows(self.indices[at] * WORD + later.sum(axis=1) - 1, self.first_image)
 
 
 def search(
@@ -51,11 +68,15 @@ def search(
     def compute(box: Box, state: None) -> Piece:
         count, sweep = planned(box)
         sums = call.empty((count * sweep.words * WORD,), np.int64) if scores else None
-        indices, words = backend.scan(call, program, sweep, images.read(call, box[0], sweep.source_rows), sums)
-        bits = np.flatnonzero(np.unpackbits(words.view(np.uint8), bitorder="little").view(bool))
-        bits = indices[bits // WORD] * WORD + bits % WORD
-        found = None if sums is None else program.scores(call.fetch(piece.gather(call, sums, call.read(bits))))
-        return Piece(then=partial(take, Hits(sweep, box[0].start, bits, found)))
+        source = images.read(call, box[0], sweep.source_rows)
+        hits = Hits(sweep, box[0].start, *backend.scan(call, program, sweep, source, sums))
+        if scores:
+            hits = hits._replace(scores=program.scores(call.fetch(piece.gather(call, sums, call.read(hits.bits())))))
+        return Piece(then=partial(take, hits))
 
     steps = float(pyramid.across @ pyramid.down) / max(rows, 1) * program.steps / backend.WINDOWS_AT_ONCE
     pieces.run(call, Pass("detecting", (images.shape[0], rows), needs, compute, max(steps, 1), in_order=True))
+
+
+def _flags(words: HostArray) -> HostArray:
+    return np.unpackbits(words.view(np.uint8), bitorder="little").view(bool).reshape(-1, WORD)

@@ -7,7 +7,7 @@ import numpy as np
 
 from surefoot.haar.pixels import Images
 from surefoot.haar.strong import strips
-from surefoot.haar.strong.strips import FEATURE, FEATURE_WORDS, Layout, Task
+from surefoot.haar.strong.strips import FEATURE, Layout, Task
 from surefoot.primitives import piece, spans
 from surefoot.runtime import pieces
 from surefoot.runtime.arrays import Array
@@ -61,8 +61,6 @@ class Search:
     def fill(self, span: slice, known: Ends, features: Array, *, before: int = 0, origin: int = 0) -> None:
         """Write the features from number `origin` on. `before` is the number of the span's first."""
         call, in_place = self.call, spans.is_local(self.call, features)
-        if not in_place:  # As records, the runtime would take most addresses for misaligned, and copy them first.
-            features = features.view(np.int32).reshape(-1, FEATURE_WORDS)
 
         def compute(part: slice, done: int) -> Piece:
             prepared, task = self._prepare(part)

@@ -41,12 +41,11 @@ class _Sample:
         self.fresh: list[HostArray] = []  # of the latest image: [hits, 4] of number, level, x and y
 
     def take(self, hits: Hits) -> None:
-        first, self.seen = self.seen, self.seen + len(hits.bits)
+        first, self.seen = self.seen, self.seen + hits.total
         while self.seen >= 2 * self.wanted * self.stride:
             self.stride *= 2
-        chosen = slice(-first % self.stride, None, self.stride)
-        numbers = np.arange(first + chosen.start, self.seen, self.stride)
-        self.fresh.append(np.column_stack([numbers, *hits.windows(chosen)[1:]]))
+        numbers = np.arange(first + -first % self.stride, self.seen, self.stride)
+        self.fresh.append(np.column_stack([numbers, *hits.some(numbers - first)[1:]]))
 
 
 def mine(call: Call, program: Program, backgrounds: Backgrounds, wanted: int, random: np.random.Generator) -> HostArray:

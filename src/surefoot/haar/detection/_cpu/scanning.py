@@ -20,6 +20,7 @@ from surefoot.runtime.simd.memory import Pointer, store, typed
 from surefoot.runtime.simd.rows import EDGE, Row, between, cast
 
 WINDOWS_AT_ONCE = EDGE  # that a step of `Pass.steps` serves
+LISTED_BYTES = 24  # of a word with hits, while it is listed and ranked
 ACROSS, DOWN = 128, 48  # windows in a tile, whose tables stay in the second cache
 
 
@@ -51,7 +52,7 @@ def needs(call: Call, program: Program, sweep: Sweep, count: int) -> int:
     cascade = _cascade(program)
     threads = min(call.threads, count * len(_bands(sweep)))
     tables = 4 * sweep.tap_count + cascade.nodes.nbytes
-    return tables + 4 * count * sweep.words + 4 * threads * _scratch_words(program, sweep)[1]
+    return tables + (4 + LISTED_BYTES) * count * sweep.words + 4 * threads * _scratch_words(program, sweep)[1]
 
 
 def scan(

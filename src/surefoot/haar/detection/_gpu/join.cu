@@ -5,7 +5,7 @@
 // run of rejections before it is odd. Words that are all rejections are even, and so only pass that on.
 __global__ void join_tiles(Sweep sweep,
                            const unsigned* masks,  // [2, images, words]: hits, and the first stage's rejections
-                           uint2* listed) {        // [1 + images × words]: a count, then each word with hits and its index
+                           uint2* listed) {        // [1 + images × words]: a count; words with hits, and where
   const Offset image = thread_index() / WARP / sweep.rows, row = thread_index() / WARP % sweep.rows;
   if (image >= sweep.images) return;
   const Plane& plane = plane_of<&Plane::row>(sweep, row);

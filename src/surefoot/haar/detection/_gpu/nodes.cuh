@@ -1,4 +1,4 @@
-// The weak classifiers of a stage, on a few windows at once, which share each load of a node. programs.py has the format.
+// The weak classifiers of a stage, on a few windows that share each load of a node. programs.py has the format.
 #include "runtime/view.cuh"
 
 struct Nodes {

@@ -84,7 +84,8 @@ __device__ inline void first_stage(const Tile& tile, Stage stage, bool last, int
 
 // 2 ** `shift` lanes share out the trees for Each windows.
 template <bool Lbp, int Each>
-__device__ inline void later_stage(const Tile& tile, int number, int first, Stage stage, bool last, int count, int shift) {
+__device__ inline void later_stage(const Tile& tile, int number, int first, Stage stage, bool last, int count,
+                                   int shift) {
   const int at_once = WARP >> shift, part = lane_index() & ((1 << shift) - 1);
   for (int start = threadIdx.x / WARP * at_once * Each; start < count; start += WARPS * at_once * Each) {
     const int mine = start + (lane_index() >> shift);
@@ -105,7 +106,7 @@ __device__ inline void later_stage(const Tile& tile, int number, int first, Stag
   }
 }
 
-// Runs the whole cascade on tiles of 32 windows across. A block builds a tile's integral tables, in shared memory unless
+// Runs all stages on tiles of 32 windows across. A block builds a tile's integral tables, in shared memory unless
 // the window is too large, and lists the survivors after each stage, so that lanes stay busy. While there are many, a
 // thread takes several. Once there are few, several lanes take one.
 template <bool Lbp, bool Shared>

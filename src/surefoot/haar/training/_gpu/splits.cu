@@ -11,7 +11,9 @@ struct Samples {
   int features, positives, count;
 
   __device__ int feature(int group) const { return min(group * WARP + lane_index(), features - 1); }
-  __device__ Offset place(int group, int run) const { return (Offset(group) * (count / RUN) + run) * WARP + lane_index(); }
+  __device__ Offset place(int group, int run) const {
+    return (Offset(group) * (count / RUN) + run) * WARP + lane_index();
+  }
 };
 
 class Binning {
@@ -74,12 +76,14 @@ __global__ void __launch_bounds__(THREADS) fill_bins(Samples samples, int first_
   __shared__ float sample[2 * SAMPLE][WARP];
   const int group = first_group + blockIdx.x;
   const Binning binning(samples, group, sample);
-  for (int run = threadIdx.x / WARP; run < samples.count / RUN; run += WARPS) bins[samples.place(group, run)] = binning(run);
+  for (int run = threadIdx.x / WARP; run < samples.count / RUN; run += WARPS)
+    bins[samples.place(group, run)] = binning(run);
 }
 
 // Each lane has its own bank, so the atomics never conflict. The next run is on its way while one is added.
 template <class Source>
-__device__ inline void add_windows(const Source& source, int first, int stop, const int4* weights, int (*histogram)[WARP]) {
+__device__ inline void add_windows(const Source& source, int first, int stop, const int4* weights,
+                                   int (*histogram)[WARP]) {
   int run = first / RUN + threadIdx.x / WARP;
   uint4 next = {};
   if (run < stop / RUN) next = source(run);
@@ -104,7 +108,8 @@ __device__ inline float side_gain(int positive, int weight) {
 
 // Two histograms would not fit 48 KiB, so that of the positives waits in registers while the negatives are added to it.
 template <class Source>
-__device__ inline float best_gain(const Source& source, const Samples& samples, const int4* weights, int (*histogram)[WARP]) {
+__device__ inline float best_gain(const Source& source, const Samples& samples, const int4* weights,
+                                  int (*histogram)[WARP]) {
   constexpr int OWN = BINS / WARPS;
   __shared__ int2 totals[WARPS][WARP];
   const int lane = lane_index(), warp = threadIdx.x / WARP;

@@ -149,3 +149,18 @@ def test_a_failure_as_a_call_begins_is_a_device_error(gpu, monkeypatch):
     monkeypatch.setattr(CudaDevice, "take_pool", mock.Mock(side_effect=gpu.cuda.runtime.CUDARuntimeError(700)))
     with pytest.raises(sf.DeviceError, match="surefoot doctor"):
         window_sum(IMAGE)
+
+
+def test_a_table_is_uploaded_once_and_goes_with_its_original(gpu):
+    table, device = np.arange(1000, dtype=np.int32), settings.current().device
+    with mock.patch.object(device.transfers, "upload", wraps=device.transfers.upload) as upload:
+        for _ in range(2):
+            with sf.using() as run, open_call() as call:
+                assert call.fetch(call.read_table(table)).tolist() == table.tolist()
+            assert run.peak_bytes >= table.nbytes
+        assert upload.call_count == 1
+        upload.reset_mock()
+    key = id(table)
+    assert key in device._copies
+    del table
+    assert key not in device._copies

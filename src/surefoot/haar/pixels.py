@@ -30,11 +30,14 @@ class Images(NamedTuple):
     def shape(self) -> tuple[int, int, int]:
         return self.values.shape[:3]
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the values are contiguous grey bytes already."""
+        return self.levels is None and self.values.shape[3] == 1 and self.values.flags.c_contiguous
+
     def in_place(self, call: Call) -> bool:
         """Whether `read` takes no memory for whole images, or for a range of rows of one."""
-        values = self.values
-        here = arrays.on_host(values) == (call.device.gpu is None)
-        return here and self.levels is None and values.shape[3] == 1 and values.flags.c_contiguous
+        return self.is_plain and arrays.on_host(self.values) == (call.device.gpu is None)
 
     def needs(self, call: Call, count: int, rows: int, *, picked: bool = False) -> int:
         """What `read` takes for so many rows of so many images: a range of them, or `picked` ones."""

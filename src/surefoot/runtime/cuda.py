@@ -2,6 +2,7 @@
 
 import math
 import threading
+import weakref
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from types import ModuleType
@@ -25,6 +26,7 @@ GRAIN = 512  # bytes, to which CuPy's pool rounds
 ROUNDING = 32 * GRAIN  # allowed for in each piece
 PAGE = 2 * MiB  # to which the driver rounds an allocation of more than half of it
 QUEUED_UPLOAD = 64 * KiB  # The driver sends this much along with the commands, and waits for nothing.
+MOST_REMEMBERED = MiB  # of one table
 WARP = 32
 BLOCK = 256
 MAX_AXES = 8
@@ -49,6 +51,7 @@ class CudaDevice(Device):
         self._functions: dict[tuple[Kernel, str], Any] = {}
         self._compiling: dict[tuple[Kernel, str], threading.Lock] = {}
         self._constants: dict[bytes, Any] = {}
+        self._copies: dict[int, Array] = {}  # by the identity of their tables on the host
         self._constant_pool = cupy.cuda.MemoryPool()
         self._idle_pools: list[Any] = []  # Each call under way has a pool to itself. The user's is left alone.
         self._lock = threading.Lock()
@@ -132,6 +135,15 @@ class CudaDevice(Device):
             stream.synchronize()
             self._constants.setdefault(data, memory)
         return self._constants[data].ptr
+
+    def remembered(self, table: HostArray) -> Array:
+        """The copy of a table that never changes. It stays on the GPU as long as the table lasts."""
+        if (copy := self._copies.get(id(table))) is None:
+            copy = self.cupy.ndarray(table.shape, table.dtype, self._constant_pool.malloc(table.nbytes))
+            self.transfers.upload(table, copy)
+            self._copies[id(table)] = copy
+            weakref.finalize(table, self._copies.pop, id(table), None)
+        return copy
 
     def take_pool(self, budget: int) -> Any:
         with self._lock:
@@ -221,6 +233,14 @@ class CudaCall(Call):
             self.device.transfers.upload(window, copy)
         else:
             self._copy(copy, window)
+        return copy
+
+    def read_table(self, table: HostArray) -> Array:
+        """As `read`, for a table from a cache: a small one crosses the bus only in the first call that uses it."""
+        if table.nbytes > MOST_REMEMBERED:
+            return self.read(table)
+        self.charge(rounded(table.nbytes))
+        self._arenas[-1].held.append(copy := self.device.remembered(table))
         return copy
 
     def fetch(self, array: Array) -> HostArray:

@@ -18,7 +18,7 @@ TAP_BYTES = 32  # while one is worked out
 
 def crop(call: Call, image: Images, pyramid: Pyramid, places: HostArray, windows: HostArray) -> None:
     """Fill `windows` from one image. `places` is [windows, 3] of level, x and y."""
-    (width, height), in_place = pyramid.window, image.in_place(call) and call.device.gpu is None
+    (width, height), in_place = pyramid.window, image.is_plain and arrays.on_host(image.values)
 
     def needs(box: Box) -> int:
         count = boxes.volume(box)
@@ -28,8 +28,10 @@ def crop(call: Call, image: Images, pyramid: Pyramid, places: HostArray, windows
     def compute(box: Box, state: None) -> Piece:
         levels, x, y = places[box].T[..., None]
         columns, rows = pyramid.taps(0, levels, x + np.arange(width)), pyramid.taps(1, levels, y + np.arange(height))
-        source_rows, rows = (slice(None), rows) if in_place else sweeps.picked(rows)
-        source = call.fetch(image.read(call, slice(1), source_rows))
+        source = image.values
+        if not in_place:
+            source_rows, rows = sweeps.picked(rows)
+            source = call.fetch(image.read(call, slice(1), source_rows))
         _resample(arrays.address(source), source.shape[2], columns, rows, windows[box])
         return Piece()
 

@@ -1,12 +1,25 @@
 // The weak classifiers of a stage, on a few windows that share each load of a node. programs.py has the format.
 #include "runtime/view.cuh"
 
+// Loads of nodes take nearly as long as those of the tables, so offsets are 16 bits where that is enough.
+template <bool IsLbp, bool Narrow>
 struct Nodes {
+  static constexpr bool LBP = IsLbp;
   const int4* parts;  // [PARTS, count]
   int count;
   bool has_trees;
 
   __device__ int4 part(int which, int node) const { return __ldg(parts + which * count + node); }
+
+  __device__ void offsets(int node, int4& first, int4& second) const {
+    const int4 low = part(FIRST, node), high = Narrow ? int4{} : part(SECOND, node);
+    first = joined(low, high, 0x5410), second = joined(low, high, 0x7632);
+  }
+
+  __device__ static int4 joined(int4 low, int4 high, unsigned order) {
+    return {int(__byte_perm(low.x, high.x, order)), int(__byte_perm(low.y, high.y, order)),
+            int(__byte_perm(low.z, high.z, order)), int(__byte_perm(low.w, high.w, order))};
+  }
 };
 
 struct Window {
@@ -18,9 +31,11 @@ struct Window {
 };
 
 // Nothing is fused, as in OpenCV.
-template <int Each>
+template <int Each, class Nodes>
 __device__ inline void haar_turns(const Nodes& nodes, int node, const Window* windows, bool* left) {
-  const int4 first = nodes.part(FIRST, node), second = nodes.part(SECOND, node), numbers = nodes.part(NUMBERS, node);
+  int4 first, second;
+  nodes.offsets(node, first, second);
+  const int4 numbers = nodes.part(NUMBERS, node);
   float values[Each];
 #pragma unroll
   for (int i = 0; i < Each; i++)
@@ -37,9 +52,10 @@ __device__ inline void haar_turns(const Nodes& nodes, int node, const Window* wi
 }
 
 // A code has a bit for each outer cell that is no darker than the middle one, clockwise from the top left.
-template <int Each>
+template <int Each, class Nodes>
 __device__ inline void lbp_turns(const Nodes& nodes, int node, const Window* windows, bool* left) {
-  const int4 x = nodes.part(FIRST, node), y = nodes.part(SECOND, node);
+  int4 x, y;
+  nodes.offsets(node, x, y);
   const int4 low = nodes.part(NUMBERS, node), high = nodes.part(THIRD, node);
   const int columns[] = {x.x, x.y, x.z, x.w}, rows[] = {y.x, y.y, y.z, y.w};
 #pragma unroll
@@ -63,12 +79,12 @@ __device__ inline void lbp_turns(const Nodes& nodes, int node, const Window* win
 }
 
 // Adds a node's gain to the sums of the windows that turn left, and says where each goes next.
-template <bool Lbp, int Each>
+template <int Each, class Nodes>
 __device__ inline void visit(const Nodes& nodes, int node, const Window* windows, long long* sums, int* next) {
   const int4 outcome = nodes.part(OUTCOME, node);
   const long long gain = (long long)((unsigned long long)unsigned(outcome.y) << 32 | unsigned(outcome.x));
   bool left[Each];
-  if constexpr (Lbp) lbp_turns<Each>(nodes, node, windows, left);
+  if constexpr (Nodes::LBP) lbp_turns<Each>(nodes, node, windows, left);
   else haar_turns<Each>(nodes, node, windows, left);
 #pragma unroll
   for (int i = 0; i < Each; i++) {
@@ -77,7 +93,7 @@ __device__ inline void visit(const Nodes& nodes, int node, const Window* windows
   }
 }
 
-template <bool Lbp, int Each>
+template <int Each, class Nodes>
 __device__ inline void sum_trees(const Nodes& nodes, int first, int stop, int stride, const Window (&windows)[Each],
                                  long long (&sums)[Each]) {
 #pragma unroll
@@ -85,13 +101,13 @@ __device__ inline void sum_trees(const Nodes& nodes, int first, int stop, int st
   int next[Each];
   if (!nodes.has_trees) {
 #pragma unroll(Each == 1 ? 2 : 1)
-    for (int root = first; root < stop; root += stride) visit<Lbp, Each>(nodes, root, windows, sums, next);
+    for (int root = first; root < stop; root += stride) visit<Each>(nodes, root, windows, sums, next);
     return;
   }
   for (int root = first; root < stop; root += stride) {
-    visit<Lbp, Each>(nodes, root, windows, sums, next);
+    visit<Each>(nodes, root, windows, sums, next);
 #pragma unroll
     for (int i = 0; i < Each; i++)
-      while (next[i]) visit<Lbp, 1>(nodes, next[i], windows + i, sums + i, next + i);
+      while (next[i]) visit<1>(nodes, next[i], windows + i, sums + i, next + i);
   }
 }

@@ -27,8 +27,9 @@ struct Survivors {
 };
 
 // A block's tile. Window `index` is in row index / WARP.
+template <bool Lbp, bool Shared>
 struct Tile {
-  Nodes nodes;
+  Nodes<Lbp, Shared> nodes;
   const unsigned* table;
   int row_pitch;
   Survivors& survivors;
@@ -60,8 +61,9 @@ __device__ inline unsigned inner_sum(const unsigned* corner, const Layout& layou
 
 // A warp takes whole rows. OpenCV skips the window after one that this stage rejects, so a window is skipped if an odd
 // run of rejections ends just before it. Where the run reaches the tile's edge, `join_tiles` decides.
-template <bool Lbp>
-__device__ inline void first_stage(const Tile& tile, Stage stage, bool last, int across, int down, unsigned* rejects) {
+template <bool Lbp, bool Shared>
+__device__ inline void first_stage(const Tile<Lbp, Shared>& tile, Stage stage, bool last, int across, int down,
+                                   unsigned* rejects) {
   constexpr int EACH = Lbp ? 2 : 4;
   const int lane = lane_index();
   for (int top = threadIdx.x / WARP * EACH; top < down; top += WARPS * EACH) {
@@ -69,7 +71,7 @@ __device__ inline void first_stage(const Tile& tile, Stage stage, bool last, int
     long long sums[EACH];
 #pragma unroll
     for (int i = 0; i < EACH; i++) windows[i] = tile.window(min(top + i, down - 1) * WARP + min(lane, across - 1));
-    sum_trees<Lbp>(tile.nodes, 0, int(stage.stop), 1, windows, sums);
+    sum_trees(tile.nodes, 0, int(stage.stop), 1, windows, sums);
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
       if (top + i >= down) break;
@@ -83,7 +85,7 @@ __device__ inline void first_stage(const Tile& tile, Stage stage, bool last, int
 }
 
 // 2 ** `shift` lanes share out the trees for Each windows.
-template <bool Lbp, int Each>
+template <int Each, class Tile>
 __device__ inline void later_stage(const Tile& tile, int number, int first, Stage stage, bool last, int count,
                                    int shift) {
   const int at_once = WARP >> shift, part = lane_index() & ((1 << shift) - 1);
@@ -97,7 +99,7 @@ __device__ inline void later_stage(const Tile& tile, int number, int first, Stag
       indices[i] = tile.survivors.lists[(number - 1) % 2][min(mine + i * at_once, count - 1)];
       windows[i] = tile.window(indices[i]);
     }
-    sum_trees<Lbp>(tile.nodes, first + part, int(stage.stop), 1 << shift, windows, sums);
+    sum_trees(tile.nodes, first + part, int(stage.stop), 1 << shift, windows, sums);
 #pragma unroll
     for (int i = 0; i < Each; i++) {
       for (int bit = 1; bit < 1 << shift; bit *= 2) sums[i] += __shfl_xor_sync(ALL_LANES, sums[i], bit);
@@ -116,6 +118,7 @@ __global__ void __launch_bounds__(THREADS, 4)
          Offset slab,
          unsigned* masks,    // [2, images, words]: hits, and the first stage's rejections
          long long* sums) {  // [images, words, 32] or null
+  static_assert(sizeof(unsigned) * TABLE_WORDS <= 1 << 16);
   __shared__ unsigned shared_table[Shared ? TABLE_WORDS : 1];
   __shared__ Survivors survivors;
   unsigned* table = Shared ? shared_table : slabs + blockIdx.x * slab;
@@ -130,9 +133,9 @@ __global__ void __launch_bounds__(THREADS, 4)
         sweep.resized + image * sweep.pixels + plane.pixel + (top * plane.width + left) * step, plane.width,
         (down - 1) * step + cascade.height, (across - 1) * step + cascade.width};
     const Offset word = image * sweep.words + plane.word + Offset(top) * words + left / WARP;
-    const Nodes nodes = {cascade.nodes + (step - 1) * (THIRD + 1) * cascade.node_count, cascade.node_count,
-                         bool(cascade.has_trees)};
-    const Tile tile = {nodes, table, step * layout.pitch, survivors, sums ? sums + word * WARP : nullptr, words};
+    const int4* parts = cascade.nodes + (step - 1) * (THIRD + 1) * cascade.node_count;
+    const Tile<Lbp, Shared> tile = {{parts, cascade.node_count, bool(cascade.has_trees)}, table, step * layout.pitch,
+                                    survivors, sums ? sums + word * WARP : nullptr, words};
 
     // The table of squares serves only the scales, and then gives way to the other.
     unsigned squares[TILE_ROWS / WARPS] = {};
@@ -163,7 +166,7 @@ __global__ void __launch_bounds__(THREADS, 4)
     __syncthreads();
 
     Stage stage = cascade.stages[0];
-    first_stage<Lbp>(tile, stage, cascade.stage_count == 1, across, down, masks + sweep.images * sweep.words + word);
+    first_stage(tile, stage, cascade.stage_count == 1, across, down, masks + sweep.images * sweep.words + word);
     __syncthreads();
     for (int next = 1; next < cascade.stage_count; next++) {
       const int count = survivors.counts[(next - 1) % 3], first = int(stage.stop);
@@ -172,11 +175,11 @@ __global__ void __launch_bounds__(THREADS, 4)
       stage = cascade.stages[next];
       const bool last = next + 1 == cascade.stage_count;
       if (count > THREADS / 2) {
-        later_stage<Lbp, 2>(tile, next, first, stage, last, count, 0);
+        later_stage<2>(tile, next, first, stage, last, count, 0);
       } else {
         int shift = 0;
         while (shift < 5 && count << (shift + 1) <= THREADS && 4 << shift <= stage.stop - first) shift++;
-        later_stage<Lbp, 1>(tile, next, first, stage, last, count, shift);
+        later_stage<1>(tile, next, first, stage, last, count, shift);
       }
       __syncthreads();
     }

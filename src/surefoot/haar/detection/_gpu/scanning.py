@@ -69,7 +69,7 @@ def scan(call: CudaCall, program: Program, sweep: Sweep, source: Array, sums: Ar
     """The mask's words that have hits: their indices, and their bits. `sums`, unless None, gets the hits' last."""
     model, tiling, count = program.model, _tiling(program), len(source)
     grid = _grid(sweep, tiling.rows)
-    tables = call.read(np.append(grid.planes.view(np.int32), sweep.taps))
+    tables = call.read_table(_tables(sweep, tiling.rows))
     pixels = call.empty((count * grid.pixels,), np.uint8)
     masks = call.empty((2, count * sweep.words), np.uint32)
     taps = tables.data.ptr + grid.planes.nbytes
@@ -78,7 +78,7 @@ def scan(call: CudaCall, program: Program, sweep: Sweep, source: Array, sums: Ar
     sizes = map(np.int32, source.shape[1:])
     call.launch(RESIZE, count * grid.patches * PATCH_WIDTH, described, source, *sizes, block=PATCH_WIDTH)
 
-    code = call.read(tiling.code)
+    code = call.read_table(tiling.code)
     stages = code.data.ptr + code.nbytes - program.stages.nbytes
     facts = len(model.features), len(program.stages), program.has_trees, model.width, model.height
     layouts = (member for layout, rows in zip(*tiling[:2], strict=True) for member in (*layout, rows))
@@ -116,8 +116,20 @@ def _tiling(program: Program) -> _Tiling:
     slab = 0
     if min(rows) < FEWEST_ROWS:
         rows, slab = (TILE_ROWS, TILE_ROWS), layouts[1].pitch * program.table_height(2, TILE_ROWS)
-    nodes = [program.nodes(layout, unit=4).swapaxes(0, 1).ravel() for layout in layouts]
+    nodes = [_packed(program.nodes(layout, unit=4)) for layout in layouts]
     return _Tiling(layouts, rows, slab, np.concatenate([*nodes, program.stages.view(np.int32).ravel()]))
+
+
+def _packed(nodes: HostArray) -> HostArray:
+    """The first part gets the low halves of the first two parts' offsets, which in shared memory is all of them."""
+    first, second = (nodes[:, part].view(np.uint32) for part in (programs.FIRST, programs.SECOND))
+    first[...], second[...] = first & 0xFFFF | second << 16, first >> 16 | second & 0xFFFF0000
+    return nodes.swapaxes(0, 1).ravel()
+
+
+@lru_cache(maxsize=8)
+def _tables(sweep: Sweep, rows: tuple[int, ...]) -> HostArray:
+    return np.append(_grid(sweep, rows).planes.view(np.int32), sweep.taps)
 
 
 @lru_cache(maxsize=32)

@@ -123,7 +123,8 @@ __global__ void __launch_bounds__(THREADS, 4)
   __shared__ Survivors survivors;
   unsigned* table = Shared ? shared_table : slabs + blockIdx.x * slab;
   for (unsigned number = blockIdx.x; number < sweep.images * sweep.tiles; number += gridDim.x) {
-    const Offset image = number / unsigned(sweep.tiles), index = number % unsigned(sweep.tiles);
+    // The large scales have the most hits in a tile, and would otherwise keep the launch waiting at its end.
+    const Offset image = number / unsigned(sweep.tiles), index = sweep.tiles - 1 - number % unsigned(sweep.tiles);
     const Plane& plane = plane_of<&Plane::tile>(sweep, index);
     const Layout layout = plane.step == 1 ? cascade.fine : cascade.coarse;
     const int words = (int(plane.across) + WARP - 1) / WARP, step = layout.step;

@@ -130,6 +130,39 @@ def test_detect_in_stacks_and_lists(run):
     assert listing() == {"s/0.png", "s/1.png", "s-idx3/0.png", "s-idx3/1.png", "é.png"}
 
 
+def test_a_stacks_frames_are_read_like_single_images(run):
+    tifffile.imwrite("turned.tif", np.stack([np.rot90(SCENE)] * 2), extratags=[(274, "H", 1, 6, False)])
+    tifffile.imwrite("four.tif", np.stack([SCENE // 16] * 2), bitspersample=4)
+    assert run("detect c.xml turned.tif four.tif -o b.json")[:2] == (0, "")
+    assert list(found().values()) == [expected()] * 2 + [expected(SCENE // 16 * 17)] * 2
+
+
+def test_an_image_that_is_one_window_needs_no_neighbours(run):
+    cascade = sf.haar.Cascade.load(STORED)
+    Path("w.idx").write_bytes(idx_bytes(windows := smooth(300, *cascade.window[::-1])))
+    assert run("detect c.xml w.idx -o b.json")[0] == 0
+    assert [len(boxes) for boxes in found().values()] == cascade.classify(windows).tolist()
+    assert cascade.classify(windows).any()
+
+
+def test_a_range_within_8_bits_stretches_a_faint_file(run):
+    put("faint.png", image=SCENE // 16 + 100)
+    assert run("detect c.xml faint.png -o b.json --value-range 100 115")[:2] == (0, "")
+    assert found()["faint.png", 0] == expected(SCENE // 16 * 17)
+    assert run("detect c.xml in -o b.json --overwrite --value-range 0 1")[0] == 0
+    assert found()["in/é.png", 0] == expected()
+
+
+def test_pgm_files_and_a_list_across_folders(run):
+    for person in ("s1", "s2"):
+        Path("faces", person).mkdir(parents=True)
+        Path("faces", person, "1.pgm").write_bytes(b"P5\n# by hand\n64 48\n255\n" + SCENE.tobytes())
+    Path("list.txt").write_text("Faces 2024\nfaces/s1/1.pgm\nfaces/s2/1.pgm\n")
+    for source in ("faces", "list.txt"):
+        assert run(f"detect c.xml {source} -o b.json --picture out --overwrite")[:2] == (0, "")
+        assert (list(found().values()), listing()) == ([expected()] * 2, {"s1/1.png", "s2/1.png"})
+
+
 def test_an_unreadable_image_spoils_no_other(run):
     Path("in/a.tif").write_bytes(b"II*\0 cut short")
     Path("list.txt").write_text("in/é.png\ngone.png\n", "utf-8")
@@ -262,6 +295,13 @@ def test_the_same_command_resumes(run, samples, monkeypatch):
     assert Path("t.xml").read_bytes() == trained(samples[0], backgrounds=[SCENE.T, SCENE], negatives_per_stage=100)
 
 
+def test_fewer_stages_lose_none_of_the_checkpoint(run, samples):
+    sf.haar.train(*samples, stages=2, checkpoint="t.xml.checkpoint")
+    assert "which has more stages" in run("train pos --negatives neg --stages 1 -o t.xml")[2]
+    assert run("train pos --negatives neg --stages 2 -o t.xml --overwrite")[2].count("from the checkpoint") == 2
+    assert not Path("t.xml.checkpoint").exists()
+
+
 def test_training_names_every_faulty_file_before_it_starts(run, samples):
     Path("in/cut.png").write_bytes(Path("in/é.png").read_bytes()[:99])
     Path("info.txt").write_text("pos/1.png 1 0 0 10 8\n\npos/2.png 1 1 0 10 8\n")
@@ -306,12 +346,15 @@ def test_resizing_that_looks_like_a_mistake(run, samples):
         ("detect c.xml in -o b.csv --value-range 5 5", "--value-range is 5 5"),
         ("detect c.xml in -o b.csv --device cuda:99", "cuda:99"),
         ("detect c.xml absent -o b.csv", "no such file"),
-        ("detect c.xml c.xml -o b.csv", "line 1"),
+        ("detect c.xml c.xml -o b.csv", "c.xml: line 2 does not end in numbers"),
         ("detect in/é.png c.xml -o b.csv", "not XML"),
         ("features in -o f.npy", "pass --all f.npy"),
         ("features in -o n.csv --all ./n.csv", "both name"),
         ("features in -o n.csv --all old.csv", "pass --overwrite"),
         ("features in -o n.csv --threshold -1", "threshold is -1"),
+        ("features in -o n.csv --window 100000", "--window is 100,000 × 100,000"),
+        ("train i.idx -o t.xml --backgrounds in --hit-rate 99.5", "--hit-rate is 99.5"),
+        ("train i.idx -o t.xml --backgrounds in --seed -1", "--seed is -1"),
         ("features p.vec -o n.csv", "as --window WxH, such as 12x10"),
         ("features l.idx -o n.csv", "go with --labels"),
         ("features in -o n.csv --labels l.idx", "one stack"),

@@ -1,13 +1,18 @@
 """`Cascade` as users call it."""
 
+import contextvars
 import dataclasses
 import pickle
+import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import surefoot as sf
 from surefoot.haar import Cascade
+from surefoot.haar.detection.sweeps import Sweep
 from surefoot.runtime.arrays import on_host
 from tests.haar.oracles import blotches, random_model
 
@@ -57,6 +62,33 @@ def test_other_types_and_alpha(device):
     assert CASCADE.detect(np.dstack([image, IMAGES[2]])).tolist() == expected
 
 
+def test_a_plan_that_another_thread_replaces_is_still_held(device, monkeypatch):
+    """From Python 3.12 on, two threads may both fill a cached property, and the first one's value is then dropped."""
+    expected, cached = CASCADE.detect(IMAGES[0], min_neighbors=0).tolist(), Sweep.taps.fget
+
+    def fleeting(sweep):
+        memory = cached(sweep).copy()
+        weakref.finalize(taps := memory[:], memory.fill, 0)
+        return taps
+
+    monkeypatch.setattr(Sweep, "taps", property(fleeting))
+    assert CASCADE.detect(IMAGES[0], min_neighbors=0).tolist() == expected
+
+
+def test_threads_share_a_new_cascade_and_a_new_size(device):
+    together = threading.Barrier(4)
+
+    def detect(cascade, image):
+        together.wait()
+        return cascade.detect(image, scale_factor=1.4).tolist()
+
+    with ThreadPoolExecutor(4) as pool:
+        for rows in range(23, 29):
+            given = Cascade(random_model(0, stages=(3, 5))), IMAGES[0, :rows]
+            futures = [pool.submit(contextvars.copy_context().run, detect, *given) for _ in range(4)]
+            assert [each.result() for each in futures] == 4 * [CASCADE.detect(given[1], scale_factor=1.4).tolist()]
+
+
 def test_it_can_be_sent_to_another_process():
     assert pickle.loads(pickle.dumps(CASCADE)).detect(IMAGES[0]).tolist() == CASCADE.detect(IMAGES[0]).tolist()
     assert repr(CASCADE) == "<Haar cascade of 11 × 9: 2 stages, 8 classifiers>"
@@ -70,6 +102,8 @@ def test_it_can_be_sent_to_another_process():
         (IMAGES, {"axes": "zyx"}, "flat images"),
         (IMAGES, {"axes": "yxc"}, "41 channels"),
         ("face.png", {}, "read_image"),
+        ([IMAGES[0] / 255, IMAGES[0]], {"value_range": (0, 1)}, "image 1 is uint8 and image 0 float64"),
+        ([IMAGES, IMAGES], {"axes": "nyx"}, "a batch already"),
         ([IMAGES[0], None], {}, "image 1"),
         (IMAGES[0], {"scale_factor": 1}, "scale_factor is 1"),
         (IMAGES[0], {"min_neighbors": -1}, "min_neighbors is -1"),

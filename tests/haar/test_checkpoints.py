@@ -42,7 +42,7 @@ def test_more_stages_or_fewer(tmp_path):
 def test_another_job_is_refused_and_loses_nothing(change, tmp_path):
     small(checkpoint=tmp_path / "state", stages=1)
     before = (tmp_path / "state").read_bytes()
-    with pytest.raises(sf.InputError, match=f"made with other {next(iter(change))}: name another"):
+    with pytest.raises(sf.InputError, match=f"differs from this run in its {next(iter(change))}: name another"):
         small(checkpoint=tmp_path / "state", **change)
     assert (tmp_path / "state").read_bytes() == before
 

@@ -7,7 +7,7 @@ import skimage.data
 
 import surefoot as sf
 from surefoot.haar import Cascade
-from surefoot.haar.detection.grouping import group
+from surefoot.haar.detection.grouping import AT_ONCE, group
 from tests.haar.oracles import STOCK, astronaut, blotches, in_order, needs_opencv, opencv_boxes, random_model, stock
 
 pytestmark = needs_opencv
@@ -154,6 +154,11 @@ def test_grouping(seed):
     boxes, fewest = boxes[order], 2 + seed % 3
     expected, _ = cv2.groupRectangles(boxes.tolist(), fewest - 1, 0.2)
     assert group(boxes, levels[order], np.zeros(300), fewest)[0].tolist() == np.reshape(expected, (-1, 4)).tolist()
+
+
+def test_grouping_more_boxes_than_go_at_once(tmp_path):
+    (cascade, file), image = saved(random_model(4, stages=(2, 3), passing=0.6), tmp_path), blotches((300, 400))
+    assert assert_as_opencv(cascade, file, image) > AT_ONCE
 
 
 def test_classify_agrees_with_opencv(device, tmp_path):

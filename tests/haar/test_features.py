@@ -31,7 +31,7 @@ def test_features_are_scikit_images_in_its_order(width, height):
     assert [sf.haar.KINDS[kind] for kind in features["kind"]] == list(kinds)
 
 
-@pytest.mark.parametrize("shape", [(1, 24, 24), (37, 6, 11), (9, 13, 3)])
+@pytest.mark.parametrize("shape", [(1, 24, 24), (37, 6, 11), (4, 13, 3)])
 def test_values(device, shape):
     windows = noise(*shape)
     values = sf.haar.feature_values(windows)
@@ -43,6 +43,19 @@ def test_some_features_in_any_order(device):
     windows, order = noise(5, 7, 8), np.random.default_rng(0).permutation(listing.count(8, 7))[:300]
     values = sf.haar.feature_values(windows, sf.haar.window_features(8, 7)[order])
     np.testing.assert_array_equal(values, theirs(windows)[:, order])
+
+
+def test_features_that_are_too_many_to_remember(device, monkeypatch):
+    monkeypatch.setattr(listing, "MOST_REMEMBERED", 100)
+    monkeypatch.setattr(listing, "AT_ONCE", 300)
+    with sf.using() as run:
+        np.testing.assert_array_equal(sf.haar.feature_values(noise(9, 7, 8)), theirs(noise(9, 7, 8)))
+    assert run.pieces > 1
+
+
+def test_one_colour_image_is_no_stack():
+    with pytest.raises(sf.InputError, match="looks like one image with channels"):
+        sf.haar.feature_values(noise(24, 24, 3))
 
 
 def test_the_largest_window(device):

@@ -6,6 +6,7 @@ import pytest
 import surefoot as sf
 from surefoot.haar.detection.programs import Program
 from surefoot.haar.features import listing
+from surefoot.haar.pixels import Images
 from surefoot.haar.training import boosting, mining, samples
 from surefoot.haar.training.stages import model_of
 from surefoot.runtime.entry import open_call
@@ -13,6 +14,7 @@ from tests.haar.oracles import blotches, in_order, needs_opencv, opencv_boxes, r
 from tests.haar.scenes import clutter, digits, rings, with_rings
 
 BACKGROUNDS = [blotches((40 + 9 * seed, 70 - 5 * seed), seed) for seed in range(3)]
+BYTES = Images(rings(1)[..., None], None)
 
 
 def text_of(cascade, folder):
@@ -94,7 +96,7 @@ def test_mined_windows_are_the_detectors_false_alarms(device, xp, wanted):
     colour = [xp.asarray(np.dstack([image, image[::-1], image])) for image in BACKGROUNDS]
     alarms = sum(len(boxes) for boxes in cascade.detect(colour, min_neighbors=0))
     with open_call(*colour) as call:
-        backgrounds = mining.Backgrounds(call, colour, None)
+        backgrounds = mining.Backgrounds(call, colour, None, BYTES)
         windows = mining.mine(call, cascade._program, backgrounds, wanted, np.random.default_rng(0))
     assert len(windows) == min(wanted, alarms)
     assert cascade.classify(windows).all()
@@ -103,7 +105,7 @@ def test_mined_windows_are_the_detectors_false_alarms(device, xp, wanted):
 def test_mining_samples_all_backgrounds_evenly():
     stripes = [np.tile(np.uint8([0, 0, 0, 100 + 50 * at, 100 + 50 * at, 100 + 50 * at]), (40, 9)) for at in range(4)]
     with open_call() as call:
-        backgrounds = mining.Backgrounds(call, stripes, None)
+        backgrounds = mining.Backgrounds(call, stripes, None, BYTES)
         windows = mining.mine(call, Program(model_of((10, 8), [])), backgrounds, 400, np.random.default_rng(0))
     assert np.bincount((windows.max(axis=(1, 2)) - 51) // 50).min() > 60
 
@@ -160,6 +162,9 @@ def test_flat_positives_are_left_out_aloud():
         ({"backgrounds": "folder"}, "list of images"),
         ({"backgrounds": ["a.png"]}, "read_image"),
         ({"backgrounds": iter(BACKGROUNDS)}, "list of images"),
+        ({"positives": rings(9) / 255, "backgrounds": BACKGROUNDS, "value_range": (0, 1)}, "background 0 is uint8 and"),
+        ({"negatives": clutter(9) / 255, "value_range": (0, 1)}, "negatives is float64 and positives uint8"),
+        ({"negatives": clutter(9), "checkpoint": 3}, "path"),
         ({}, "give negatives, backgrounds or both"),
         ({"negatives": clutter(5, (8, 10))}, "negatives are 8 × 10, and the positives 10 × 8"),
         ({"negatives": clutter(50), "positives": rings(9) // 32}, "positives are all too flat"),

@@ -358,3 +358,25 @@ def test_what_a_format_cannot_hold_is_refused(tmp_path, name, image, cause):
     with pytest.raises(sf.InputError, match=f"{name}.*{cause}"):
         write_image(tmp_path / name, image)
     assert not list(tmp_path.iterdir())
+
+
+def test_pgm_and_ppm(path):
+    for start, image, white in (
+        (b"P5", noise(), 255),
+        (b"P6", noise(channels=3), 255),
+        (b"P5", noise("u2", top=4095), 4095),
+    ):
+        whole = b"%b\n# a note\n37 24\n%d\n" % (start, white) + image.astype(image.dtype.newbyteorder(">")).tobytes()
+        path.write_bytes(whole)
+        same(read_image(path), image)
+        path.write_bytes(whole[:-9])
+        refused(path, "cannot be decoded")
+    path.write_bytes(b"P2 3 1 255 0 7 255\n")
+    same(read_image(path), np.uint8([[0, 7, 255]]))
+    for header, cause in (
+        (b"P2 3 1 15 0 7 15\n", "its white is 15"),
+        (b"P5 99999 99999 255 ", "limit"),
+        (b"P5", "header"),
+    ):
+        path.write_bytes(header)
+        refused(path, cause)

@@ -138,6 +138,8 @@ def test_a_damaged_vec(put, content):
     "text",
     [
         CLEAN,
+        "file count x y w h\n" + CLEAN,
+        "Boxes, 1.5 mm, 2024\n\n" + CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n").replace("/", "\\") + "\x1a",
         CLEAN.replace("\n", "\r").rstrip(),
         "# boxes\n\n" + CLEAN.replace(".png ", ".png\t ").replace("\n", " \n\n  ").replace("30", "30.0"),
@@ -163,7 +165,8 @@ def test_annotations_as_they_are_saved(put, tmp_path, text):
         ("a.png 1 -1 5 5 5", "has the box -1 5 5 5, which starts outside"),
         ("a.png 1 5 5 0 5", "has the box 5 5 0 5, which has no area"),
         ("a.png", "does not end in numbers"),
-        ("a.png,1,5,5,5,5", "does not end in numbers"),
+        ("a.png,1,5,5,5,5", "has commas or semicolons"),
+        ("a.png; 1; 5; 5; 5; 5", "has commas or semicolons"),
         ("1 5 5 5 5", "has no path"),
         ("b.png 0", "names 'b.png', which is no file in"),
         ("Q:\\absent\\a.png 0", "which is no file here"),
@@ -174,6 +177,12 @@ def test_a_faulty_annotation_is_named_with_its_line(put, line, message):
     with pytest.raises(sf.InputError, match="file: line 3 ") as caught:
         sf.io.read_annotations(put(b"a.png 0\n\n" + (line.encode() if isinstance(line, str) else line)))
     assert message in str(caught.value)
+
+
+@pytest.mark.parametrize("first", ["b.png", "b.png 0", "b 0", "b 1 5 5 5 5", "b.png 5 5"])
+def test_a_first_line_that_names_a_missing_image_is_no_title(put, first):
+    with pytest.raises(sf.InputError, match="line 1 "):
+        sf.io.read_annotations(put(f"{first}\na.png 0"))
 
 
 def test_a_list_of_images(put, tmp_path):

@@ -116,9 +116,10 @@ def train(
     inputs = [labels, *(path for each in plan.sets() for path in each.files())]
     check_outputs([plan.cascade], inputs, overwrite=overwrite)
     check_outputs([plan.checkpoint], inputs, overwrite=True)
-    options = _given(stages=stages, hit_rate=hit_rate, false_alarm_rate=false_alarm_rate, seed=seed)
-    options |= _given(max_features=max_features)
+    options = _given(stages=stages, hit_rate=hit_rate, false_alarm_rate=false_alarm_rate, max_features=max_features)
+    options |= _given(seed=seed)
     options |= _given(min_stumps=min_stumps, max_stumps=max_stumps, negatives_per_stage=negatives_per_stage)
+    job.check_options(options)
     begin = time.perf_counter()
     with sf.using(device=device, memory=memory, threads=threads, progress=True) as run:
         samples = job.load(plan, value_range, _tell)
@@ -135,6 +136,8 @@ def train(
     size_of = f"{counted(len(cascade.stages), 'stage')} with {counted(sum(cascade.stages), 'stump')}"
     _say(f"Trained   {size_of} on {run.device} in {time.perf_counter() - begin:.2f} s")
     _say(f"Result    {plan.cascade}")
+    if plan.checkpoint.exists():
+        _say(f"Kept      {plan.checkpoint}, which has more stages")
 
 
 @app.command()

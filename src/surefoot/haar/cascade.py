@@ -135,6 +135,10 @@ class Cascade:
         with open_call(*given) as call:
             names = [f"image {at}" for at in range(len(given))] if listed else ["image"]
             batches = [pixels.images(call, *named, axes, value_range) for named in zip(names, given, strict=True)]
+            for name, (batch, stacked) in zip(names, batches, strict=True):
+                if listed and stacked:
+                    raise InputError(f"axes is {axes!r}, but a list is a batch already: leave out the 'n'")
+                pixels.check_alike(name, batch, names[0], batches[0][0])
             found = [each for batch, _ in batches for each in detecting.detect(call, self._program, batch, options)]
             results = [_given(call, [each[part] for each in found]) for part in range(1 + options.scores)]
         unpacked = results if listed or batches[0][1] else [result[0] for result in results]

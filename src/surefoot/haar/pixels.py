@@ -74,6 +74,11 @@ class Images(NamedTuple):
 def stack(call: Call, name: str, given: Any, value_range: Any) -> Images:
     """A stack of windows, whose axes need no names."""
     array = call.accept(name, given)
+    if array.ndim == 3 and 0 < array.shape[2] <= named_axes.MOST_CHANNELS < min(array.shape[:2]):
+        raise InputError(
+            f"{name} has shape {array.shape}, which looks like one image with channels: pass {name}[None]. "
+            f"If it is a stack of very narrow images, pass {name}[..., None]"
+        )
     if array.ndim == 3:
         array = array[..., None]
     if array.ndim != 4 or not 1 <= array.shape[3] <= named_axes.MOST_CHANNELS:
@@ -95,6 +100,16 @@ def images(call: Call, name: str, given: Any, axes: Any, value_range: Any) -> tu
     if not 1 <= array.shape[3] <= named_axes.MOST_CHANNELS:
         raise InputError(f"{name} has {array.shape[3]} channels, as axes is {axes!r}: give grey or RGB")
     return _checked(name, array, value_range), "n" in letters
+
+
+def check_alike(name: str, images: Images, first_name: str, first: Images) -> None:
+    """One range cannot suit two types: 0 to 1 would turn bytes white."""
+    kinds = [each.values.dtype for each in (images, first)]
+    if len({"float" if kind.kind == "f" else kind.name for kind in kinds}) > 1:
+        raise InputError(
+            f"{name} is {kinds[0].name} and {first_name} {kinds[1].name}, but value_range is for all: "
+            "convert them to one type and scale"
+        )
 
 
 def _checked(name: str, array: Array, value_range: Any) -> Images:

@@ -17,6 +17,10 @@ MOST_BYTES = 256 * MiB
 
 _NUMBER = re.compile(r"[-+−]?[0-9][0-9.,]*(e[-+]?[0-9]+)?", re.IGNORECASE)
 _WHOLE = re.compile(r"(-?[0-9]{1,9})(\.0{1,2}|\.0{4,})?")  # but not 1.000, which may be a thousand
+_PATH_LIKE = re.compile(
+    r"\.[a-z]\w{1,3}\b|\s0$|(\s+[0-9]+){5}$", re.IGNORECASE
+)  # a file's ending, or a count and boxes
+_DELIMITED = re.compile(r"\.\w+[\"']?\s*[,;]\s*[0-9]")
 _FORM = "write a path, a count, and x y width height for each box, divided by spaces"
 
 
@@ -90,6 +94,8 @@ def read(path: PathLike, *, boxes: bool, must_exist: bool = True) -> list[Annota
     source, found = as_path(path), []
     for number, text in _lines(source):
         try:
+            if _DELIMITED.search(text) and not os.path.lexists(source.parent / text):
+                raise InputError(f"has commas or semicolons after its path; {_FORM}")
             name, own = _split(text) if boxes else (text, np.empty((0, 4), np.int32))
             found.append(Annotation(_located(name, source.parent, must_exist), own, number))
         except InputError as error:
@@ -105,7 +111,9 @@ def _lines(path: PathLike) -> list[tuple[int, str]]:
         lines = [line.strip("\ufeff\x1a").strip() for line in tables.read_lines(file, cure="save it as UTF-8")]
         if not (kept := [(at, text) for at, text in enumerate(lines, 1) if text and not text.startswith("#")]):
             raise InputError("it names no images; write the path of one on each line")
-        return kept
+    first = kept[0][1]
+    is_title = not _PATH_LIKE.search(first) and not os.path.lexists(as_path(path).parent / first)
+    return kept[1:] if is_title and kept[1:] else kept
 
 
 def _split(text: str) -> tuple[str, HostArray]:

@@ -1,4 +1,4 @@
-"""PNG, JPEG and BMP, through OpenCV. It gets bytes, never names: on Windows it cannot open a path with accents."""
+"""PNG, JPEG, BMP and PGM, through OpenCV. It gets bytes, never names: on Windows it cannot open a path with accents."""
 
 import re
 import struct
@@ -21,6 +21,8 @@ _JPEG_END, _JPEG_SCAN, _JPEG_NOTES = 0xD9, 0xDA, 0xE0  # Markers from the last o
 _JPEG_MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")  # of a segment, or the end
 _JPEG_DAMAGE = re.compile("Corrupt JPEG data|Premature end|Inconsistent progression")  # libjpeg's warnings
 _JPEG_LEFT_OVER = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
+PNM_SIGNATURES = (b"P2", b"P3", b"P5", b"P6")  # PGM and PPM, as text and as bytes
+_PNM_HEADER, _PNM_HEADER_BYTES = re.compile(rb"P." + 3 * rb"(?:\s|#[^\n]*\n)+(\d{1,10})"), 2**16
 _HOLDS = {  # types, channels, longest side
     ".png": (("uint8", "uint16"), (1, 3, 4), MAX_SIDE),
     ".bmp": (("uint8",), (1, 3), MAX_SIDE),
@@ -66,6 +68,17 @@ def read_bmp(file: BinaryIO) -> HostArray:
         _check_size(columns, abs(rows))  # A negative height means top row first.
         if compression == 0 and len(data) < start + (columns * bits + 31) // 32 * 4 * abs(rows):
             raise damaged("the BMP ends before its last row")
+    return _decode(data)
+
+
+def read_pnm(file: BinaryIO) -> HostArray:
+    data = file.read()
+    if not (header := _PNM_HEADER.match(data[:_PNM_HEADER_BYTES])):
+        raise damaged("the PGM or PPM lacks its header")
+    columns, rows, white = map(int, header.groups())
+    _check_size(columns, rows)
+    if white < 255:  # OpenCV scales some of these, and not others.
+        raise InputError(f"its white is {white}, and not 255 or more; export it as TIFF or PNG")
     return _decode(data)
 
 

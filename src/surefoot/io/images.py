@@ -13,7 +13,7 @@ SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".npy")
 
 
 def read_image(path: PathLike) -> HostArray:
-    """Read one image from a PNG, TIFF, BMP, JPEG or ``.npy`` file.
+    """Read one image from a PNG, TIFF, BMP, JPEG, PGM, PPM or ``.npy`` file.
 
     The content decides the format, not the name. Pixels come in their stored order: an orientation tag is ignored,
     so that frames from one fixed camera never turn because its tilt sensor flipped.
@@ -83,6 +83,7 @@ _DECODERS = (
     ((b"\x89PNG",), bitmaps.read_png),
     ((b"\xff\xd8\xff",), bitmaps.read_jpeg),
     ((b"BM",), bitmaps.read_bmp),
+    (bitmaps.PNM_SIGNATURES, bitmaps.read_pnm),
     (tiff.SIGNATURES, tiff.read),
     ((npy.SIGNATURE,), _read_npy),
 )

@@ -45,7 +45,7 @@ def read(file: BinaryIO) -> Metadata:
     if start.startswith(b"\x89PNG"):
         return _of_png(file, start)
     if start.startswith(tiff.SIGNATURES):
-        return _of_tiff(file)
+        return of_tiff(file)
     if start.startswith(b"BM"):
         return _of_bmp(file.read(46))
     raise InputError("it is not a PNG, TIFF, BMP or JPEG image; export it as TIFF or PNG")
@@ -59,10 +59,11 @@ def _of_bmp(header: bytes) -> Metadata:
     return Metadata(4 * abs(columns * rows), dpi=_dpi(across, down, _METRES_PER_INCH))
 
 
-def _of_tiff(file: BinaryIO) -> Metadata:
+def of_tiff(file: BinaryIO, *, stack: bool = False) -> Metadata:
+    """For a `stack`, that of its first image."""
     with tiff.opened(file) as opened:
         page, count = tiff.count_images(opened)
-        if count > 1:
+        if count > 1 and not stack:
             raise InputError(f"it is a stack of {count} images; save each as a file of its own")
         _check_channels(page)
         palette = page.photometric == tiff.PALETTE

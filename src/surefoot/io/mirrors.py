@@ -1,7 +1,7 @@
 """A result for each image of some files and folder trees, in a folder that mirrors them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain, count
 from pathlib import Path, PurePath
 
@@ -11,7 +11,9 @@ from surefoot.runtime.errors import InputError
 SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".jpe", ".jfif")
 
 
-def gather(sources: list[Path], output: Path) -> tuple[dict[Path, PurePath], trees.Tree]:
+def gather(
+    sources: list[Path], output: Path, suffixes: tuple[str, ...] = SUFFIXES
+) -> tuple[dict[Path, PurePath], trees.Tree]:
     """Each input's place below the output folder, and what was passed over."""
     places: dict[Path, PurePath] = {}
     found = trees.Tree()
@@ -19,7 +21,7 @@ def gather(sources: list[Path], output: Path) -> tuple[dict[Path, PurePath], tre
         if not source.is_dir():
             places.setdefault(source, PurePath(source.name))
             continue
-        tree = trees.walk(source, SUFFIXES, avoid=output)
+        tree = trees.walk(source, suffixes, avoid=output)
         own = source.resolve().name if source.name in ("", "..") else source.name
         places |= {path: PurePath(own if len(sources) > 1 else "", path.relative_to(source)) for path in tree.images}
         found.others += tree.others
@@ -50,8 +52,10 @@ def names(places: dict[Path, PurePath], suffix: str) -> dict[Path, PurePath]:
         if name not in taken and (wanted[name] == 1 or path.suffix.lower() == suffix):
             chosen[path] = plain[path]
             taken.add(name)
+    untried: dict[str, Iterator[str]] = {}  # endings, by the name before them
     for path in sorted(places.keys() - chosen.keys(), key=str):
-        endings = chain([suffix], (f"-{number}{suffix}" for number in count(2)))
+        fresh = chain([suffix], (f"-{number}{suffix}" for number in count(2)))
+        endings = untried.setdefault(key(places[path].with_name(path.name)), fresh)
         choices = (places[path].with_name(path.name + ending) for ending in endings)
         chosen[path] = next(choice for choice in choices if key(choice) not in taken)
         taken.add(key(chosen[path]))

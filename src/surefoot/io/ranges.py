@@ -25,9 +25,11 @@ def highest(dtype: np.dtype, bits: int | None) -> int:
     return 2**bits - 1 if bits else np.iinfo(dtype).max
 
 
-def choose(pixels: Array, bits: int | None, given: Range | None, why: str) -> tuple[Range | None, list[str]]:
+def choose(
+    pixels: Array, bits: int | None, given: Range | None, why: str, *, stretch: bool = False
+) -> tuple[Range | None, list[str]]:
     """The values for black and white, and a warning if they leave little of the picture. `why` is for the error."""
-    if pixels.dtype == np.uint8:  # The range that was given would turn these black in a mixed folder.
+    if pixels.dtype == np.uint8 and not stretch:  # The range that was given would turn these black in a mixed folder.
         return (0, highest(pixels.dtype, bits)) if bits else None, []
     low, high = _span(pixels)
     if given:

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from surefoot.io import exif, images, metadata, npy
+from surefoot.io import bitmaps, exif, images, metadata, npy, tiff
 from surefoot.io.paths import PathLike, reading
 from surefoot.runtime.arrays import HostArray
 
@@ -21,18 +21,30 @@ def read(path: PathLike) -> tuple[HostArray, int | None]:
         start = images.signature(file)
         if start.startswith(b"\xff\xd8"):
             block, bits = _of_jpeg(file)
-        elif start.startswith(npy.SIGNATURE):
+        elif start.startswith((npy.SIGNATURE, *bitmaps.PNM_SIGNATURES)):
             block, bits = None, None
         else:
             found = metadata.read(file)
             block, bits = found.exif, found.bits
         file.seek(0)
         pixels = images.decode(file)
-    orientation = exif.orientation(block)
+    return turned(pixels, exif.orientation(block)), bits
+
+
+def of_stack(path: PathLike) -> tuple[int, int | None]:
+    """The orientation and the bits that a stack's first image states."""
+    with reading(path) as file:
+        if not images.signature(file).startswith(tiff.SIGNATURES):
+            return 1, None
+        found = metadata.of_tiff(file, stack=True)
+    return exif.orientation(found.exif), found.bits
+
+
+def turned(pixels: HostArray, orientation: int) -> HostArray:
     if orientation >= 5:
         pixels = pixels.swapaxes(0, 1)
     down, across = -1 if orientation in (3, 4, 7, 8) else 1, -1 if orientation in (2, 3, 6, 7) else 1
-    return np.ascontiguousarray(pixels[::down, ::across]), bits
+    return np.ascontiguousarray(pixels[::down, ::across])
 
 
 def _of_jpeg(file: BinaryIO) -> tuple[bytes | None, int | None]:

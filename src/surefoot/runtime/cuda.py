@@ -139,6 +139,8 @@ class CudaDevice(Device):
     def remembered(self, table: HostArray) -> Array:
         """The copy of a table that never changes. It stays on the GPU as long as the table lasts."""
         if (copy := self._copies.get(id(table))) is None:
+            if self._constant_pool.free_bytes() > 16 * MOST_REMEMBERED:  # Tables of many sizes have come and gone.
+                self._constant_pool.free_all_blocks()
             copy = self.cupy.ndarray(table.shape, table.dtype, self._constant_pool.malloc(table.nbytes))
             self.transfers.upload(table, copy)
             self._copies[id(table)] = copy

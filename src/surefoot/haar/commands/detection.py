@@ -69,7 +69,9 @@ def run(planned: Plan, options: dict[str, Any], value_range: Range | None, tell:
             try:
                 if isinstance(pixels, Error):
                     raise pixels
-                boxes, scores = planned.cascade.detect(pixels, scores=True, **options)
+                # An image of the cascade's own size is one window, which has no neighbours.
+                alone: dict[str, Any] = {"min_neighbors": 0} if pixels.shape[1::-1] == planned.cascade.window else {}
+                boxes, scores = planned.cascade.detect(pixels, scores=True, **alone | options)
             except (InputError, OutOfMemoryError) as error:
                 named = error if error is pixels else type(error)(f"{item}: {error}")
                 outcome.fail(named)

@@ -13,6 +13,7 @@ from surefoot import haar
 from surefoot.haar.commands import loading, reports, sources
 from surefoot.haar.commands.outcomes import Outcome
 from surefoot.haar.commands.sources import Size, Sources
+from surefoot.haar.strong.finding import MOST_PIXELS, check_size
 from surefoot.io import folders
 from surefoot.io.paths import as_path, atomic_write, destination
 from surefoot.io.ranges import Range
@@ -48,6 +49,8 @@ def plan(given: list[Path], counts: Path, features: Path | None, labels: Path | 
         features = destination(features, suffixes=(".npy", ".csv"))
         if folders.folded(str(features.resolve())) == folders.folded(str(counts.resolve())):
             raise InputError(f"-o and --all both name {counts}: give each a name of its own")
+    if window:
+        check_size("--window is", *window, "give a smaller one")
     found = sources.gather(given, avoid=counts, window=window, crop=True)
     return Plan(found, sources.read_labels(labels, found) if labels else None, window, counts, features)
 
@@ -90,7 +93,7 @@ def _batches(planned: Plan, value_range: Range | None, outcome: Outcome) -> Iter
             outcome.fail(pixels)
             continue
         grey = loading.to_window(pixels, planned.window)
-        if grey.size > _MANY_PIXELS:
+        if _MANY_PIXELS < grey.size <= MOST_PIXELS:
             warnings.warn(
                 f"the search takes long on images of {grey.shape[1]}x{grey.shape[0]}, since its work grows as the "
                 "pixels squared: --window WxH resizes every image",

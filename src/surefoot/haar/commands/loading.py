@@ -25,7 +25,7 @@ def load(item: Item, value_range: Range | None) -> HostArray:
     """The whole image. Alpha has no say, as in OpenCV."""
     if item.frame is None:
         return _to_bytes(*upright.read(item.path), value_range, str(item), 2)
-    return _to_bytes(item.stack[item.frame], None, value_range, str(item), 2)
+    return _to_bytes(upright.turned(item.stack[item.frame], item.orientation), item.bits, value_range, str(item), 2)
 
 
 def each(items: Iterable[Item], value_range: Range | None) -> Iterator[Loaded | tuple[Item, Error]]:
@@ -85,8 +85,10 @@ def _to_bytes(pixels: HostArray, bits: int | None, given: Range | None, name: st
     """`axes` counts those before the channels."""
     if pixels.ndim > axes:
         pixels = pixels[..., :3] if pixels.shape[-1] >= 3 else pixels[..., 0]
+    # The detector passes over faint windows, so bytes need stretching too. 0 to 1, or past 255, is for other files.
+    stretch = given is not None and given[0] >= 0 and 1 < given[1] <= 255
     try:
-        chosen, faint = ranges.choose(pixels, bits, given, _WHY)
+        chosen, faint = ranges.choose(pixels, bits, given, _WHY, stretch=stretch)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     for warning in faint:

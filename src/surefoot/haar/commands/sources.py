@@ -4,12 +4,13 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from surefoot.io import annotations, folders, idx, images, mirrors, npy, tiff, trees
+from surefoot.io import annotations, folders, idx, images, mirrors, npy, tiff, trees, upright
 from surefoot.io.paths import reading
 from surefoot.io.vec import read_vec
 from surefoot.io.volumes import is_stack, open_volume
@@ -18,7 +19,8 @@ from surefoot.runtime.errors import InputError
 
 Size = tuple[int, int]  # width, height
 
-_IMAGE_NAMES = (*mirrors.SUFFIXES, ".npy", ".gif", ".webp", ".heic", ".pgm", ".ppm")  # The last five get an error.
+_SUFFIXES = (*mirrors.SUFFIXES, ".pgm", ".ppm")  # The classic sets of faces are PGM.
+_IMAGE_NAMES = (*_SUFFIXES, ".npy", ".gif", ".webp", ".heic")  # The last three get an error.
 _IMAGE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", npy.SIGNATURE, *tiff.SIGNATURES)
 
 
@@ -31,6 +33,8 @@ class Item(NamedTuple):
     stack: Any = None  # an array or a Volume
     box: tuple[int, ...] | None = None  # x, y, width, height: the part that is meant
     origin: str = ""  # the line that names it
+    orientation: int = 1  # of a frame; a single image's is read with it
+    bits: int | None = None
 
     def __str__(self) -> str:
         return str(self.path) if self.frame is None else f"{self.path}, frame {self.frame}"
@@ -113,9 +117,9 @@ def _kind(source: Path) -> str:
 
 
 def _in_folder(source: Path, avoid: Path, passed_over: trees.Tree, *, several: bool) -> list[Item]:
-    places, tree = mirrors.gather([source], avoid)
+    places, tree = mirrors.gather([source], avoid, _SUFFIXES)
     if not places:
-        cure = f"name a folder with files that end in {', '.join(mirrors.SUFFIXES)}"
+        cure = f"name a folder with files that end in {', '.join(_SUFFIXES)}"
         if tree.avoided:
             cure = f"{tree.avoided[0]} is in the output folder, which is never read; choose another"
         raise (tree.unreadable or [InputError(f"{source} holds no images: {cure}")])[0]
@@ -130,7 +134,10 @@ def _in_list(source: Path, *, boxed: bool, crop: bool, must_exist: bool) -> list
     lines = annotations.read(source, boxes=boxed, must_exist=must_exist)
     if not any(os.path.isfile(each.path) for each in lines):  # noqa: PTH113, never raises
         annotations.read(source, boxes=boxed)  # One message, rather than one for each line of what may be no list.
-    items = [Item(each.path, PurePath(each.path.name or "_"), origin=f"{source}, line {each.line}") for each in lines]
+    places = _below_common_folder([each.path for each in lines])
+    items = [
+        Item(each.path, place, origin=f"{source}, line {each.line}") for each, place in zip(lines, places, strict=True)
+    ]
     if not (boxed and crop):
         return list({item.path: item for item in items}.values())
     items = [
@@ -141,6 +148,14 @@ def _in_list(source: Path, *, boxed: bool, crop: bool, must_exist: bool) -> list
     return items
 
 
+def _below_common_folder(paths: list[Path]) -> list[PurePath]:
+    """Sets such as s1/1.png and s2/1.png differ only in their folders."""
+    parts = [Path(os.path.abspath(path)).parts[1:] for path in paths]  # noqa: PTH100, since resolve would follow a link
+    columns = zip(*(each[:-1] for each in parts), strict=False)
+    shared = sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, columns))
+    return [PurePath(*each[shared:] or "_") for each in parts]
+
+
 def _in_stack(source: Path, kind: str, window: Size | None) -> list[Item]:
     stack: Any = read_vec(source, window=window) if kind == "vec" else idx.read_idx(source) if kind == "idx" else None
     if stack is None:
@@ -149,4 +164,6 @@ def _in_stack(source: Path, kind: str, window: Size | None) -> list[Item]:
     if len(shape) not in (3, 4) or not np.prod(shape) or (len(shape) == 4 and shape[3] > 4):
         cure = "it may be the labels, which go with --labels" if len(shape) == 1 else "name a stack of images"
         raise InputError(f"{source} has the shape {shape}, and not (images, rows, columns): {cure}")
-    return [Item(source, PurePath(source.stem, f"{frame}.png"), frame, stack) for frame in range(len(stack))]
+    orientation, bits = upright.of_stack(source)
+    first = Item(source, PurePath(), 0, stack, orientation=orientation, bits=bits)
+    return [first._replace(place=PurePath(source.stem, f"{frame}.png"), frame=frame) for frame in range(len(stack))]

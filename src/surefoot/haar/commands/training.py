@@ -14,8 +14,9 @@ from surefoot.haar.commands import loading, sources
 from surefoot.haar.commands.outcomes import Outcome
 from surefoot.haar.commands.sources import Item, Size, Sources, counted
 from surefoot.haar.models import check_window
+from surefoot.haar.training import stages, trainer
 from surefoot.haar.training.reports import StageReport
-from surefoot.io import annotations, folders
+from surefoot.io import annotations, folders, mirrors
 from surefoot.io.paths import destination
 from surefoot.io.ranges import Range
 from surefoot.runtime import host, progress
@@ -71,6 +72,7 @@ def plan(
     """The files to read and to write. Nothing is changed on disk."""
     output = destination(output, suffixes=(".xml",))
     checkpoint = destination(f"{output}.checkpoint")
+    mirrors.check_writable(output.parent, (), "-o")
     if bool(labels) != bool(chosen):
         raise InputError("--labels and --positive go together: pass both, as in --labels labels.gz --positive 0")
     if not (labels or negatives or backgrounds):
@@ -87,6 +89,12 @@ def plan(
     if labels:
         _split(planned, labels, chosen)
     return planned
+
+
+def check_options(options: dict[str, Any]) -> None:
+    """Before the samples are read, which may take long."""
+    for name, value in options.items():
+        trainer.checked(name, value, f"--{name.replace('_', '-')}")
 
 
 def load(planned: Plan, value_range: Range | None, tell: Callable[[str], None]) -> Samples:
@@ -136,7 +144,8 @@ def run(
     cascade = haar.train(samples.positives, samples.negatives, **given, **options)
     cascade.save(planned.cascade)
     with suppress(OSError):  # Only now, so that a full disk costs no stage.
-        planned.checkpoint.unlink()
+        if stages.count(planned.checkpoint) <= len(cascade.stages):
+            planned.checkpoint.unlink()
     return cascade
 
 

@@ -13,8 +13,6 @@ from surefoot.runtime.call import Call
 from surefoot.runtime.pieces import Pass, Piece
 from surefoot.runtime.simd.memory import typed
 
-TAP_BYTES = 32  # while one is worked out
-
 
 def crop(call: Call, image: Images, pyramid: Pyramid, places: HostArray, windows: HostArray) -> None:
     """Fill `windows` from one image. `places` is [windows, 3] of level, x and y."""
@@ -22,7 +20,7 @@ def crop(call: Call, image: Images, pyramid: Pyramid, places: HostArray, windows
 
     def needs(box: Box) -> int:
         count = boxes.volume(box)
-        taps = call.if_cpu(TAP_BYTES * count * (width + height))
+        taps = call.if_cpu(sweeps.TAP_BYTES * count * (width + height))
         return taps + (0 if in_place else image.needs(call, 1, min(2 * height * count, image.shape[1]), picked=True))
 
     def compute(box: Box, state: None) -> Piece:

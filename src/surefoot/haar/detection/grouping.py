@@ -6,12 +6,17 @@ from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 
 NEAR = 0.2  # of a box's size: OpenCV's, for cascades
+AT_ONCE = 2**14  # boxes between two chances for Ctrl-C
 FEW = 3  # A group of fewer gives way to any that holds it; a larger one, only to one that is larger still.
 
 
 def group(boxes: HostArray, levels: HostArray, scores: HostArray, fewest: int) -> tuple[HostArray, HostArray]:
     """The mean box and the best score of each group of at least `fewest`. The boxes are sorted by level, y and x."""
-    groups = _label(boxes, levels)
+    places, groups = (boxes[:, 1].astype(np.int64) << 32) + boxes[:, 0], np.arange(len(boxes))
+    ends = np.bincount(levels).cumsum()
+    for start in range(0, len(boxes), AT_ONCE):
+        _join(boxes, places, levels, ends, groups, start)
+    _number(groups)
     members = np.bincount(groups)
     chosen = np.flatnonzero(members >= fewest)
     best = np.full(len(members), -np.inf)
@@ -24,21 +29,18 @@ def group(boxes: HostArray, levels: HostArray, scores: HostArray, fewest: int) -
 
 
 @jit.kernel
-def _label(boxes: HostArray, levels: HostArray) -> HostArray:
-    """Each box's group, numbered by their first members."""
+def _join(
+    boxes: HostArray, places: HostArray, levels: HostArray, ends: HostArray, parents: HostArray, begin: int
+) -> None:
+    """Put some boxes in one tree with each later box that is near."""
     count = len(boxes)
-    parents, places = np.arange(count), np.empty(count, np.int64)
-    ends = np.empty(count, np.int64)  # of each box's level
-    for at in range(count - 1, -1, -1):
-        places[at] = _place(boxes[at, 1], boxes[at, 0])
-        ends[at] = ends[at + 1] if at + 1 < count and levels[at + 1] == levels[at] else at + 1
-    for at in range(count):
+    for at in range(begin, min(begin + AT_ONCE, count)):
         x, y, width, height = boxes[at, 0], boxes[at, 1], boxes[at, 2], boxes[at, 3]
         reach = int(NEAR * (width + height) * 0.5)  # Later boxes are no smaller.
         start = at + 1
         while start < count and boxes[start, 2] <= width + 2 * reach and boxes[start, 3] <= height + 2 * reach:
             right, bottom = x + reach + width - boxes[start, 2], y + reach + height - boxes[start, 3]
-            left, stop = max(x - reach, 0), ends[start]
+            left, stop = max(x - reach, 0), ends[levels[start]]
             other = _bisect(places, start, stop, _place(y - reach, left))
             while other < stop and boxes[other, 1] <= bottom:
                 if left <= boxes[other, 0] <= right:
@@ -48,12 +50,16 @@ def _label(boxes: HostArray, levels: HostArray) -> HostArray:
                 else:
                     other = _bisect(places, other, stop, _place(boxes[other, 1] + (boxes[other, 0] >= left), left))
             start = stop
+
+
+@jit.kernel
+def _number(parents: HostArray) -> None:
+    """Turn the trees into groups, numbered by their first members."""
     groups = 0
-    for at in range(count):  # A parent comes before its children, and so has its number by then.
+    for at in range(len(parents)):  # A parent comes before its children, and so has its number by then.
         is_root = parents[at] == at
         parents[at] = groups if is_root else parents[parents[at]]
         groups += is_root
-    return parents
 
 
 @jit.kernel

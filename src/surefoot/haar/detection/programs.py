@@ -45,7 +45,7 @@ class Program:
         self.has_tilted = bool(model.tilted[model.features].any())
         first_stage = int(model.node_counts[: model.tree_counts[:1].sum()].sum())
         # Of a window, for `Pass.steps`. Most windows of any image end in the first few stages.
-        self.steps = 8 + first_stage + (len(model.features) - first_stage) / 8
+        self.steps = 1 + first_stage + (len(model.features) - first_stage) / 8
 
     def layout(self, step: int, across: int) -> Layout:
         """For tiles of so many windows across."""

@@ -74,7 +74,8 @@ def search(
             hits = hits._replace(scores=program.scores(call.fetch(piece.gather(call, sums, call.read(hits.bits())))))
         return Piece(then=partial(take, hits))
 
-    steps = float(pyramid.across @ pyramid.down) / max(rows, 1) * program.steps / backend.WINDOWS_AT_ONCE
+    windows, pixels = float(pyramid.across @ pyramid.down), float(pyramid.sizes.prod(axis=1).sum())
+    steps = (windows * program.steps / backend.WINDOWS_AT_ONCE + pixels) / max(rows, 1)
     pieces.run(call, Pass("detecting", (images.shape[0], rows), needs, compute, max(steps, 1), in_order=True))
 
 

@@ -10,6 +10,7 @@ from surefoot.haar.models import starts, within
 from surefoot.runtime.arrays import HostArray
 
 WORD = 32  # windows to a word of the mask of hits. Each row begins a word.
+TAP_BYTES = 48  # on the host, while one is worked out
 SPARSE = 4  # Source rows are picked out where their range is so many times as long as the rows made of them.
 
 # The part of a level that a sweep covers. The last four say where it begins: among all windows' rows, in the mask, and

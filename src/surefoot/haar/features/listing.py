@@ -15,7 +15,8 @@ CELLS = np.array([(2, 1), (1, 2), (3, 1), (1, 3), (2, 2)], np.int16)  # of each 
 FEATURE = np.dtype([(name, np.int16) for name in ("kind", "x", "y", "width", "height")])
 GRID_BYTES = 12  # of a feature as kernels take it
 MOST_LISTED = 2**26  # A window of 100 × 100 has 48 million.
-MOST_REMEMBERED = 2**20  # features of a window, from call to call
+MOST_REMEMBERED = 2**19  # features of a window, from call to call
+LISTING_BYTES = 128  # of a feature, while it is worked out
 AT_ONCE = 2**16
 
 
@@ -87,13 +88,9 @@ def grids(features: HostArray) -> HostArray:
     )
 
 
+@lru_cache(maxsize=4)
 def all_grids(width: int, height: int) -> HostArray:
     """Not to be written."""
-    return (_all_grids if count(width, height) <= MOST_REMEMBERED else _all_grids.__wrapped__)(width, height)
-
-
-@lru_cache(maxsize=4)
-def _all_grids(width: int, height: int) -> HostArray:
     return grids(window_features(width, height))
 
 

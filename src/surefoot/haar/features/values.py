@@ -7,7 +7,7 @@ import numpy as np
 from surefoot.haar import models, pixels
 from surefoot.haar.features import listing
 from surefoot.runtime import arrays, boxes, pieces
-from surefoot.runtime.arrays import Array
+from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.entry import open_call
 from surefoot.runtime.errors import InputError
@@ -48,28 +48,44 @@ def feature_values(windows: Array, features: Any = None, *, value_range: tuple[f
         total = listing.count(width, height) if chosen is None else len(chosen)
         cure = "pass fewer windows at a time, or only some features"
         call.check_result(4 * count * total, cure, on_gpu=call.results_on_gpu())
-        grids = listing.all_grids(width, height) if chosen is None else listing.grids(chosen)
+        remembered = chosen is None and total <= listing.MOST_REMEMBERED
         backend, result = call.backend("surefoot.haar.features"), call.new_result((count, total), np.int32)
         in_place = arrays.on_host(result) == (call.device.gpu is None)
 
         def needs(box: Box) -> int:
             some, wanted = boxes.shape_of(box)
             tables = 4 * padded(some, backend.BUNCH) * (width + 1) * (height + 1)
-            return stack.needs(call, some, height) + tables + wanted * (listing.GRID_BYTES + 4 * some * (not in_place))
+            each = (
+                listing.GRID_BYTES + call.if_cpu(listing.LISTING_BYTES) * (not remembered) + 4 * some * (not in_place)
+            )
+            return stack.needs(call, some, height) + tables + wanted * each
+
+        def grids(part: slice) -> HostArray:
+            if remembered:
+                return listing.all_grids(width, height)[part]
+            call.charge(call.if_cpu(listing.LISTING_BYTES * (part.stop - part.start)))
+            return listing.grids(
+                listing.numbered(width, height, range(total)[part]) if chosen is None else chosen[part]
+            )
 
         def compute(box: Box, state: None) -> Piece:
             some = stack.read(call, box[0])
             tables = backend.Tables(call, padded(len(some), backend.BUNCH), height, width)
             tables.fill(some, 0, None)
             values = result[box] if in_place else call.empty(boxes.shape_of(box), np.int32)
-            tables.evaluate(call.read(grids[box[1]]), values, balanced=False)
+            tables.evaluate(call.read(grids(box[1])), values, balanced=False)
             return Piece([] if in_place else [(result[box], values)])
 
         def axis_to_cut(box: Box) -> int:
             some, wanted = boxes.shape_of(box)
-            return int(wanted > 1 and some <= backend.BUNCH)
+            return int(too_large(box) or (wanted > 1 and some <= backend.BUNCH))
 
-        pieces.run(call, Pass("evaluating features", result.shape, needs, compute, axis_to_cut=axis_to_cut))
+        def too_large(box: Box) -> bool:
+            """Features that are listed afresh for each piece come a few at a time, with many windows."""
+            return not remembered and boxes.shape_of(box)[1] > listing.AT_ONCE
+
+        work = Pass("evaluating features", result.shape, needs, compute, too_large=too_large, axis_to_cut=axis_to_cut)
+        pieces.run(call, work)
         return call.give(result)
 
 

@@ -64,7 +64,7 @@ def _check_start(start: bytes) -> None:
         if start.startswith(marks):
             raise InputError(cause)
     if not start.startswith(b"<"):
-        raise InputError("it is not XML; name a cascade, as written by OpenCV or by Cascade.save")
+        raise InputError("it is not XML; name a cascade, as OpenCV or surefoot writes it")
     if _WEB_PAGE.search(start):
         raise InputError("it is a web page, not the cascade that the page shows; download the raw file")
 

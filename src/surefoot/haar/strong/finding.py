@@ -10,7 +10,7 @@ from surefoot.haar import pixels
 from surefoot.haar.pixels import Images
 from surefoot.haar.strong import passes
 from surefoot.haar.strong.passes import Search
-from surefoot.haar.strong.strips import FEATURE, LEAST_SIDE, Layout
+from surefoot.haar.strong.strips import FEATURE, Layout
 from surefoot.runtime import arrays, checks, pieces
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
@@ -180,19 +180,17 @@ def _new_features(call: Call, count: int, cure: str) -> Array:
 
 def _checked(call: Call, images: Array, threshold: Any, value_range: Any) -> tuple[Images, float]:
     threshold = checks.number("threshold", threshold, 0, 2**16)
-    array = call.accept("images", images)
-    if array.ndim == 3 and 0 < array.shape[2] < LEAST_SIDE <= min(array.shape[:2]):
-        raise InputError(
-            f"images has shape {array.shape}, which looks like one image with channels: pass images[None]. "
-            "If it is a stack of images too narrow to have features, pass images[..., None]"
-        )
-    stack = pixels.stack(call, "images", array, value_range)
+    stack = pixels.stack(call, "images", images, value_range)
     count, rows, columns = stack.shape
-    if rows * columns > MOST_PIXELS or max(rows, columns) > LONGEST_SIDE:
-        raise InputError(
-            f"images are {columns:,} × {rows:,}, but the search, whose work grows as the pixels squared, takes at most "
-            f"{MOST_PIXELS:,} pixels and {LONGEST_SIDE:,} on a side: shrink them, or cut them into windows"
-        )
+    check_size("images are", columns, rows, "shrink them, or cut them into windows")
     if count > MOST_IMAGES:
         raise InputError(f"there are {count:,} images: give at most {MOST_IMAGES:,} at a time")
     return stack, threshold
+
+
+def check_size(what: str, columns: int, rows: int, cure: str) -> None:
+    if rows * columns > MOST_PIXELS or max(rows, columns) > LONGEST_SIDE:
+        raise InputError(
+            f"{what} {columns:,} × {rows:,}, but the search, whose work grows as the pixels squared, takes at most "
+            f"{MOST_PIXELS:,} pixels and {LONGEST_SIDE:,} on a side: {cure}"
+        )

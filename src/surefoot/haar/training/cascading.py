@@ -85,10 +85,12 @@ def _next_stage(call: Call, job: Job, done: Sequence[Stage]) -> Stage | str:
 
     total = listing.count(*job.window)
     if total > job.max_features:
-        numbers = np.sort(random.choice(total, job.max_features, replace=False))
-        grids = listing.grids(listing.numbered(*job.window, numbers))
+        strata = np.arange(job.max_features + 1) * total // job.max_features
+        numbers = random.integers(strata[:-1], strata[1:])
     else:
-        numbers, grids = np.arange(total), listing.all_grids(*job.window)
+        numbers = np.arange(total)
+    remembered = len(numbers) == total <= listing.MOST_REMEMBERED
+    grids = listing.all_grids(*job.window) if remembered else listing.grids(listing.numbered(*job.window, numbers))
     progress = call.progress or (lambda *_: None)
     with samples.prepared(call, positives, negatives, grids) as prepared:
         booster = Booster(prepared, len(positives), len(negatives))
@@ -131,6 +133,6 @@ def _identity(job: Job, *, hashed: bool) -> dict[str, Any]:
         if call.progress:
             call.progress("checking backgrounds", at + 1, len(job.backgrounds))
     if not large_enough:
-        raise InputError(f"every background is smaller than the window, {job.window[0]} × {job.window[1]}: give larger")
+        raise InputError(f"every background is smaller than the window, {job.window[0]} × {job.window[1]}: shrink it")
     settings = {name: getattr(job, name) for name in ("negatives_per_stage", "max_features", "seed")}
     return {name: digest.hexdigest() for name, digest in digests.items()} | job.goals._asdict() | settings

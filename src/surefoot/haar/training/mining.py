@@ -22,15 +22,17 @@ FEWEST_IMAGES, PLENTY = 50, 20
 class Backgrounds:
     """The user's sequence, which may read its images only when asked."""
 
-    def __init__(self, call: Call, given: Sequence[Any], value_range: Any) -> None:
-        self.call, self.given, self.value_range = call, given, value_range
+    def __init__(self, call: Call, given: Sequence[Any], value_range: Any, positives: Images) -> None:
+        self.call, self.given, self.value_range, self.positives = call, given, value_range, positives
 
     def __len__(self) -> int:
         return len(self.given)
 
     def __getitem__(self, at: int) -> Images:
         with self.call.passing_inputs():
-            return pixels.images(self.call, f"background {at}", self.given[at], None, self.value_range)[0]
+            image, _ = pixels.images(self.call, f"background {at}", self.given[at], None, self.value_range)
+        pixels.check_alike(f"background {at}", image, "positives", self.positives)
+        return image
 
 
 class _Sample:

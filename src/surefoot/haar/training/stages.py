@@ -50,6 +50,11 @@ def save(path: Path, job: dict[str, Any], stages: Sequence[Stage]) -> None:
         file.write(json.dumps({"format": FORMAT, "version": VERSION, "job": job, "stages": listed}).encode())
 
 
+def count(path: Path) -> int:
+    """Of a checkpoint that `load` has accepted."""
+    return len(json.loads(path.read_bytes())["stages"])
+
+
 def load(path: Path, job: dict[str, Any], window: Size) -> list[Stage]:
     try:
         stored = json.loads(path.read_bytes())
@@ -58,11 +63,11 @@ def load(path: Path, job: dict[str, Any], window: Size) -> list[Stage]:
         if stored["version"] > VERSION:
             raise InputError(f"it is of version {stored['version']}, from a later surefoot")
         if changed := [name for name, value in job.items() if stored["job"][name] != value]:
-            raise InputError(f"it was made with other {' and '.join(changed)}")
+            raise InputError(f"it differs from this run in its {' and '.join(changed)}")
         reports = [StageReport(**stage["report"] | {"resumed": True}) for stage in stored["stages"]]
         stages = [Stage(**stage | {"report": report}) for stage, report in zip(stored["stages"], reports, strict=True)]
         model_of(window, stages)
     except (OSError, ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
-        why = error if isinstance(error, InputError | OSError) else f"it is damaged, or not a checkpoint ({error!r})"
+        why = error if isinstance(error, InputError | OSError) else f"it is damaged, or not a checkpoint ({error})"
         raise InputError(f"cannot resume from {path}, as {why}: name another, or delete it to start afresh") from error
     return stages

@@ -1,7 +1,6 @@
 """The public function."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from surefoot.haar import models, pixels
 from surefoot.haar.cascade import Cascade
 from surefoot.haar.training.reports import StageReport, Training
-from surefoot.io.paths import PathLike
+from surefoot.io.paths import PathLike, as_path
 from surefoot.runtime import axes, checks
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.entry import open_call
@@ -18,6 +17,16 @@ from surefoot.runtime.errors import InputError
 MOST_STAGES, MOST_STUMPS = 100, 10_000
 MOST_WINDOWS = 2**22  # of either class in a stage, which leaves each 7 bits of weight
 MOST_FEATURES = 2**24
+RANGES: dict[str, tuple[float, float]] = {
+    "stages": (1, MOST_STAGES),
+    "hit_rate": (0.01, 1.0),
+    "false_alarm_rate": (0.0, 0.99),
+    "min_stumps": (1, MOST_STUMPS),
+    "max_stumps": (1, MOST_STUMPS),
+    "negatives_per_stage": (1, MOST_WINDOWS),
+    "max_features": (1, MOST_FEATURES),
+    "seed": (0, 2**63 - 1),
+}
 USUAL_NEGATIVES = 5000  # or twice the positives, if that is more
 
 
@@ -62,7 +71,7 @@ def train(
         If the window has more, each stage chooses among a sample of so many. All of 30 × 30 fit the default.
     seed : int
     value_range : (low, high)
-        The values for black and for white, in all inputs. Needed for any type but uint8.
+        The values for black and for white, in all inputs, which have one type. Needed for any type but uint8.
     checkpoint : path
         Written after each stage. If it exists, training goes on from it, to the same result.
     on_stage : callable
@@ -76,17 +85,12 @@ def train(
     from surefoot.haar.training import boosting, cascading, mining
     from surefoot.haar.training.stages import model_of
 
-    stages, seed = checks.integer("stages", stages, 1, MOST_STAGES), checks.integer("seed", seed, 0, 2**64 - 1)
-    fewest = checks.integer("min_stumps", min_stumps, 1, MOST_STUMPS)
-    goals = boosting.Goals(
-        checks.number("hit_rate", hit_rate, 0.01, 1),
-        checks.number("false_alarm_rate", false_alarm_rate, 0, 0.99),
-        fewest,
-        max(100, fewest) if max_stumps is None else checks.integer("max_stumps", max_stumps, fewest, MOST_STUMPS),
-    )
-    max_features = checks.integer("max_features", max_features, 1, MOST_FEATURES)
+    stages, seed = checked("stages", stages), checked("seed", seed)
+    fewest, max_features = checked("min_stumps", min_stumps), checked("max_features", max_features)
+    most = max(100, fewest) if max_stumps is None else checks.integer("max_stumps", max_stumps, fewest, MOST_STUMPS)
+    goals = boosting.Goals(checked("hit_rate", hit_rate), checked("false_alarm_rate", false_alarm_rate), fewest, most)
     if negatives_per_stage is not None:
-        negatives_per_stage = checks.integer("negatives_per_stage", negatives_per_stage, 1, MOST_WINDOWS)
+        negatives_per_stage = checked("negatives_per_stage", negatives_per_stage)
     if on_stage is not None and not callable(on_stage):
         raise InputError(f"on_stage is {on_stage!r}: give a function, such as print")
     pictures = _sequence(backgrounds)
@@ -104,16 +108,23 @@ def train(
                     f"the negatives are {stack.shape[2]} × {stack.shape[1]}, and the positives {width} × {height}: "
                     "resize them, or give whole images as backgrounds"
                 )
+            pixels.check_alike("negatives", stack, "positives", shown)
             others = stack.on_host(call)
         if not len(others) and not len(pictures):
             raise InputError("there is nothing to tell the positives from: give negatives, backgrounds or both")
         usual = max(2 * count, USUAL_NEGATIVES) if len(pictures) else len(others)
         per_stage = negatives_per_stage or min(usual, MOST_WINDOWS)
-        sources = shown.on_host(call), others, mining.Backgrounds(call, pictures, value_range)
+        sources = shown.on_host(call), others, mining.Backgrounds(call, pictures, value_range, shown)
         job = cascading.Job(*sources, goals, per_stage, max_features, seed)
-        path = None if checkpoint is None else Path(checkpoint).expanduser()
+        path = None if checkpoint is None else as_path(checkpoint)
         done, reason = cascading.grow(call, job, stages, path, on_stage or (lambda report: None))
     return Cascade(model_of(job.window, done), Training(tuple(stage.report for stage in done), reason))
+
+
+def checked(name: str, value: Any, called: str | None = None) -> Any:
+    low, high = RANGES[name]
+    check: Any = checks.integer if isinstance(low, int) else checks.number
+    return check(called or name, value, low, high)
 
 
 def _sequence(backgrounds: Any) -> Any:

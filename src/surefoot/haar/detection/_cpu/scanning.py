@@ -51,7 +51,7 @@ class _Job(NamedTuple):
 def needs(call: Call, program: Program, sweep: Sweep, count: int) -> int:
     cascade = _cascade(program)
     threads = min(call.threads, count * len(_bands(sweep)))
-    tables = 4 * sweep.tap_count + cascade.nodes.nbytes
+    tables = sweeps.TAP_BYTES * sweep.tap_count + cascade.nodes.nbytes
     return tables + (4 + LISTED_BYTES) * count * sweep.words + 4 * threads * _scratch_words(program, sweep)[1]
 
 
@@ -60,12 +60,13 @@ def scan(
 ) -> tuple[HostArray, HostArray]:
     """The mask's words that have hits: their indices, and their bits. `sums`, unless None, gets the hits' last."""
     cascade, bands, (count, height, width) = _cascade(program), _bands(sweep), source.shape
-    call.charge(sweep.taps.nbytes + cascade.nodes.nbytes)
+    call.charge(sweeps.TAP_BYTES * sweep.tap_count + cascade.nodes.nbytes)
+    taps = sweep.taps  # Held here, as the kernel gets only its address, and another thread may replace the sweep's.
     mask = call.empty((count * sweep.words,), np.uint32)
     mask.fill(0)
     table_words, scratch_words = _scratch_words(program, sweep)
     idle = deque(call.empty((min(call.threads, count * len(bands)), scratch_words), np.int32))
-    addresses = (0 if array is None else address(array) for array in (sweep.taps, source, mask, sums))
+    addresses = (0 if array is None else address(array) for array in (taps, source, mask, sums))
     job = _Job(sweep.planes, bands, *addresses, height, width, sweep.words, table_words)  # type: ignore[call-arg]
 
     def work(start: int, stop: int) -> None:

@@ -10,7 +10,7 @@ demo: .venv/.installed
 test: .venv/.installed-test
 	$(BIN)/python -m pytest -n auto --maxprocesses 4
 
-benchmark: .venv/.installed
+benchmark: .venv/.installed-test
 	$(BIN)/python -m benchmarks
 
 lint: .venv/.installed-ci

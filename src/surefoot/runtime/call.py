@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -278,3 +279,14 @@ class Call(ABC):
         """Call ``work(start, stop)`` on the CPU's cores, over ranges of at least `least` that cover `count` items."""
         size = max(least, math.ceil(count / (TASKS_PER_THREAD * self.threads)))
         threads.each(lambda start: work(start, min(start + size, count)), range(0, count, size), self.threads)
+
+    def spread_with_scratch(self, work: Callable[[int, int, int], object], count: int, words: int) -> None:
+        """As `spread`, for ``work(address, start, stop)``. Each thread has so many 8-byte words at its address."""
+        idle = deque(self.empty((min(self.threads, count), words), np.uint64))
+
+        def with_scratch(start: int, stop: int) -> None:
+            scratch = idle.pop()
+            work(arrays.address(scratch), start, stop)
+            idle.append(scratch)
+
+        self.spread(with_scratch, count)

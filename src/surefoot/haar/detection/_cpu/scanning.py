@@ -1,7 +1,6 @@
 """A thread takes a band of rows of windows, tile by tile, and eight windows at a time until the last is rejected."""
 
-from collections import deque
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -65,16 +64,9 @@ def scan(
     mask = call.empty((count * sweep.words,), np.uint32)
     mask.fill(0)
     table_words, scratch_words = _scratch_words(program, sweep)
-    idle = deque(call.empty((min(call.threads, count * len(bands)), scratch_words), np.int32))
     addresses = (0 if array is None else address(array) for array in (taps, source, mask, sums))
     job = _Job(sweep.planes, bands, *addresses, height, width, sweep.words, table_words)  # type: ignore[call-arg]
-
-    def work(start: int, stop: int) -> None:
-        scratch = idle.pop()
-        _scan_bands(cascade, job, address(scratch), start, stop)
-        idle.append(scratch)
-
-    call.spread(work, count * len(bands))
+    call.spread_with_scratch(partial(_scan_bands, cascade, job), count * len(bands), scratch_words // 2)
     return np.flatnonzero(mask), mask[mask != 0]
 
 
@@ -94,7 +86,7 @@ def _bands(sweep: Sweep) -> HostArray:
 def _scratch_words(program: Program, sweep: Sweep) -> tuple[int, int]:
     """Of a table; and of two, with what building them takes, and whether each row's next window is skipped."""
     pitch, rows = _cascade(program).coarse.pitch, program.table_height(2, min(int(sweep.planes["down"].max()), DOWN))
-    return pitch * rows, 2 * pitch * rows + 3 * (pitch + 2) + 2 * rows + DOWN
+    return pitch * rows, 2 * pitch * rows + 4 * (pitch + 2) + 2 * rows + DOWN
 
 
 @jit.kernel

@@ -1,10 +1,7 @@
 """The search for the best feature, on the CPU. `_gpu` offers the same names."""
 
-from collections import deque
 from functools import partial
 from typing import TYPE_CHECKING
-
-import numpy as np
 
 from surefoot.haar.training._cpu import splits
 from surefoot.runtime.arrays import HostArray, address
@@ -28,16 +25,9 @@ def search_needs(call: Call, samples: "Samples", groups: int, stored: bool) -> i
 
 def search(call: Call, samples: "Samples", groups: slice, bins: HostArray | None, weights: HostArray) -> int:
     """The best key among the groups. Without `bins`, they are computed afresh."""
-    count, described, keys = groups.stop - groups.start, _described(samples), []
-    idle = deque(call.empty((min(call.threads, count), _scratch_bytes(samples, bins is not None) // 8), np.uint64))
-    given = described, groups.start, 0 if bins is None else address(bins), address(weights)
-
-    def work(start: int, stop: int) -> None:
-        scratch = idle.pop()
-        keys.append(splits.search(*given, address(scratch), start, stop))
-        idle.append(scratch)
-
-    call.spread(work, count)
+    keys, words = [], _scratch_bytes(samples, bins is not None) // 8
+    given = _described(samples), groups.start, 0 if bins is None else address(bins), address(weights)
+    call.spread_with_scratch(lambda *task: keys.append(splits.search(*given, *task)), groups.stop - groups.start, words)
     return max(keys)
 
 

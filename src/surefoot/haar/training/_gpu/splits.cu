@@ -143,7 +143,7 @@ __device__ inline float best_gain(const Source& source, const Samples& samples, 
 }
 
 template <bool Stored>
-__global__ void __launch_bounds__(THREADS, Stored ? 3 : 1)
+__global__ void __launch_bounds__(THREADS, Stored ? (__CUDA_ARCH__ == 750 ? 2 : 3) : 1)  // Turing holds 1,024 threads.
     search(Samples samples, int first_group,
            const uint4* bins,  // [groups, count / RUN, 32] if Stored
            int4* weights) {    // [count / 4], and then the best key

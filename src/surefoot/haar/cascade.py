@@ -150,13 +150,8 @@ class Cascade:
 
 
 def _size(name: str, size: Any) -> Size | None:
-    if size is None:
-        return None
-    pair = tuple(size) if np.iterable(size) else (size, size)
-    if len(pair) != 2:
-        raise InputError(f"{name} is {size!r}: give (width, height), or one number for both")
-    width, height = (checks.integer(name, side, 0, LARGEST) for side in pair)
-    return (width, height) if width or height else None  # (0, 0) is OpenCV's way to leave it out.
+    pair = (0, 0) if size is None else checks.size(name, size, 0, LARGEST)
+    return pair if any(pair) else None  # (0, 0) is OpenCV's way to leave it out.
 
 
 def _given(call: Call, results: list[HostArray]) -> list[Array]:

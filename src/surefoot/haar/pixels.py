@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surefoot.primitives import levels as mapping
+from surefoot.primitives import spans
 from surefoot.primitives.levels import Levels
 from surefoot.runtime import arrays, boxes, pieces
 from surefoot.runtime import axes as named_axes
@@ -37,7 +38,7 @@ class Images(NamedTuple):
 
     def in_place(self, call: Call) -> bool:
         """Whether `read` takes no memory for whole images, or for a range of rows of one."""
-        return self.is_plain and arrays.on_host(self.values) == (call.device.gpu is None)
+        return self.is_plain and spans.is_local(call, self.values)
 
     def needs(self, call: Call, count: int, rows: int, *, picked: bool = False) -> int:
         """What `read` takes for so many rows of so many images: a range of them, or `picked` ones."""
@@ -122,8 +123,7 @@ def _checked(name: str, array: Array, value_range: Any) -> Images:
 
 def _gathered(call: Call, values: Array, rows: HostArray) -> Array:
     shape, dtype = (len(values), len(rows), *values.shape[2:]), values.dtype.newbyteorder("=")
-    staged = arrays.on_host(values) and call.device.gpu is not None
-    picked = np.empty(shape, dtype) if staged else call.empty(shape, dtype)
+    picked = call.empty(shape, dtype) if spans.is_local(call, values) else np.empty(shape, dtype)
     ends = [0, *(np.flatnonzero(np.diff(rows) > 1) + 1).tolist(), len(rows)]
     call.commit([(picked[:, a:b], values[:, rows[a] : rows[b - 1] + 1]) for a, b in pairwise(ends)])
     return call.read(picked)

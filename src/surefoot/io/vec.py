@@ -4,7 +4,6 @@ import math
 import os
 import struct
 import warnings
-from typing import Any
 
 import numpy as np
 
@@ -46,7 +45,7 @@ def read_vec(path: PathLike, *, window: int | tuple[int, int] | None = None) -> 
     --------
     >>> positives = sf.io.read_vec("faces.vec", window=(24, 24))  # doctest: +SKIP
     """
-    size = None if window is None else _sides(window)
+    size = None if window is None else checks.size("window", window, 1, _MOST_AREA)
     with reading(path) as file:
         stated, area = _HEADER.unpack(file.read(_HEADER.size))
         if stated < 0 or not 1 <= area <= _MOST_AREA:
@@ -74,14 +73,6 @@ def read_vec(path: PathLike, *, window: int | tuple[int, int] | None = None) -> 
         seen = f"look like {other}x{area // other}, not {size[0]}x{size[1]}"
         warnings.warn(f"the samples in {path} {seen}: check the -w and -h that it was made with", stacklevel=2)
     return samples.reshape(count, size[1], size[0])
-
-
-def _sides(window: Any) -> tuple[int, int]:
-    sides = tuple(window) if np.iterable(window) else (window, window)
-    if len(sides) != 2:
-        raise InputError(f"window is {window!r}: give (width, height), or one number for a square")
-    width, height = (checks.integer("a side of window", side, 1, _MOST_AREA) for side in sides)
-    return width, height
 
 
 def _widths(area: int) -> list[int]:

@@ -21,6 +21,16 @@ def number(name: str, value: Any, low: float, high: float) -> float:
     return float(value)
 
 
+def size(name: str, value: Any, low: int, high: int) -> tuple[int, int]:
+    try:
+        sides = tuple(value)
+    except TypeError:
+        sides = value, value
+    if len(sides) != 2:
+        raise InputError(f"{name} is {value!r}: give (width, height), or one number for both")
+    return integer(name, sides[0], low, high), integer(name, sides[1], low, high)
+
+
 def flag(name: str, value: Any) -> bool:
     if getattr(value, "ndim", 0) == 0 and value in (False, True):
         return bool(value)

@@ -6,7 +6,8 @@ import numpy as np
 
 from surefoot.haar import models, pixels
 from surefoot.haar.features import listing
-from surefoot.runtime import arrays, boxes, pieces
+from surefoot.primitives import spans
+from surefoot.runtime import boxes, pieces
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.entry import open_call
@@ -50,7 +51,7 @@ def feature_values(windows: Array, features: Any = None, *, value_range: tuple[f
         call.check_result(4 * count * total, cure, on_gpu=call.results_on_gpu())
         remembered = chosen is None and total <= listing.MOST_REMEMBERED
         backend, result = call.backend("surefoot.haar.features"), call.new_result((count, total), np.int32)
-        in_place = arrays.on_host(result) == (call.device.gpu is None)
+        in_place = spans.is_local(call, result)
 
         def needs(box: Box) -> int:
             some, wanted = boxes.shape_of(box)

@@ -46,7 +46,7 @@ def grow(
     call: Call, job: Job, count: int, checkpoint: Path | None, tell: Callable[[StageReport], object]
 ) -> tuple[list[Stage], str]:
     """The stages, and why there are no more. A stage depends only on the job and the stages before it."""
-    identity = _identity(job, hashed=checkpoint is not None)
+    identity = _identity(call, job, hashed=checkpoint is not None)
     done = stages.load(checkpoint, identity, job.window)[:count] if checkpoint and checkpoint.exists() else []
     if checkpoint and not checkpoint.exists():
         stages.save(checkpoint, identity, done)  # If it cannot be written, that is better known now.
@@ -114,7 +114,7 @@ def _passing(call: Call, program: Program, windows: HostArray) -> HostArray:
         return np.flatnonzero(classify(call, program, Images(windows[..., None], None)))
 
 
-def _identity(job: Job, *, hashed: bool) -> dict[str, Any]:
+def _identity(call: Call, job: Job, *, hashed: bool) -> dict[str, Any]:
     """All that the stages depend on. Every background is checked here, so that none fails after hours."""
     digests = {name: hashlib.sha256() for name in ("positives", "negatives", "backgrounds")}
 
@@ -125,7 +125,7 @@ def _identity(job: Job, *, hashed: bool) -> dict[str, Any]:
 
     add("positives", job.positives)
     add("negatives", job.negatives)
-    call, large_enough = job.backgrounds.call, not len(job.backgrounds)
+    large_enough = not len(job.backgrounds)
     for at in range(len(job.backgrounds)):
         image = job.backgrounds[at]
         large_enough |= image.shape[2] >= job.window[0] and image.shape[1] >= job.window[1]

@@ -185,6 +185,11 @@ def count_lanes(site: Site, bits: Any) -> Any:
 
 
 @jit.helper
+def lowest_bit(bits: int) -> int:
+    return count_lanes((bits & -bits) - 1)
+
+
+@jit.helper
 def between(first: int, stop: int) -> int:
     """The bits of the lanes in a range, which may reach past the row."""
     return ALL << min(max(first, 0), EDGE) & ALL >> min(max(EDGE - stop, 0), EDGE)

@@ -7,7 +7,7 @@ import numpy as np
 from surefoot.haar.detection import programs
 from surefoot.runtime import jit
 from surefoot.runtime.simd.memory import Pointer, load, typed
-from surefoot.runtime.simd.rows import Row, cast, count_lanes, lane, select
+from surefoot.runtime.simd.rows import Row, cast, lane, lowest_bit, select
 
 NODE_BYTES = 16 * programs.PARTS
 FIRST, SECOND, NUMBERS, OUTCOME, THIRD = (
@@ -43,7 +43,7 @@ def sum_trees(nodes: Nodes, first: int, stop: int, corner: Pointer, scales: Row,
             waiting = ahead != 0
             if not waiting:
                 break
-            number = lane(ahead, count_lanes(~waiting & waiting - 1))
+            number = lane(ahead, lowest_bit(waiting))
             here = ahead == number
     return sums
 

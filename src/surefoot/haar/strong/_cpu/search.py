@@ -10,7 +10,18 @@ from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
 from surefoot.runtime.simd.memory import Pointer, load, typed
-from surefoot.runtime.simd.rows import EDGE, Row, absolute, between, cast, count_lanes, lane, lane_numbers, select
+from surefoot.runtime.simd.rows import (
+    EDGE,
+    Row,
+    absolute,
+    between,
+    cast,
+    count_lanes,
+    lane,
+    lane_numbers,
+    lowest_bit,
+    select,
+)
 
 BUNDLE_BOXES = 2**26  # take a core a fraction of a second
 BOXES_PER_STEP = 2
@@ -116,7 +127,7 @@ def _search(
                 firsts, lasts = _screen(walked, side + 1, strip, length, threshold, False)
             passed = (firsts <= lasts) & between(0, run)
             while passed:
-                owner = count_lanes(~passed & passed - 1)
+                owner = lowest_bit(passed)
                 passed &= passed - 1
                 strip = _strip(kind, start + owner, reach)
                 for x1 in range(int(lane(firsts, owner)), int(lane(lasts, owner)) + 1):
@@ -220,7 +231,7 @@ def _sweep(
             place += count_lanes(strong)
             continue
         while strong:
-            at = count_lanes(~strong & strong - 1)
+            at = lowest_bit(strong)
             strong &= strong - 1
             if 0 <= place < room:
                 box = x1, strip[0], nearest + at, strip[3] - 1

@@ -9,7 +9,7 @@ import numpy as np
 
 from surefoot.runtime import jit
 from surefoot.runtime.simd.memory import Pointer, typed
-from surefoot.runtime.simd.rows import ALL, count_lanes, lane
+from surefoot.runtime.simd.rows import ALL, lane
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import Three, Tree, Values
 from surefoot.voxels._cpu.trees import DIRECTIONS, FINDER_BYTES, HERE, find_around, origin_of
@@ -51,11 +51,6 @@ def solid_of(field: Field, contour: Contour) -> Solid:
     where = tuple(map(arguments.three, transform.linear)), arguments.three(transform.origin)
     table = arguments.address(cases.table())
     return Solid._make((*arguments.field(field), float(level), below, *box, clips, transform.mirrored, *where, table))
-
-
-@jit.helper
-def lowest_bit(bits: int) -> int:
-    return count_lanes((bits & -bits) - 1)
 
 
 @jit.helper

@@ -6,7 +6,7 @@ from surefoot.runtime import jit
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
 from surefoot.runtime.simd.memory import typed
-from surefoot.runtime.simd.rows import count_lanes
+from surefoot.runtime.simd.rows import count_lanes, lowest_bit
 from surefoot.voxels._cpu import arguments
 from surefoot.voxels._cpu.arguments import Tree, address
 from surefoot.voxels._cpu.trees import FINDER_BYTES, find_around, origin_of
@@ -21,7 +21,6 @@ from surefoot.voxels.contours._cpu.halos import (
     cubes_in,
     direction_of,
     load_halo,
-    lowest_bit,
     row_of,
     solid_of,
     triangles_of,

@@ -12,6 +12,8 @@ class Status(IntEnum):
     NO_TEXTURE = 3  # too little contrast around the point to fix its motion
     NOT_CONVERGED = 4  # the iterations ran out or ran away, or the guess was no number
     POOR_MATCH = 5  # the correlation is below `min_zncc`, or no better than chance
+    CRACK = 6  # the displacement jumps within the subset; only `track` looks for that
+    NO_IMAGE = 7  # the frame of a test could not be read, or has another size
 
     @property
     def cure(self) -> str:
@@ -31,4 +33,6 @@ _CURES = {
     Status.NOT_CONVERGED: "use the automatic start, or raise the radius or the iterations",
     Status.POOR_MATCH: "use the automatic start, and check that both images show the same speckle; for noisy ones, "
     "lower the minimum ZNCC",
+    Status.CRACK: "if the specimen has bands of strain and no cracks, lower the radius or raise max_jump",
+    Status.NO_IMAGE: "restore the frame's file, and track again",
 }

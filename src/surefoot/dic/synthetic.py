@@ -30,13 +30,18 @@ def speckle_pair(
     random = np.random.default_rng(seed)
     images = []
     for at_x, at_y in ((x, y), _origins(x, y, displacement)):
-        grey = np.empty(shape)
-        _add_blobs(at_x.ravel() * (2 / size), at_y.ravel() * (2 / size), seed, grey.ravel())
-        grey = 128 + 120 * np.tanh(0.6 * grey)
+        grey = pattern_at(at_x, at_y, size, seed)
         if specimen:
             grey = 12 + (grey - 12) * specimen(at_x, at_y)
         images.append(grey + random.normal(0, noise, shape))
     return images[0], images[1]
+
+
+def pattern_at(x: HostArray, y: HostArray, size: float, seed: int) -> HostArray:
+    """The grey of the undeformed specimen at any float64 places."""
+    grey = np.empty(x.shape)
+    _add_blobs(x.ravel() * (2 / size), y.ravel() * (2 / size), seed, grey.ravel())
+    return 128 + 120 * np.tanh(0.6 * grey)
 
 
 def to_bytes(image: HostArray) -> HostArray:

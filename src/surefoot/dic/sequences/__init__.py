@@ -1,0 +1,1 @@
+"""A whole test: running it, keeping its frames, and reading them back."""

@@ -1,0 +1,84 @@
+"""What is kept of a test, and of each of its frames: the contract between the tracker, the files and `Series`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from surefoot.dic.matches import CODES, MATCH_BYTES, VALUES
+from surefoot.dic.points import Grid
+from surefoot.dic.settings.model import Settings
+from surefoot.dic.status import Status
+from surefoot.dic.tensors import COMPONENTS
+from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.boxes import Box
+
+QUANTITIES = (*VALUES, *CODES, *COMPONENTS)
+POINT_BYTES = MATCH_BYTES + 4 * len(COMPONENTS)  # in each frame
+
+
+@dataclass(frozen=True, eq=False)
+class Header:
+    """What is known of a test before any frame is solved."""
+
+    grid: Grid
+    settings: Settings  # with nothing left out
+    image: HostArray  # the first frame, as it was read
+    mask: HostArray | None  # (rows, columns) bool: the region, as it was used
+    names: Sequence[str]  # of each frame: its file's, or such as "frame 7"
+    numbers: Sequence[int]  # the number that counts up in the files' names; otherwise the index
+    times: HostArray | None  # float64 seconds
+    source: str | None  # the absolute folder, pattern or file that the frames came from
+
+
+@dataclass(frozen=True)
+class Note:
+    """What is said of a frame as a whole."""
+
+    reference: int  # the frame that it was matched against
+    problem: str = ""  # why it has no image
+    memo: Mapping[str, Any] = field(default_factory=dict)  # for the tracker to go on from here; as JSON would hold it
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    values: HostArray  # (VALUES, rows, columns) float32
+    codes: HostArray  # (CODES, rows, columns) uint8
+    strain: HostArray  # (COMPONENTS, rows, columns) float32
+    note: Note
+
+    @classmethod
+    def without_image(cls, shape: tuple[int, int], note: Note) -> "Frame":
+        values, strain = (np.full((len(names), *shape), np.nan, np.float32) for names in (VALUES, COMPONENTS))
+        codes = np.zeros((len(CODES), *shape), np.uint8)
+        codes[0] = Status.NO_IMAGE
+        return cls(values, codes, strain, note)
+
+    def array(self, name: str) -> HostArray:
+        return (*self.values, *self.codes, *self.strain)[QUANTITIES.index(name)]
+
+
+class Storage(Protocol):
+    """Where the frames of a `Series` are."""
+
+    @property
+    def notes(self) -> Sequence[Note]: ...
+
+    def read(self, names: Sequence[str], indices: Sequence[int], box: Box) -> dict[str, HostArray]:
+        """For each name, a new array of (indices, rows, columns) within a box of the grid, whose slices may step."""
+
+
+class InMemory:
+    def __init__(self, frames: Sequence[Frame]) -> None:
+        self._frames = frames
+        self.notes = [frame.note for frame in frames]
+
+    def read(self, names: Sequence[str], indices: Sequence[int], box: Box) -> dict[str, HostArray]:
+        arrays = {}
+        for name in names:
+            like = self._frames[0].array(name)[box]
+            arrays[name] = np.empty((len(indices), *like.shape), like.dtype)
+            for part, index in zip(arrays[name], indices, strict=True):
+                part[...] = self._frames[index].array(name)[box]
+        return arrays

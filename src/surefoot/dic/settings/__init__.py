@@ -1,0 +1,1 @@
+"""The settings of a test, and their TOML file."""

@@ -36,7 +36,7 @@ PATIENCE, HOPELESS = 8, 0.55  # give up after this many iterations, if the ZNCC 
 FEW, MIN_EVIDENCE = 2.0, 45.0
 TRUSTED_DRIFT = 1.0  # pixels; a match this close to what its neighbours predicted needs no further evidence
 
-OK, MASKED, OUT_OF_IMAGE, NO_TEXTURE, NOT_CONVERGED, POOR_MATCH = map(int, Status)
+OK, MASKED, OUT_OF_IMAGE, NO_TEXTURE, NOT_CONVERGED, POOR_MATCH, CRACK, NO_IMAGE = map(int, Status)
 
 FOR_CUDA = {name: value for name, value in globals().items() if name.isupper() and isinstance(value, int | float)}
 

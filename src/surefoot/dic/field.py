@@ -106,9 +106,9 @@ class Field:
             With dimensions ``(y, x)``, or ``(point,)`` for a list. Variables have units, and the attribute
             ``settings`` holds JSON.
         """
-        from surefoot.dic import export
+        from surefoot.dic import formats
 
-        return export.to_xarray(self)
+        return formats.to_xarray(self)
 
     def plot(
         self,
@@ -193,9 +193,9 @@ class Strain:
         xarray.Dataset
             With the dimensions of the field's, and the attributes ``measure`` and ``window``.
         """
-        from surefoot.dic import export
+        from surefoot.dic import formats
 
-        return export.to_xarray(self)
+        return formats.to_xarray(self)
 
     def plot(
         self, quantities: str | Sequence[str] | None = None, *, image: Array | None = None, path: PathLike | None = None

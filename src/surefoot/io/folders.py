@@ -21,14 +21,14 @@ def entries(folder: Path) -> list[os.DirEntry[str]]:
             shown = [entry for entry in found if not entry.name.startswith(".")]
     except OSError as error:
         raise InputError(f"cannot read {folder}: {error.strerror}; check the name, and who may read it") from error
-    return sorted(shown, key=lambda entry: (_parts(entry.name), entry.name))
+    return sorted(shown, key=lambda entry: natural(entry.name))
 
 
-def list_images(folder: Path) -> list[Path]:
+def list_images(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:
     """In natural order, 2 before 10. Hidden files, subfolders and files with other endings are passed over."""
-    names = [entry.name for entry in entries(folder) if entry.name.lower().endswith(SUFFIXES) and not entry.is_dir()]
+    names = [entry.name for entry in entries(folder) if entry.name.lower().endswith(suffixes) and not entry.is_dir()]
     if not names:
-        raise InputError(f"{folder} holds no images: name a folder with files that end in {', '.join(SUFFIXES)}")
+        raise InputError(f"{folder} holds no images: name a folder with files that end in {', '.join(suffixes)}")
     return [folder / name for name in names]
 
 
@@ -87,20 +87,34 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _parts(name: str) -> list[str | int]:
+def natural(name: str) -> tuple[list[str | int], str]:
+    """A key that sorts 2 before 10."""
+    return split(name), name
+
+
+def split(name: str) -> list[str | int]:
     """Text and numbers in turn, with text first and last."""
     return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", folded(name)))]
 
 
+def patterns(names: Iterable[str]) -> list[list[str]]:
+    """The names, in groups that differ only in their numbers."""
+    groups: dict[tuple[str | int, ...], list[str]] = {}
+    for name in names:
+        groups.setdefault(tuple(split(name)[::2]), []).append(name)
+    return list(groups.values())
+
+
+def several_patterns(groups: Iterable[Sequence[str]], cure: str) -> InputError:
+    ranked = sorted(groups, key=len, reverse=True)
+    told = [group[0] if len(group) == 1 else f"{group[0]} to {group[-1]}" for group in ranked]
+    return InputError(f"its names follow {len(told)} patterns ({_some(told)}); {cure}")
+
+
 def _check_numbering(names: Sequence[str]) -> None:
-    parts = [_parts(name) for name in names]
-    patterns: dict[tuple[str | int, ...], list[str]] = {}
-    for name, each in zip(names, parts, strict=True):
-        patterns.setdefault(tuple(each[::2]), []).append(name)
-    if len(patterns) > 1:
-        groups = sorted(patterns.values(), key=len, reverse=True)
-        told = [group[0] if len(group) == 1 else f"{group[0]} to {group[-1]}" for group in groups]
-        raise InputError(f"its names follow {len(told)} patterns ({_some(told)}); {_KEEP_ONE}")
+    if len(groups := patterns(names)) > 1:
+        raise several_patterns(groups, _KEEP_ONE)
+    parts = [split(name) for name in names]
     counter, gaps = None, []
     for (before, first), (after, second) in pairwise(zip(names, parts, strict=True)):
         changed = [index for index, part in enumerate(first) if part != second[index]]

@@ -29,7 +29,7 @@ class Header:
     names: Sequence[str]  # of each frame: its file's, or such as "frame 7"
     numbers: Sequence[int]  # the number that counts up in the files' names; otherwise the index
     times: HostArray | None  # float64 seconds
-    source: str | None  # the absolute folder, pattern or file that the frames came from
+    source: str | None  # the absolute folder that the names count from, or the one file that holds all frames
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Note:
     reference: int  # the frame that it was matched against
     problem: str = ""  # why it has no image
     memo: Mapping[str, Any] = field(default_factory=dict)  # for the tracker to go on from here; as JSON would hold it
+    fingerprint: int = 0  # of its image; 0 if there is none, or nothing will ever be compared with it
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,22 @@ class Frame:
 
     def array(self, name: str) -> HostArray:
         return (*self.values, *self.codes, *self.strain)[QUANTITIES.index(name)]
+
+
+def fingerprint(image: HostArray) -> int:
+    """Tells whether an image is still the one that was solved."""
+    pixels = np.ascontiguousarray(image, image.dtype.newbyteorder("<"))
+    return checksum(f"{pixels.dtype.str} {pixels.shape}".encode(), pixels)
+
+
+def checksum(*parts: Any) -> int:
+    """zlib's CRC-32 of contiguous buffers in turn. libdeflate is several times as fast, and frees the GIL."""
+    from imagecodecs import deflate_crc32
+
+    value = 0
+    for part in parts:
+        value = deflate_crc32(part.reshape(-1).view(np.uint8) if isinstance(part, np.ndarray) else part, value)
+    return value
 
 
 class Storage(Protocol):

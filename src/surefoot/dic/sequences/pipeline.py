@@ -1,0 +1,146 @@
+"""Reading, solving and keeping frames at the same time. The call's own thread only solves."""
+
+import warnings
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeVar
+
+from surefoot.dic.images import accept_image
+from surefoot.dic.sequences.frames import POINT_BYTES, Frame, Header, fingerprint
+from surefoot.dic.status import Status
+from surefoot.dic.tracking.tracker import Tracker
+from surefoot.io.frames import Frames
+from surefoot.runtime.arrays import Array, to_numpy
+from surefoot.runtime.call import Call
+from surefoot.runtime.errors import InputError
+from surefoot.runtime.sizes import MiB
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+MOST_THREADS = 8  # for files, in each direction; more only compete for the GIL
+QUEUED_BYTES = 256 * MiB  # of images that are read ahead, and again of frames that wait to be kept
+
+
+class Shot(NamedTuple):
+    """What reading a frame gave."""
+
+    image: Array | None
+    problem: str = ""
+    fingerprint: int = 0
+    stamp: str = ""  # of its file, before it was read
+
+
+@dataclass(frozen=True)
+class Reader:
+    call: Call
+    frames: Frames
+    header: Header
+    axes: str | None
+    resumable: bool  # Only then is an array worth a fingerprint, for which a GPU's must come to the host.
+
+    def shots(self, indices: Sequence[int]) -> Generator[Shot, None, None]:
+        """Files are read ahead. Arrays stay on this thread, whose GPU and stream are the caller's."""
+        threads = 1 if self.frames.in_order else thread_count(self.call.threads, self.header.image.nbytes)
+        read = in_order(self._read, indices, threads) if self.frames.files else (self._read(each) for each in indices)
+        with closing(read):
+            yield from map(self._accepted, indices, read)
+
+    def image(self, index: int) -> Array:
+        if (shot := self._accepted(index, self._read(index))).problem:
+            raise InputError(shot.problem)
+        return shot.image
+
+    def stamp(self, index: int) -> str:
+        """Stays the same only while the frame's file is neither written, nor replaced, nor copied."""
+        try:
+            status = file.stat() if (file := self.frames.file_of(index)) else None
+        except OSError:
+            return ""
+        return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}" if status else ""
+
+    def _read(self, index: int) -> Shot:
+        stamp = self.stamp(index)
+        try:
+            image = self.frames[index]
+        except InputError as error:
+            return Shot(None, str(error))
+        return Shot(image, "", fingerprint(image) if self.frames.files else 0, stamp)
+
+    def _accepted(self, index: int, shot: Shot) -> Shot:
+        if shot.problem:
+            return shot
+        name = self.frames.names[index]
+        try:
+            with self.call.passing_inputs():
+                image = accept_image(self.call, name, shot.image, self.axes)
+        except InputError as error:
+            return Shot(None, str(error))
+        (rows, columns), first = image.shape[:2], self.header.image.shape
+        if (rows, columns) != first[:2]:
+            return Shot(None, f"{name} is {columns} × {rows} pixels, but the first frame is {first[1]} × {first[0]}")
+        if self.resumable and not self.frames.files:
+            return Shot(image, "", fingerprint(to_numpy(image)))
+        return shot._replace(image=image)
+
+
+def thread_count(threads: int, frame_bytes: int) -> int:
+    return max(min(threads, MOST_THREADS, QUEUED_BYTES // frame_bytes), 1)
+
+
+def in_order(work: Callable[[Item], Value], items: Iterable[Item], threads: int) -> Generator[Value, None, None]:
+    """As `map`, with an item ahead for each thread. Once it is closed, none of them is left."""
+    pending: deque[Future[Value]] = deque()
+    with ThreadPoolExecutor(threads, "surefoot-frames") as pool:
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def run(reader: Reader, tracker: Tracker, start: int, keep: Callable[[int, Frame, str], None]) -> None:
+    """Solve the frames from `start` on. Other threads `keep` each, with its index and its file's stamp."""
+    call, count = reader.call, len(reader.frames)
+
+    def solve(index: int, shot: Shot) -> Callable[[], None]:
+        if shot.problem and index == 0:
+            raise InputError(shot.problem)
+        if shot.problem:
+            warnings.warn(f"frame {index} is marked as having no image: {shot.problem}", stacklevel=2)
+        finish = tracker.skip(shot.problem) if shot.problem else tracker.take(index, shot.image)
+        first = _checked(finish()) if index == 0 else None
+        mark, stamp = shot.fingerprint, shot.stamp
+
+        def kept() -> None:
+            frame = first or finish()
+            keep(index, replace(frame, note=replace(frame.note, fingerprint=mark)), stamp)
+
+        return kept
+
+    indices = range(start, count)
+    writers = thread_count(call.threads, reader.header.grid.size * POINT_BYTES)
+    report(call, "tracking", start, count)
+    with (
+        closing(reader.shots(indices)) as shots,
+        closing(in_order(lambda kept: kept(), map(solve, indices, shots), writers)) as done,
+    ):
+        for finished, _ in enumerate(done, start + 1):
+            report(call, "tracking", finished, count)
+
+
+def report(call: Call, stage: str, done: int, total: int) -> None:
+    if call.progress:
+        call.progress(stage, done, total)
+
+
+def _checked(first: Frame) -> Frame:
+    counts = Counter(first.codes[0].ravel().tolist())
+    if not counts[Status.OK]:
+        usual = Status(max(counts, key=lambda status: (status != Status.MASKED, counts[status])))
+        raise InputError(f"no point of the first frame can be tracked, and most are '{usual.label}': {usual.cure}")
+    return first

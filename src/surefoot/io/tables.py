@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator
 from io import TextIOWrapper
 from typing import BinaryIO, TextIO
@@ -12,6 +13,7 @@ DELIMITERS = (";", "\t", ",", "|", " ")
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e\+?\d{1,2}|e-\d{1,3})?|nan", re.IGNORECASE)
 MAX_TITLE_LINES = 100
 _SUMMARY = re.compile(r"(total|sum|mean|average|sd|min|max):?", re.IGNORECASE)  # rows of spreadsheets and ImageJ
+_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,'\u2019\s])\d{3}(?:\1\d{3})*((?!\1)[.,]\d+)?")
 COMMENT = re.compile(r"\s*#(?!\d|N/?[AV]\b|[A-Z/0]+[!?])")  # but not the label "#7", nor the error "#DIV/0!"
 
 
@@ -30,6 +32,25 @@ def read_lines(file: BinaryIO, *, cure: str = "save it as 'CSV UTF-8'") -> list[
 
 def number_in(cell: str) -> float:
     return float(cell.replace(",", ".").replace("−", "-"))
+
+
+def ungrouped(cell: str) -> str:
+    """A number without its marks for thousands, where they can be nothing else; any other cell as it is."""
+    parts = _GROUPED.fullmatch(cell)
+    certain = parts and (parts[1] not in ".," or parts[2] or cell.count(parts[1]) > 1)
+    return cell.replace(parts[1], "") if parts and certain else cell
+
+
+def plain(text: str) -> str:
+    """Text to compare, whatever its case, its spacing and the way its accents are stored."""
+    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
+
+
+def reads_as(text: str, name: str) -> bool:
+    """Whether text is the name, but for letters that `as_text` could not decode."""
+    return len(text) == len(name) and all(
+        a == b or (a == "\ufffd" and not b.isascii()) for a, b in zip(text, name, strict=True)
+    )
 
 
 def split_rows(lines: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
@@ -51,8 +72,12 @@ def split_line(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for _, row in split_rows([line], delimiter) for cell in row]
 
 
+def is_summary(label: str) -> bool:
+    return bool(_SUMMARY.fullmatch(label))
+
+
 def check_label(number: int, row: list[str]) -> None:
-    if _SUMMARY.fullmatch(label := next(filter(None, map(str.strip, row)))):
+    if is_summary(label := next(filter(None, map(str.strip, row)))):
         raise InputError(f"line {number} is labelled {label!r}, like a summary; remove it, or rename the point")
 
 

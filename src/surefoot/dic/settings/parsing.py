@@ -93,7 +93,7 @@ def _made(kind: type, table: Any, heading: str, folder: Path | None, **defaults:
             + ", ".join(_PLACES[place])
         )
     _check_keys(table, place)
-    given = defaults | table
+    given: dict[str, Any] = defaults | table
     with _in(f"{heading} {reprlib.repr(given['name'])}" if defaults else heading):
         given |= {key: _located(key, given[key], folder) for key in ("file", "mask") if key in given}
         if kind is Area:

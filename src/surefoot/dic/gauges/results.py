@@ -1,0 +1,189 @@
+"""What the gauges give. Arrays are float64, with an item or a row for each frame; NaN where nothing was measured."""
+
+from dataclasses import dataclass
+
+from surefoot.dic.settings.values import Point
+from surefoot.runtime.arrays import HostArray
+
+
+@dataclass(frozen=True, eq=False)
+class Extension:
+    """What an extensometer read.
+
+    Attributes
+    ----------
+    start, end : (x, y)
+        Pixels of the first frame.
+    length, elongation : (frames,)
+        The distance between the ends, and how much it has grown.
+    strain : (frames,)
+        Engineering strain: `elongation` over `gauge_length`.
+    gauge_length : float
+    unit : "mm" or "px"
+        Of all lengths.
+    """
+
+    start: Point
+    end: Point
+    length: HostArray
+    elongation: HostArray
+    strain: HostArray
+    gauge_length: float
+    unit: str
+
+
+@dataclass(frozen=True, eq=False)
+class _Curves:
+    u: HostArray
+    v: HostArray
+    exx: HostArray
+    eyy: HostArray
+    exy: HostArray
+    e1: HostArray
+    e2: HostArray
+    angle: HostArray
+    unit: str
+    measure: str
+
+
+@dataclass(frozen=True, eq=False)
+class History(_Curves):
+    """What a probe read.
+
+    Attributes
+    ----------
+    x, y : float
+        The point, in pixels of the first frame.
+    u, v, ux, uy, vx, vy, zncc, uncertainty : (frames,)
+        As in a `Field`.
+    exx, eyy, exy, e1, e2, angle : (frames,)
+        As in a `Strain`.
+    unit : "mm" or "px"
+        Of `u`, `v` and `uncertainty`.
+    measure : str
+        Of the strains.
+    """
+
+    x: HostArray
+    y: HostArray
+    ux: HostArray
+    uy: HostArray
+    vx: HostArray
+    vy: HostArray
+    zncc: HostArray
+    uncertainty: HostArray
+
+
+@dataclass(frozen=True, eq=False)
+class Profile(History):
+    """What a line probe read: as a `History`, with `x` and `y` of (points,) and the rest of (frames, points).
+
+    Attributes
+    ----------
+    distance : (points,)
+        From the line's start in the first frame, in `unit`.
+    """
+
+    distance: HostArray
+
+
+@dataclass(frozen=True, eq=False)
+class Average(_Curves):
+    """Means over the points of an area that are valid in each frame.
+
+    Attributes
+    ----------
+    u, v, exx, eyy, exy, e1, e2 : (frames,)
+    angle : (frames,)
+        The direction of the mean tensor's major strain, in radians from x towards y.
+    count : int
+        The area's points that are valid in the first frame.
+    share : (frames,)
+        How many of those are valid, from 0 to 1. Where it falls, the means are of another set of points.
+    unit : "mm" or "px"
+        Of `u` and `v`.
+    measure : str
+        Of the strains.
+    """
+
+    count: int
+    share: HostArray
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The straight line ``stress = modulus * strain + intercept``, and what it was fitted on.
+
+    Attributes
+    ----------
+    modulus, modulus_error, intercept : float
+        MPa. The error is one standard deviation, from scatter alone.
+    poisson : float
+    frames : array of int
+        The indices of the frames that were used.
+    stress_range, strain_range : (from, to)
+        Of the line, in the order of loading.
+    reason : str
+        Why there is no fit; the numbers are then NaN, and `frames` is empty. Otherwise "".
+    """
+
+    modulus: float
+    modulus_error: float
+    intercept: float
+    poisson: float
+    frames: HostArray
+    stress_range: tuple[float, float]
+    strain_range: tuple[float, float]
+    reason: str = ""
+
+    def __str__(self) -> str:
+        if self.reason:
+            return f"no modulus: {self.reason}"
+        ratio = f", Poisson's ratio {self.poisson:.3f}" if self.poisson == self.poisson else ""
+        return (
+            f"Young's modulus {self.modulus:.6g} ± {self.modulus_error:.2g} MPa{ratio}, fitted on {len(self.frames)} "
+            f"frames from {self.frames[0]} to {self.frames[-1]}: {self.stress_range[0]:.4g} to "
+            f"{self.stress_range[1]:.4g} MPa, strain {self.strain_range[0]:.3%} to {self.strain_range[1]:.3%}"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class StressStrain:
+    """Engineering stress against engineering strain.
+
+    Attributes
+    ----------
+    load : (frames,)
+        As logged, in `load_unit`.
+    stress : (frames,)
+        MPa. Negative in compression, whichever sign the machine gives that.
+    strain, transverse : (frames,)
+        Along `axis`, and across it.
+    axis : "x" or "y"
+    source, transverse_source : str
+        Where each strain is from, such as "extensometer 'gauge'".
+    fit : Fit
+    modulus, poisson : float
+        Those of `fit`.
+    notes : tuple of str
+        What a reader of the curve should know.
+    """
+
+    load: HostArray
+    load_unit: str
+    stress: HostArray
+    strain: HostArray
+    transverse: HostArray
+    axis: str
+    source: str
+    transverse_source: str
+    fit: Fit
+    notes: tuple[str, ...]
+
+    @property
+    def modulus(self) -> float:
+        return self.fit.modulus
+
+    @property
+    def poisson(self) -> float:
+        return self.fit.poisson

@@ -1,0 +1,170 @@
+"""Stress against strain."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from surefoot.dic.gauges import moduli, passes
+from surefoot.dic.gauges.areas import Stretches
+from surefoot.dic.gauges.extensometers import Extensometer
+from surefoot.dic.gauges.results import StressStrain
+from surefoot.dic.sequences.series import Series
+from surefoot.dic.settings.model import Load, Region, Segment
+from surefoot.dic.settings.regions import as_region
+from surefoot.io import loads
+from surefoot.io.units import NEWTONS
+from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.errors import InputError
+
+# Degrees off the axis. At the first, an extensometer reads axial strain 0.4% too low, and at the second 4%; unless
+# it is the specimen that leans.
+ALIGNED, MAX_LEAN = 3.0, 10.0
+MIN_SHARE = 0.95  # of the field's points, below which its mean gets a note
+
+
+def stress_strain(
+    series: Series,
+    load: Load | None = None,
+    *,
+    extensometer: str | Segment | None = None,
+    region: Region | tuple[float, float, float, float] | None = None,
+    fit_stress: tuple[float, float] | None = None,
+) -> StressStrain:
+    """Join a testing machine's log to a test, for its stress-strain curve, Young's modulus and Poisson's ratio.
+
+    Parameters
+    ----------
+    series : Series
+    load : Load, optional
+        By default that of the series' settings.
+    extensometer : str or Segment, optional
+        Gives the axial strain: one of the settings', by name, or a new one. By default the one that `load` names, or
+        else the first that lies along the axis. Without any, the strain is the field's mean.
+    region : Region or (x0, y0, x1, y1), optional
+        Take both strains from the field's mean over this, and not from the settings' extensometers.
+    fit_stress : (from, to), optional
+        The stresses, in MPa, to fit between. By default those of `load`, or else the initial linear part.
+
+    Returns
+    -------
+    StressStrain
+        Engineering stress and strain, whatever measure the series stores. Where there is too little to fit, the
+        modulus is NaN and ``fit.reason`` says why.
+    """
+    passes.check_series(series)
+    load = series.settings.load if load is None else load
+    if not isinstance(load, Load):
+        raise InputError(f"load is {load!r}: give a surefoot.dic.Load, or add [load] to the settings")
+    load = load if fit_stress is None else replace(load, fit_stress=fit_stress)
+    curve = Curve(series, load, extensometer, None if region is None else as_region("region", region))
+    return curve.result(passes.run(series, curve.gauges))
+
+
+class Curve:
+    """Reads the log and chooses the gauges, so that any fault shows before the pass through the frames."""
+
+    def __init__(
+        self, series: Series, load: Load, chosen: str | Segment | None = None, region: Region | None = None
+    ) -> None:
+        self.load, self._logged = load, _joined(series, load)
+        self._notes: list[str] = []
+        if missing := np.flatnonzero(np.isnan(self._logged)).tolist():
+            self._notes.append(f"the log has no load for {len(missing)} frames, of which the first is {missing[0]}")
+        offered = series.settings.extensometers if region is None else ()
+        along = self._axial(series, offered, chosen or (load.extensometer if region is None else None))
+        across = next((segment for segment in offered if _lean(segment, load.axis) >= 90 - ALIGNED), None)
+        self.along, self.across = (segment and Extensometer(series, segment) for segment in (along, across))
+
+        self._place = "the whole field" if region is None else "the region"
+        if along and region is None:
+            self._place, region = f"the field between the ends of {along.name!r}", _band(series, along, load.axis)
+        self._field = None if along and across else Stretches(series, region, self._place)
+        self.gauges: list[passes.Gauge] = [end for each in (self.along, self.across) if each for end in each.ends]
+        self.gauges += [self._field] if self._field else []
+
+    def _axial(self, series: Series, offered: tuple[Segment, ...], chosen: str | Segment | None) -> Segment | None:
+        axis = self.load.axis
+        if chosen is None:
+            chosen = next((segment for segment in offered if _lean(segment, axis) <= MAX_LEAN), None)
+            if chosen is None:
+                if offered:
+                    self._notes.append(f"no extensometer lies along {axis}, so the axial strain is the field's mean")
+                return None
+        if not isinstance(chosen, Segment):
+            named = {segment.name: segment for segment in series.settings.extensometers}
+            if not isinstance(chosen, str) or chosen not in named:
+                choices = ", ".join(map(repr, named)) or "they have none"
+                raise InputError(
+                    f"extensometer is {chosen!r}: give a Segment, or name one of the settings' ({choices})"
+                )
+            chosen = named[chosen]
+        lean = _lean(chosen, axis)
+        said = f"the extensometer {chosen.name!r} lies {lean:.0f}° off the load's axis, {axis}"
+        if lean > MAX_LEAN:
+            raise InputError(f"{said}: choose one along it, or correct the axis")
+        if lean > ALIGNED:
+            self._notes.append(f"{said}, so it reads low unless the specimen leans as much")
+        return chosen
+
+    def result(self, found: dict[passes.Gauge, dict[str, HostArray]]) -> StressStrain:
+        load, notes = self.load, list(self._notes)
+        (strain, source), (transverse, transverse_source) = (
+            (gauge.result(found).strain, f"extensometer {gauge.segment.name!r}")
+            if gauge
+            else (found[self.gauges[-1]][axis], f"mean of {self._place}")
+            for gauge, axis in ((self.along, load.axis), (self.across, "y" if load.axis == "x" else "x"))
+        )
+        if self._field:
+            share = found[self._field]["share"]
+            if (few := np.flatnonzero((share > 0) & (share < MIN_SHARE))).size:
+                notes.append(
+                    f"the {'transverse ' if self.along else ''}strain is a mean over a changing set of points: under "
+                    f"{MIN_SHARE:.0%} are valid in {few.size} frames, of which the first is {few[0]}"
+                )
+
+        stress = self._logged * NEWTONS[load.unit] / load.cross_section
+        fit = moduli.fit(stress, strain, transverse, load.fit_stress)
+        if fit.reason and moduli.direction(strain, stress) != moduli.direction(stress, stress):
+            turned = moduli.fit(-stress, strain, transverse, load.fit_stress)
+            if not turned.reason or _opposed(stress, strain):
+                stress, fit = 0 - stress, turned
+                notes.append("the log's load and the strain have opposite signs, so stress was given the strain's")
+        if abs(fit.poisson) > 1:
+            doubt = f"the strain across {load.axis} is {abs(fit.poisson):.2g} times that along it; check the axis"
+            if load.fit_stress is None:
+                fit = moduli.no_fit(f"{doubt}, and give fit_stress if it is right")
+            else:
+                notes.append(doubt)
+        return StressStrain(
+            self._logged, load.unit, stress, strain, transverse, load.axis, source, transverse_source, fit, (*notes,)
+        )
+
+
+def _opposed(stress: HostArray, strain: HostArray) -> bool:
+    """Whether the strain plainly has the other sign, and not by its noise alone."""
+    products = (stress * strain)[np.isfinite(stress + strain)]
+    return bool(products.sum() < -0.9 * np.abs(products).sum())
+
+
+def _joined(series: Series, load: Load) -> HostArray:
+    if load.number_column is not None:
+        return loads.by_number(load.file, load.column, load.unit, load.number_column, series.numbers, series.names)
+    if series.times is None:
+        raise InputError("the log is joined by time, but the frames have no times: give frame_rate or times")
+    assert load.time_column is not None and load.clock_offset is not None
+    times = np.asarray(series.times) + load.clock_offset
+    return loads.by_time(load.file, load.column, load.unit, load.time_column, load.time_unit, times)
+
+
+def _lean(segment: Segment, axis: str) -> float:
+    across, down = np.abs(np.subtract(segment.end, segment.start))
+    return math.degrees(math.atan2(down, across) if axis == "x" else math.atan2(across, down))
+
+
+def _band(series: Series, segment: Segment, axis: str) -> Region:
+    """The specimen's whole width between an extensometer's ends, with the grid's points that are nearest to them."""
+    at, (rows, columns), reach = "xy".index(axis), series.image.shape[:2], series.header.grid.step / 2
+    low, high = sorted((segment.start[at], segment.end[at]))
+    low, high = low - reach, high + reach
+    return Region(rectangles=((low, 0, high, rows) if axis == "x" else (0, low, columns, high),))

@@ -2,6 +2,8 @@
 
 from surefoot.dic import export, hdf5
 from surefoot.dic.field import Field, Strain
+from surefoot.dic.sequences import archive
+from surefoot.dic.sequences.series import Series
 from surefoot.io.paths import PathLike, atomic_write, destination, reading
 
 _WRITERS = {".h5": hdf5.write, ".hdf5": hdf5.write, ".csv": export.write_csv, ".vtk": export.write_vtk}
@@ -14,8 +16,8 @@ def save(path: PathLike, field: Field, strain: Strain | None) -> None:
         _WRITERS[target.suffix.lower()](file, field, strain)
 
 
-def load(path: PathLike) -> Field:
-    """Read a result that `Field.save` wrote as HDF5, in this release or any earlier one.
+def load(path: PathLike) -> Field | Series:
+    """Read a result that `Field.save`, `track` or `Series.save` wrote as HDF5, in this release or any earlier one.
 
     Parameters
     ----------
@@ -24,8 +26,9 @@ def load(path: PathLike) -> Field:
 
     Returns
     -------
-    Field
-        As it was saved, bit for bit, in NumPy arrays. A strain that was saved with it is its `saved_strain`.
+    Field or Series
+        As it was saved, bit for bit, in NumPy arrays. A strain that was saved with a field is its `saved_strain`. A
+        series holds no file open: it reads and checks each frame when that is asked for.
 
     Raises
     ------
@@ -37,5 +40,7 @@ def load(path: PathLike) -> Field:
     >>> field = sf.dic.load("result.h5")  # doctest: +SKIP
     >>> field.saved_strain.exx  # doctest: +SKIP
     """
-    with reading(path) as file:
-        return hdf5.read(file)
+    with reading(path) as file, hdf5.opened(file) as root:
+        if hdf5.text(root.attrs["kind"]) == hdf5.SERIES_KIND:
+            return Series(archive.read_header(root), archive.Archive(file, root))
+        return hdf5.read(root)

@@ -100,14 +100,14 @@ def open_frames(source: Any) -> Frames:
             return _Files(source.files, counters.of_list, source.__getitem__)
         return Frames(len(source), source.__getitem__, source.files[0])
     check_usable("frames", source)
-    if (shape := getattr(source, "shape", None)) is not None and getattr(source, "dtype", None) != "O":
+    if (shape := getattr(source, "shape", None)) is not None and len(shape) != 1:
         if len(shape) not in (3, 4) or (len(shape) == 3 and shape[2] <= 4):
             raise InputError(f"frames has shape {tuple(shape)}: give (frames, rows, columns), with or without channels")
     elif not (hasattr(source, "__len__") and hasattr(source, "__getitem__")) or isinstance(source, bytes | dict):
         raise InputError(f"frames is a {type(source).__name__}: give {_SOURCES}")
     if not len(source):
         raise InputError(f"frames is empty: give {_SOURCES}")
-    if shape is None and isinstance(source[0], str | os.PathLike):
+    if isinstance(source[0], str | os.PathLike):
         return listed(source)
     return Frames(len(source), source.__getitem__)
 
@@ -126,7 +126,7 @@ class _Files(Frames):
         super().__init__(0, read or (lambda index: images.read_image(files[index])))
         self.files = tuple(files)
         try:
-            self.source = Path(os.path.commonpath({file.parent for file in files}))  # type: ignore[call-overload]
+            self.source = Path(os.path.commonpath(list({file.parent for file in files})))
             self.names = [file.relative_to(self.source).as_posix() for file in files]
         except ValueError:  # They are on several drives.
             self.source, self.names = files[0].parent, [file.as_posix() for file in files]

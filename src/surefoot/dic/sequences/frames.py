@@ -56,8 +56,13 @@ class Frame:
         codes[0] = Status.NO_IMAGE
         return cls(values, codes, strain, note)
 
+    @property
+    def arrays(self) -> tuple[HostArray, ...]:
+        """As `QUANTITIES`."""
+        return (*self.values, *self.codes, *self.strain)
+
     def array(self, name: str) -> HostArray:
-        return (*self.values, *self.codes, *self.strain)[QUANTITIES.index(name)]
+        return self.arrays[QUANTITIES.index(name)]
 
 
 def fingerprint(image: HostArray) -> int:
@@ -72,7 +77,8 @@ def checksum(*parts: Any) -> int:
 
     value = 0
     for part in parts:
-        value = deflate_crc32(part.reshape(-1).view(np.uint8) if isinstance(part, np.ndarray) else part, value)
+        data: Any = part.reshape(-1).view(np.uint8) if isinstance(part, np.ndarray) else part
+        value = deflate_crc32(data, value)
     return value
 
 

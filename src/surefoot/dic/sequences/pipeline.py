@@ -1,28 +1,22 @@
 """Reading, solving and keeping frames at the same time. The call's own thread only solves."""
 
 import warnings
-from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
+
+import numpy as np
 
 from surefoot.dic.images import accept_image
 from surefoot.dic.sequences.frames import POINT_BYTES, Frame, Header, fingerprint
+from surefoot.dic.sequences.workers import in_order, thread_count
 from surefoot.dic.status import Status
 from surefoot.dic.tracking.tracker import Tracker
 from surefoot.io.frames import Frames
 from surefoot.runtime.arrays import Array, to_numpy
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
-from surefoot.runtime.sizes import MiB
-
-Item = TypeVar("Item")
-Value = TypeVar("Value")
-
-MOST_THREADS = 8  # for files, in each direction; more only compete for the GIL
-QUEUED_BYTES = 256 * MiB  # of images that are read ahead, and again of frames that wait to be kept
 
 
 class Shot(NamedTuple):
@@ -87,24 +81,13 @@ class Reader:
         return shot._replace(image=image)
 
 
-def thread_count(threads: int, frame_bytes: int) -> int:
-    return max(min(threads, MOST_THREADS, QUEUED_BYTES // frame_bytes), 1)
+def run(
+    reader: Reader, tracker: Tracker, start: int, keep: Callable[[int, Frame, str], None], begin: Callable[[], None]
+) -> None:
+    """Solve the frames from `start` on. Other threads `keep` each, with its index and its file's stamp.
 
-
-def in_order(work: Callable[[Item], Value], items: Iterable[Item], threads: int) -> Generator[Value, None, None]:
-    """As `map`, with an item ahead for each thread. Once it is closed, none of them is left."""
-    pending: deque[Future[Value]] = deque()
-    with ThreadPoolExecutor(threads, "surefoot-frames") as pool:
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-
-
-def run(reader: Reader, tracker: Tracker, start: int, keep: Callable[[int, Frame, str], None]) -> None:
-    """Solve the frames from `start` on. Other threads `keep` each, with its index and its file's stamp."""
+    `begin` is called before the first is kept, and only if that one was worth solving.
+    """
     call, count = reader.call, len(reader.frames)
 
     def solve(index: int, shot: Shot) -> Callable[[], None]:
@@ -114,6 +97,8 @@ def run(reader: Reader, tracker: Tracker, start: int, keep: Callable[[int, Frame
             warnings.warn(f"frame {index} is marked as having no image: {shot.problem}", stacklevel=2)
         finish = tracker.skip(shot.problem) if shot.problem else tracker.take(index, shot.image)
         first = _checked(finish()) if index == 0 else None
+        if index == start:
+            begin()
         mark, stamp = shot.fingerprint, shot.stamp
 
         def kept() -> None:
@@ -139,8 +124,9 @@ def report(call: Call, stage: str, done: int, total: int) -> None:
 
 
 def _checked(first: Frame) -> Frame:
-    counts = Counter(first.codes[0].ravel().tolist())
+    counts = np.bincount(first.codes[0].ravel(), minlength=len(Status))
     if not counts[Status.OK]:
-        usual = Status(max(counts, key=lambda status: (status != Status.MASKED, counts[status])))
+        counts[Status.MASKED] = 0
+        usual = Status(int(counts.argmax()) or Status.MASKED)
         raise InputError(f"no point of the first frame can be tracked, and most are '{usual.label}': {usual.cure}")
     return first

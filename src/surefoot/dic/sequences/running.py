@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any, Literal
 
-from surefoot.dic.sequences import pipeline, planning
+from surefoot.dic.sequences import pipeline, planning, storing
 from surefoot.dic.sequences.frames import POINT_BYTES, Frame, InMemory
 from surefoot.dic.sequences.pipeline import Reader
 from surefoot.dic.sequences.series import Series
@@ -93,10 +93,13 @@ def track(
     chosen = planning.completed(settings, options | {"scale": scale, "frame_rate": frame_rate, "times": times})
     overwrite, axes = checks.flag("overwrite", overwrite), planning.frame_axes(axes)
     started = on_start or (lambda finished: None)
+    target = None if output is None else storing.target_of(output, overwrite)
 
     with closing(open_frames(frames)) as source, open_call(first := source[0], mask) as call:
         header = planning.plan(call, source, first, chosen, mask, axes)
-        reader = Reader(call, source, header, axes, resumable=output is not None)
+        reader = Reader(call, source, header, axes, resumable=target is not None)
+        if target is not None:
+            return storing.run(reader, target, overwrite, mask is not None, started)
         return _in_memory(reader, started)
 
 
@@ -104,5 +107,11 @@ def _in_memory(reader: Reader, started: Callable[[int], object]) -> Series:
     count, kept = len(reader.frames), dict[int, Frame]()
     reader.call.check_result(count * reader.header.grid.size * POINT_BYTES, "give an output file, or a larger step")
     started(0)
-    pipeline.run(reader, Tracker(reader.call, reader.header), 0, lambda index, frame, _: kept.update({index: frame}))
+    pipeline.run(
+        reader,
+        Tracker(reader.call, reader.header),
+        0,
+        lambda index, frame, _: kept.update({index: frame}),
+        lambda: None,
+    )
     return Series(reader.header, InMemory([kept[index] for index in range(count)]))

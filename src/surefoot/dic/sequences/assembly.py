@@ -1,0 +1,161 @@
+"""Writing the HDF5 file of a whole test.
+
+HDF5 writes on one thread, and cannot close a file cleanly once a write has failed. So it only lays the file out, in
+memory, with a contiguous space for each quantity. Several threads then fill those with plain writes.
+"""
+
+import io
+import math
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from surefoot.dic import hdf5
+from surefoot.dic.quantities import attributes
+from surefoot.dic.sequences.archive import ENCODING, place_of, type_of
+from surefoot.dic.sequences.frames import POINT_BYTES, QUANTITIES, Header, Note, Storage, checksum
+from surefoot.dic.sequences.workers import in_order, thread_count
+from surefoot.io.paths import PathLike, atomic_write, destination
+from surefoot.runtime import boxes, host, settings
+from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.sizes import KiB, MiB
+
+BAND_POINTS = 8 * KiB  # under one checksum: few enough to read for a gauge, and enough to outweigh Python's calls
+
+
+def save(path: PathLike, header: Header, storage: Storage) -> None:
+    def arrays_at(index: int) -> list[HostArray]:
+        found = storage.read(QUANTITIES, [index], boxes.whole(header.grid.shape))
+        return [found[name][0] for name in QUANTITIES]
+
+    with atomic_write(destination(path, suffixes=hdf5.SUFFIXES)) as file:
+        write(file, header, storage.notes, arrays_at, settings.current().threads or host.cores(), lambda done: None)
+
+
+def size_of(header: Header) -> int:
+    """The file's bytes, or a little more."""
+    frames = len(header.names) * (header.grid.size * POINT_BYTES * 1.001 + KiB)
+    return int(frames) + header.image.nbytes + 16 * header.grid.size + MiB // 4
+
+
+def write(
+    file: BinaryIO,
+    header: Header,
+    notes: Sequence[Note],
+    arrays_at: Callable[[int], Sequence[HostArray]],
+    threads: int,
+    progress: Callable[[int], None],
+) -> None:
+    """`arrays_at` gives a frame's `QUANTITIES`, which need last only until the same thread asks again."""
+    band = math.ceil(BAND_POINTS / header.grid.shape[1])
+    tops, sketch = range(0, header.grid.shape[0], band), _Sketch()
+    offsets = _lay_out(sketch, header, notes, band, len(tops))
+    file.truncate(sketch.size)
+    for offset, data in sketch.writes:
+        file.seek(offset)
+        file.write(data)
+    file.flush()
+
+    def copy(index: int) -> None:
+        arrays = arrays_at(index)
+        sums = np.array([[checksum(array[top : top + band]) for top in tops] for array in arrays], "<u4")
+        with Path(file.name).open("r+b") as own:
+            for offset, array in zip(offsets, (*arrays, sums), strict=True):
+                own.seek(offset + index * array.nbytes)
+                own.write(array.data)
+
+    with closing(in_order(copy, range(len(notes)), thread_count(threads, header.grid.size * POINT_BYTES))) as copied:
+        for done, _ in enumerate(copied, 1):
+            progress(done)
+
+
+def _lay_out(sketch: "_Sketch", header: Header, notes: Sequence[Note], band: int, bands: int) -> list[int]:
+    """Write all that is small. Returns where each quantity starts, and then the checksums."""
+    import h5py
+
+    with h5py.File(sketch, "w", libver=(hdf5.LIBRARY_VERSION, hdf5.LIBRARY_VERSION)) as root:
+        hdf5.annotate(root, {"format": hdf5.FORMAT, "version": hdf5.VERSION, "kind": hdf5.SERIES_KIND})
+        for name, array in _small_arrays(header, notes).items():
+            packed = "gzip" if name in ("mask", "frames/problems") else None
+            root.create_dataset(name, data=array, fletcher32=True, compression=packed)
+        spaces = [
+            _reserve(root, place_of(name), (len(notes), *header.grid.shape), type_of(name)) for name in QUANTITIES
+        ]
+        spaces.append(_reserve(root, "checksums", (len(notes), len(QUANTITIES), bands), np.dtype("<u4")))
+        for name in ("x", "y", *QUANTITIES):
+            hdf5.annotate(root[place_of(name)], attributes(name))
+        hdf5.annotate(root["strain"], {"measure": header.settings.measure, "window": header.settings.window})
+        hdf5.annotate(root["checksums"], {"rows": band, "quantities": " ".join(QUANTITIES)})
+        if header.settings.scale is not None:
+            hdf5.annotate(root["field"], {"scale": header.settings.scale})
+        return [space.id.get_offset() for space in spaces]
+
+
+def _small_arrays(header: Header, notes: Sequence[Note]) -> dict[str, HostArray]:
+    x, y = np.meshgrid(*(axis.astype(np.float64) for axis in header.grid.axes()))
+    arrays = {
+        "field/x": x,
+        "field/y": y,
+        "image": header.image,
+        "mask": None if header.mask is None else header.mask.astype(np.uint8),
+        "settings": _texts([header.settings.to_toml()]),
+        "source": None if header.source is None else _texts([header.source]),
+        "frames/names": _texts(header.names),
+        "frames/numbers": np.array(header.numbers, np.int64),
+        "frames/times": header.times,
+        "frames/references": np.array([note.reference for note in notes], np.int64),
+        "frames/problems": _texts([note.problem for note in notes]),
+        "frames/fingerprints": np.array([note.fingerprint for note in notes], np.uint32),
+    }
+    return {name: array for name, array in arrays.items() if array is not None}
+
+
+def _texts(texts: Sequence[str]) -> HostArray:
+    """Of a fixed length, since no checksum covers the other kind."""
+    import h5py
+
+    encoded = np.array([text.encode(*ENCODING) for text in texts])
+    return encoded.view(h5py.string_dtype("utf-8", encoded.itemsize))
+
+
+def _reserve(root: Any, name: str, shape: tuple[int, ...], dtype: np.dtype) -> Any:
+    from h5py import h5d, h5p
+
+    creation = h5p.create(h5p.DATASET_CREATE)
+    creation.set_alloc_time(h5d.ALLOC_TIME_EARLY)  # Without a fill value, nothing is written there.
+    return root.create_dataset(name, shape, dtype, dcpl=creation)
+
+
+class _Sketch(io.RawIOBase):
+    """A file that is only what was written to it, and where."""
+
+    def __init__(self) -> None:
+        self.writes: list[tuple[int, bytes]] = []
+        self.size = self._place = 0
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._place = offset + (0, self._place, self.size)[whence]
+        return self._place
+
+    def truncate(self, size: int | None = None) -> int:
+        self.size = self._place if size is None else size
+        return self.size
+
+    def write(self, data: Any) -> int:
+        self.writes.append((self._place, bytes(data)))
+        self._place += len(data)
+        self.size = max(self.size, self._place)
+        return len(data)
+
+    def readinto(self, buffer: Any) -> int:
+        found = bytearray(len(buffer))
+        for offset, data in self.writes:
+            start, stop = max(offset, self._place), min(offset + len(data), self._place + len(found))
+            if start < stop:
+                found[start - self._place : stop - self._place] = data[start - offset : stop - offset]
+        memoryview(buffer).cast("B")[:] = found
+        self._place += len(found)
+        return len(found)

@@ -1,0 +1,125 @@
+"""A run that goes to a file: a frame at a time into a folder beside it, and from there into the file."""
+
+import errno
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+from surefoot.dic import files, hdf5
+from surefoot.dic.sequences import assembly, pipeline, records, resuming
+from surefoot.dic.sequences.frames import POINT_BYTES, Header
+from surefoot.dic.sequences.journal import Journal, Run, folder_of
+from surefoot.dic.sequences.pipeline import Reader
+from surefoot.dic.sequences.series import Series
+from surefoot.dic.tracking.tracker import Tracker
+from surefoot.io import folders
+from surefoot.io.paths import PathLike, destination
+from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.errors import Error, InputError
+from surefoot.runtime.sizes import KiB, format_bytes
+
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+
+
+def target_of(output: PathLike, overwrite: bool) -> Path:
+    """The real path of an output that may be written."""
+    target = Path(os.path.realpath(destination(output, suffixes=hdf5.SUFFIXES)))
+    if target.exists() and not overwrite and not folders.is_folder(folder_of(target)):
+        raise _exists(target)
+    destination(records.path_of(target))
+    return target
+
+
+def run(reader: Reader, target: Path, overwrite: bool, masked: bool, started: Callable[[int], object]) -> Series:
+    header, count = reader.header, len(reader.frames)
+    _check_not_input(target, _inputs(reader))
+    journal = Journal(target, header.grid.shape)
+    with _explaining(target, journal, header), journal.held():
+        earlier = None if overwrite else journal.earlier()
+        if target.exists() and not overwrite and not (earlier and earlier.replaces == _stamp(target)):
+            if not resuming.is_result(reader, target):
+                raise _exists(target)
+            started(count)
+        else:
+            this = earlier or Run.of(header, _stamp(target))
+            journal.key = this.key
+            start = 0 if overwrite else resuming.finished_frames(reader, journal, earlier)
+            _check_room(target, journal, header)
+            started(start)
+            if start < count:
+                tracker = Tracker(reader.call, header)
+                if start:
+                    tracker.resume(start - 1, journal.frame, reader.image)
+                pipeline.run(reader, tracker, start, journal.write, partial(journal.begin, this, start))
+            _assemble(reader, journal, target, masked)
+        journal.clear()
+        return cast(Series, files.load(target))
+
+
+def _assemble(reader: Reader, journal: Journal, target: Path, masked: bool) -> None:
+    def arrays_at(index: int) -> tuple[HostArray, ...]:
+        return journal.frame(index, briefly=True).arrays
+
+    call, notes = reader.call, [journal.notes[index] for index in range(len(reader.frames))]
+    progress = partial(pipeline.report, call, "assembling", total=len(notes))
+    with journal.publishing(target) as file:
+        assembly.write(file, reader.header, notes, arrays_at, call.threads, progress)
+        records.write(records.path_of(target), reader.header.settings, masked, journal.publishing)
+
+
+def _inputs(reader: Reader) -> Iterator[Path]:
+    settings = reader.header.settings
+    yield from reader.frames.files
+    regions = settings.region, *(area.region for area in settings.areas)
+    yield from (region.mask for region in regions if region and region.mask)
+    yield from [settings.load.file] if settings.load else []
+
+
+def _check_not_input(target: Path, inputs: Iterable[Path]) -> None:
+    if target.exists() and any(path.exists() and path.samefile(target) for path in inputs):
+        raise InputError(f"{target} is one of the inputs: choose another name for the output")
+
+
+def _exists(target: Path) -> InputError:
+    return InputError(f"{target} exists: pass overwrite=True to replace it, or choose another name")
+
+
+def _stamp(target: Path) -> str:
+    return f"{(status := target.stat()).st_size} {status.st_mtime_ns}" if target.exists() else ""
+
+
+def _check_room(target: Path, journal: Journal, header: Header) -> None:
+    disk = shutil.disk_usage(journal.folder)
+    if disk.total and _room(journal, header) > disk.free:  # Some network drives report no size at all.
+        raise _shortage(target, journal, header, f"the disk has {format_bytes(disk.free)} free")
+
+
+def _room(journal: Journal, header: Header) -> int:
+    frames = len(header.names) * (header.grid.size * POINT_BYTES + 4 * KiB)  # each to the end of its last block
+    return frames - journal.bytes_held() + assembly.size_of(header)
+
+
+def _shortage(target: Path, journal: Journal, header: Header, cause: str) -> Error:
+    needed = f"the run needs {format_bytes(_room(journal, header))} more, as it holds every frame twice at its end"
+    kept = "make room and run again to resume: no finished frame is lost"
+    cure = kept if journal.notes else "make room, choose another disk, or raise the step"
+    return Error(f"cannot write {target}: {cause}, and {needed}; {cure}")
+
+
+@contextmanager
+def _explaining(target: Path, journal: Journal, header: Header) -> Iterator[None]:
+    """Say what the system's refusals mean for the run."""
+    try:
+        yield
+    except (Error, OSError) as error:
+        cause = error if isinstance(error, OSError) else error.__cause__
+        if isinstance(cause, OSError) and cause.errno in _NO_ROOM:
+            raise _shortage(target, journal, header, "the disk is full") from cause
+        if isinstance(error, OSError) and error.filename:
+            cure = "check the disk and who may write there, close the file in other programs, and run again to resume"
+            raise Error(f"cannot write {error.filename2 or error.filename}: {error.strerror}; {cure}") from error
+        raise

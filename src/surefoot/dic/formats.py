@@ -6,7 +6,7 @@ import numpy as np
 
 from surefoot.dic import quantities
 from surefoot.dic.field import Field, Strain
-from surefoot.dic.quantities import POINTS, STATUS_WORDS, STRAIN
+from surefoot.dic.quantities import ALL, POINTS, STATUS_WORDS, STRAIN
 from surefoot.runtime.arrays import HostArray
 
 if TYPE_CHECKING:
@@ -14,11 +14,12 @@ if TYPE_CHECKING:
 
 _CSV_ROWS = 16_384  # formatted at once: a few MB, which stay in the cache
 _VTK_VERTEX = 1  # a type of cell
+_LENGTHS = [name for name, quantity in ALL.items() if quantity.units == "pixel"]
 
 
-def write_csv(file: BinaryIO, field: Field, strain: Strain | None) -> None:
-    columns = _columns(field, strain)
-    file.write(",".join(columns).encode() + b"\n")
+def write_csv(file: BinaryIO, field: Field, strain: Strain | None, scale: float | None = None) -> None:
+    columns = _columns(field, strain, scale)
+    file.write(",".join(f"{name}_mm" if scale and name in _LENGTHS else name for name in columns).encode() + b"\n")
     for start in range(0, columns["x"].size, _CSV_ROWS):
         parts = []
         for name, array in columns.items():
@@ -29,19 +30,20 @@ def write_csv(file: BinaryIO, field: Field, strain: Strain | None) -> None:
         file.write(table.tobytes().translate(None, b"\0"))  # Zeros pad the cells to one width.
 
 
-def write_vtk(file: BinaryIO, field: Field, strain: Strain | None) -> None:
+def write_vtk(file: BinaryIO, field: Field, strain: Strain | None, scale: float | None = None) -> None:
     """The legacy binary format, which every version of ParaView opens. It is big-endian."""
 
     def section(heading: str, array: HostArray, dtype: str) -> None:
         file.writelines([heading.encode(), b"\n", array.astype(dtype).tobytes(), b"\n"])
 
-    columns = _columns(field, strain)
+    columns = _columns(field, strain, scale)
     x, y = columns.pop("x"), columns.pop("y")
     count, zero = x.size, np.zeros(x.shape, np.float32)
     surface = x.ndim == 2 and min(x.shape) > 1
     dataset = f"STRUCTURED_GRID\nDIMENSIONS {x.shape[1]} {x.shape[0]} 1" if surface else "UNSTRUCTURED_GRID"
     statuses = ", ".join(f"{value} {word}" for value, word in enumerate(STATUS_WORDS))
-    file.write(f"# vtk DataFile Version 4.2\nsurefoot, in pixels with y down; status {statuses}\n".encode())
+    unit = "mm" if scale else "pixels"
+    file.write(f"# vtk DataFile Version 4.2\nsurefoot, in {unit} with y down; status {statuses}\n".encode())
     section(f"BINARY\nDATASET {dataset}\nPOINTS {count} double", np.stack([x, y, zero], axis=-1), ">f8")
     if not surface:  # Points that are in no cell are not drawn.
         section(f"CELLS {count} {2 * count}", np.stack([np.ones(count, int), np.arange(count)], axis=-1), ">i4")
@@ -82,9 +84,12 @@ def to_xarray(result: Field | Strain) -> "Dataset":
     return xarray.Dataset(variables, coordinates, described)
 
 
-def _columns(field: Field, strain: Strain | None) -> dict[str, HostArray]:
+def _columns(field: Field, strain: Strain | None, scale: float | None) -> dict[str, HostArray]:
     """The arrays, with the measure in the name of each strain, since these formats have no other place for it."""
     arrays = quantities.host_arrays(field, strain)
+    if scale:  # Rounded, so that 3 pixels of 0.1 mm are not written as 0.30000000000000004.
+        arrays |= {name: np.round(arrays[name] * scale, 12) for name in POINTS}
+        arrays |= {name: arrays[name] * scale for name in _LENGTHS if name not in POINTS}
     return {f"{name}_{strain.measure}" if strain and name in STRAIN else name: array for name, array in arrays.items()}
 
 

@@ -19,7 +19,7 @@ SUFFIXES = (".png", ".pdf", ".svg", ".jpg", ".jpeg", ".tif", ".tiff")
 _DEFAULTS = ("u", "v", "zncc", "status", "exx", "eyy", "exy")
 _PERCENTILES = (0.5, 99.5)  # the ends of a colour bar, so that a few wild points do not flatten the rest
 # By status; Okabe and Ito's colours, which colour-blind readers can tell apart.
-_STATUS_COLOURS = ("#009e73", "#bbbbbb", "#56b4e9", "#f0e442", "#cc79a7", "#d55e00", "#000000", "#0072b2")
+STATUS_COLOURS = ("#009e73", "#bbbbbb", "#56b4e9", "#f0e442", "#cc79a7", "#d55e00", "#000000", "#0072b2")
 _UNITS = {"pixel": " (px)", "radian": " (rad)", "1": ""}
 _BACKDROP_SIDE = 1600  # pixels: more than a map has on the sheet
 _LEAST_MARGIN = 64  # pixels of the image that are shown around the points
@@ -58,12 +58,12 @@ def plot(
     figure, maps = _sheet(len(names), view, managed=target is None)
     for name, axes in zip(names, maps, strict=True):
         if backdrop:
-            low, high = _robust_range(backdrop.grey)
+            low, high = robust_range(backdrop.grey)
             fade = 1.0 if cells else 0.4  # Dots would be lost among speckles at full contrast.
             axes.imshow(backdrop.grey, "gray", vmin=low, vmax=high, alpha=fade, extent=backdrop.extent, origin="upper")
         _draw(axes, name, arrays, cells, opacity=0.95 if backdrop and cells else 1.0)
         axes.set(xlim=view[:2], ylim=view[2:], aspect="equal")
-        axes.set_title(f"{name}, {measure_name(strain)}" if strain and name in STRAIN else name, fontsize=11)
+        axes.set_title(f"{name}, {measure_name(strain.measure)}" if strain and name in STRAIN else name, fontsize=11)
     if target:
         with atomic_write(target) as file:
             figure.savefig(file, format=target.suffix.lower()[1:], dpi=_DPI)
@@ -185,7 +185,7 @@ def _draw(axes: Any, name: str, arrays: dict[str, HostArray], cells: _Extent | N
         axes.text(0.5, 0.5, "no valid point", transform=axes.transAxes, ha="center", va="center", fontsize=9, bbox=box)
         return
     if name == "status":
-        colours, low, high = ListedColormap(_STATUS_COLOURS), -0.5, len(Status) - 0.5
+        colours, low, high = ListedColormap(STATUS_COLOURS), -0.5, len(Status) - 0.5
     else:
         colours, low, high = _scale(name, arrays)
     style = {"cmap": colours, "vmin": low, "vmax": high, "alpha": opacity}
@@ -225,7 +225,7 @@ def _label(name: str) -> str:
 def _legend(axes: Any, status: HostArray, left: float) -> None:
     from matplotlib.patches import Patch
 
-    patches = [Patch(color=_STATUS_COLOURS[kind], label=kind.label) for kind in Status if (status == int(kind)).any()]
+    patches = [Patch(color=STATUS_COLOURS[kind], label=kind.label) for kind in Status if (status == int(kind)).any()]
     tight = {"borderaxespad": 0, "handlelength": 1, "handletextpad": 0.5}
     axes.legend(handles=patches, loc="upper left", bbox_to_anchor=(left, 1), fontsize=8, frameon=False, **tight)
 
@@ -233,17 +233,21 @@ def _legend(axes: Any, status: HostArray, left: float) -> None:
 def _scale(name: str, arrays: dict[str, HostArray]) -> tuple[Any, float, float]:
     """The colour map of a quantity, and the values at its ends."""
     values = arrays[name]
-    if name == "angle":  # A direction and its opposite are the same.
-        return "twilight", -math.pi / 2, math.pi / 2
     if name == "zncc" and (valid := arrays["status"] == int(Status.OK)).any():
         values = values[valid]  # Failed matches would squeeze all good ones into one colour.
-    low, high = _robust_range(values)
+    return colour_scale(name, *robust_range(values))
+
+
+def colour_scale(name: str, low: float, high: float) -> tuple[str, float, float]:
+    """Matplotlib's name for the colours that suit a quantity with this range, and the values at their ends."""
+    if name == "angle":  # A direction and its opposite are the same.
+        return "twilight", -math.pi / 2, math.pi / 2
     if min(-low, high) > _LEAST_OPPOSITE * (high - low) and name != "zncc":
         return "RdBu_r", -max(-low, high), max(-low, high)
     return "viridis", low, high
 
 
-def _robust_range(values: HostArray) -> tuple[float, float]:
+def robust_range(values: HostArray) -> tuple[float, float]:
     finite = values[np.isfinite(values)].astype(np.float64)
     if not finite.size:
         return 0.0, 1.0

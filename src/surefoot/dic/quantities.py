@@ -41,8 +41,8 @@ ALL = POINTS | FIELD | STRAIN
 STATUS_WORDS = [status.name.lower() for status in Status]  # by value
 
 
-def measure_name(strain: Strain) -> str:
-    return {"green": "Green-Lagrange", "hencky": "Hencky"}.get(strain.measure, strain.measure)
+def measure_name(measure: str) -> str:
+    return {"green": "Green-Lagrange", "hencky": "Hencky"}.get(measure, measure)
 
 
 def host_arrays(field: Field | None, strain: Strain | None) -> dict[str, HostArray]:

@@ -1,19 +1,107 @@
 """A test for other programs."""
 
+import math
+from pathlib import Path
+from typing import Any
+
+from surefoot.dic.gauges.passes import check_series
+from surefoot.dic.reports import batches, curves
+from surefoot.dic.reports.maps import MAPS, main_strain
 from surefoot.dic.sequences.series import Series
-from surefoot.io.paths import PathLike
+from surefoot.io.paths import PathLike, as_path, atomic_write, destination
+from surefoot.runtime import checks
+from surefoot.runtime.errors import InputError
 
 SUFFIXES = (".mp4", ".gif", ".csv", ".vtk.series")
+FRAME = "{frame}"
+
+_MAX_FPS = 50  # Browsers slow a faster GIF down to 10.
 
 
 def export(
     series: Series,
     path: PathLike,
     *,
-    quantity: str = "e1",
+    quantity: str | None = None,
     limits: tuple[float, float] | None = None,
     fps: float = 20,
 ) -> None:
-    """Write a movie of one quantity (.mp4, .gif), the curves (.csv), a ParaView time series (.vtk.series), or each
-    frame's points (a .csv with "{frame}" in its name). The options are for movies."""
-    raise NotImplementedError
+    """Write a test for other programs, whole or not at all. Lengths are in mm if it has a scale, or else in pixels.
+
+    Parameters
+    ----------
+    series : Series
+    path : str or Path
+        Its name chooses the format. Files that are there are replaced, but never an input of the test.
+
+        - ``.mp4`` or ``.gif``: a movie of one quantity on the specimen.
+        - ``.csv``: the curves of the gauges and the load, with a row for each frame.
+        - ``.csv`` with ``{frame}`` in the name: a file for each frame, with a row for each point.
+        - ``.vtk.series``: a time series for ParaView, whose frames go into a folder beside it.
+    quantity : str, optional
+        Of a movie: "exx", "eyy", "exy", "e1", "e2", "angle", "u", "v", "zncc", "uncertainty"; or "u_relative" or
+        "v_relative", which have the rigid motion removed. By default the strain along the load's axis, or else "e1".
+    limits : (low, high), optional
+        The ends of a movie's colour bar, in its unit: percent for strains. By default they span the whole test.
+    fps : float
+        Frames a second of a movie, from 0.1 to 50.
+
+    Examples
+    --------
+    >>> sf.dic.export(series, "strain.mp4", quantity="exx", limits=(0, 5))  # doctest: +SKIP
+    >>> sf.dic.export(series, "points/{frame}.csv")  # doctest: +SKIP
+    """
+    check_series(series)
+    quantity = main_strain(series) if quantity is None else checks.choice("quantity", quantity, MAPS)
+    limits, fps = None if limits is None else _limits(limits), checks.number("fps", fps, 0.1, _MAX_FPS)
+    target, files = as_path(path), files_of(path, len(series))
+    _spare_inputs(series, files)
+    suffix = target.suffix.lower()
+    if FRAME in target.name:
+        batches.write_points(series, files)
+    elif suffix == ".series":
+        batches.write_paraview(series, files[0], files[1:])
+    elif suffix == ".csv":
+        with atomic_write(target) as file:
+            curves.write_curves(file, series)
+    else:
+        from surefoot.dic.reports import movies, scenes
+
+        with atomic_write(target) as file:
+            write = movies.write_gif if suffix == ".gif" else movies.write_mp4
+            write(file, scenes.Scenes(series, quantity, limits), len(series), fps)
+
+
+def files_of(path: PathLike, count: int) -> list[Path]:
+    """All that `export` writes for a series of `count` frames."""
+    target = as_path(path)
+    if not target.name.lower().endswith(SUFFIXES):
+        raise InputError(f"cannot write {target}: the name chooses the format; end it in one of {', '.join(SUFFIXES)}")
+    if FRAME in str(target.parent) or (FRAME in target.name and target.suffix.lower() != ".csv"):
+        raise InputError(f"cannot write {target}: {FRAME} goes only into a CSV file's own name; move it or remove it")
+    numbers = [f"{index:0{max(len(str(count - 1)), 4)}}" for index in range(count)]
+    if FRAME in target.name:
+        return [target.with_name(target.name.replace(FRAME, number)) for number in numbers]
+    if destination(target).suffix.lower() != ".series":
+        return [target]
+    folder = target.with_name(f"{target.name[: -len(SUFFIXES[-1])]}_vtk")
+    return [target, *(folder / f"frame_{number}.vtk" for number in numbers)]
+
+
+def _limits(limits: Any) -> tuple[float, float]:
+    try:
+        low, high = map(float, limits)
+    except (TypeError, ValueError):
+        low = high = math.nan
+    if not -math.inf < low < high < math.inf:
+        raise InputError(f"limits is {limits!r}: give two numbers, the lower one first")
+    return low, high
+
+
+def _spare_inputs(series: Series, files: list[Path]) -> None:
+    """The video and the load log have the endings of exports."""
+    source, load = series.header.source, series.settings.load
+    for given in filter(None, (source and Path(source), load and load.file)):
+        for file in files:
+            if file.exists() and given.is_file() and file.samefile(given):
+                raise InputError(f"{file} is one of the test's inputs: choose another name for the export")

@@ -1,11 +1,78 @@
 """The report of a test, as one HTML file."""
 
+import html
+import json
+from importlib import resources
+from string import Template
+from typing import Any
+
+from surefoot.dic.gauges.passes import check_series
 from surefoot.dic.sequences.series import Series
-from surefoot.io.paths import PathLike
+from surefoot.io.paths import PathLike, atomic_write, destination
 
 SUFFIXES = (".html", ".htm")
 
+_SCRIPTS = ("unpack", "state", "cells", "map", "tip", "drawing", "charts", "controls")
+# In bytes of the page, which stays under 30 MB.
+_ROOM = 29_000_000
+_FIRST_PICTURE, _LATER_PICTURES, _LEAST_FRAMES = 1_500_000, 6_000_000, 4_000_000
+_FIRST_SIDE, _LATER_SIDE = 3000, 1200  # pixels of a picture, at most
+
 
 def report(series: Series, path: PathLike) -> None:
-    """Write a test as one HTML file that works offline."""
-    raise NotImplementedError
+    """Write a test as one HTML file, which works offline and stays under 30 MB.
+
+    It has a map of each quantity in each frame, the curves of the gauges and the load that the series' settings name,
+    and tools to draw a region or an extensometer. The maps of a large test are thinned out, and the page says so.
+
+    Parameters
+    ----------
+    series : Series
+        From `track` or `load`. One frame is enough to draw on.
+    path : str or Path
+        Ends in ``.html``. A file that is there is replaced, whole or not at all.
+
+    Examples
+    --------
+    >>> sf.dic.report(sf.dic.load("test.h5"), "test.html")  # doctest: +SKIP
+    """
+    from surefoot.dic.reports import contents, packing, thinning
+    from surefoot.dic.reports.charts import Charts
+
+    check_series(series)
+    target = destination(path, suffixes=SUFFIXES)
+    parts = {
+        "title": html.escape(target.stem),
+        "style": _source("page.css"),
+        "script": "\n".join(_source(f"{name}.js") for name in _SCRIPTS),
+        "plotly": (resources.files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
+    }
+    charts = Charts(series)
+    parts["curves"] = packing.packed_json(contents.of_every_frame(series, charts))
+    room = _ROOM - sum(len(part.encode()) for part in parts.values()) - _FIRST_PICTURE
+    kept = thinning.thinned(series, max(room - _LATER_PICTURES, _LEAST_FRAMES), charts.profiles)
+    frames = list(kept.frames.values())
+    _add_pictures(series, kept.frames, room - len(json.dumps(frames)))
+    parts |= {
+        "test": packing.packed_json(contents.of_maps(series, kept)),
+        "frames": json.dumps(frames),
+    }
+    with atomic_write(target) as file:
+        file.write(Template(_source("page.html")).substitute(parts).encode(errors="replace"))
+
+
+def _add_pictures(series: Series, frames: dict[int, dict[str, Any]], room: int) -> None:
+    """The first is for drawing on. The others share the `room` that the maps have left."""
+    from surefoot.dic.reports.packing import as_text
+    from surefoot.dic.reports.pictures import Pictures, as_jpeg
+
+    pictures = Pictures(series)
+    later = _LATER_SIDE, min(max(room, 0), 2 * _LATER_PICTURES) // len(frames)
+    for index, frame in frames.items():
+        side, share = later if index else (_FIRST_SIDE, _FIRST_PICTURE)
+        if (shades := pictures.shades(index)) is not None:
+            frame["picture"] = as_text(as_jpeg(shades, side, share * 3 // 4 + 1))
+
+
+def _source(name: str) -> str:
+    return (resources.files(__package__) / "page" / name).read_text("utf-8")

@@ -1,0 +1,39 @@
+// The values under the pointer.
+
+let pointer = null; // in pixels of the screen, from the corner of the canvas
+
+function placeOf(event) {
+  const { left, top } = byId("canvas").getBoundingClientRect();
+  return [event.clientX - left, event.clientY - top];
+}
+
+function tipLines(at) {
+  const { values } = state.frame;
+  const status = `status: ${test.statuses[values.status[at]].label}`;
+  const names = new Set(values.status[at] ? [state.quantity, "zncc"] : [state.quantity, "u", "v", "exx", "eyy", "exy", "zncc"]);
+  names.delete("status");
+  const lines = [...names].map((name) => `${name}: ${written(name, values[name][at])}`);
+  const [x, y] = pointAt(at);
+  const scaled = test.scale ? [`x, y: ${rounded(x * pixel, 6)}, ${rounded(y * pixel, 6)} mm`] : [];
+  const where = [...scaled, `x, y: ${x}, ${y} px in the first frame`];
+  return state.quantity === "status" ? [status, ...lines, ...where] : [...lines, status, ...where];
+}
+
+function showTip() {
+  const tip = byId("tip");
+  const [x, y] = pointer?.map(Math.floor) ?? [-1, -1];
+  const at = view && x >= 0 && y >= 0 && x < view.width && y < view.height ? owners[y * view.width + x] : -1;
+  tip.hidden = at < 0 || state.tool !== null;
+  if (tip.hidden) return;
+  tip.textContent = tipLines(at).join("\n");
+  const beside = (place, size, room) => (place + 16 + size > room ? place - 16 - size : place + 16);
+  tip.style.left = `${MARGIN.l + beside(x, tip.offsetWidth, view.width + MARGIN.r)}px`;
+  tip.style.top = `${MARGIN.t + beside(y, tip.offsetHeight, view.height + MARGIN.b)}px`;
+}
+
+for (const type of ["pointermove", "pointerdown", "pointerleave"]) {
+  byId("stage").addEventListener(type, (event) => {
+    pointer = type === "pointerleave" ? null : placeOf(event);
+    showTip();
+  });
+}

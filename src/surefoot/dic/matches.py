@@ -13,6 +13,7 @@ from surefoot.runtime.arrays import HostArray
 
 WARP = ("u", "ux", "uy", "v", "vx", "vy")
 VALUES = (*WARP, "zncc", "uncertainty")
+ZNCC, UNCERTAINTY = VALUES.index("zncc"), VALUES.index("uncertainty")
 CODES = ("status", "iterations")
 MATCH_BYTES = 4 * len(VALUES) + len(CODES)
 
@@ -44,7 +45,7 @@ class Matches:
 
     @property
     def zncc(self) -> HostArray:
-        return self.values[VALUES.index("zncc")]
+        return self.values[ZNCC]
 
     @property
     def status(self) -> HostArray:

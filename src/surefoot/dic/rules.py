@@ -1,5 +1,6 @@
 """The numbers that the kernels of both devices share. docs/dic.md explains each test that a match must pass."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -36,6 +37,19 @@ PATIENCE, HOPELESS = 8, 0.55  # give up after this many iterations, if the ZNCC 
 FEW, MIN_EVIDENCE = 2.0, 45.0
 TRUSTED_DRIFT = 1.0  # pixels; a match this close to what its neighbours predicted needs no further evidence
 
+# Cracks. Between two points, the displacement may change by more than their strains explain if the strain has a broad
+# peak there. BROAD_PEAK is that excess for a bell twice as wide as they are apart, over the strain's fall beyond them.
+BROAD_PEAK = 0.65
+UNSEEN_PEAK = 0.5  # the same over their own strain, where no point lies beyond them
+ROUGHNESS = 0.25  # of the change of strain around them: the error that a bent subset gives their own
+JUMP_NOISE = 10.0  # times their uncertainty: five standard deviations of the excess, whose slopes are the noisier part
+STEP_SLOPE = 0.75  # over the radius: the strain that a subset finds across a jump of one pixel
+STEEPENING = 4.0  # times as fast as just before, strain may rise towards an edge: as at a hole of 3 radii
+FURTHEST_CALM = 3  # probes' reaches from a point, within which a calm neighbour is looked for
+MISFIT = 2.0  # times a calm neighbour's residual
+JUMP, STRADDLE = 1, 2  # what is found at a point: a crack runs through it; or through its subset
+WALL_JUMP = 0.5  # pixels across a gap in a field, beyond which no strain window spans it
+
 OK, MASKED, OUT_OF_IMAGE, NO_TEXTURE, NOT_CONVERGED, POOR_MATCH, CRACK, NO_IMAGE = map(int, Status)
 
 FOR_CUDA = {name: value for name, value in globals().items() if name.isupper() and isinstance(value, int | float)}
@@ -51,6 +65,19 @@ class Limits(NamedTuple):
     min_zncc: float
     max_uncertainty: float
     trusted_drift: float
+
+
+class Probe(NamedTuple):
+    """How a grid is searched for cracks."""
+
+    reach: int  # points to either side: so far that, wherever a crack is, some pair's subsets both lie clear of it
+    step: int
+    radius: int
+    max_jump: float
+
+    @classmethod
+    def of(cls, radius: int, step: int, max_jump: float) -> "Probe":
+        return cls(math.ceil(radius / step + 0.5), step, radius, float(max_jump))
 
 
 @dataclass(frozen=True)

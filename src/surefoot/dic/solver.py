@@ -38,7 +38,12 @@ class Solver:
     def __init__(self, call: Call, reference: Image, deformed: Image, degree: int) -> None:
         self.call, self.reference, self.deformed, self.degree = call, reference, deformed, degree
         self._kernels = backend(call)
-        self._whole: Kept[Any] = Kept(Arena())
+        self.before: Kept[Any] = Kept(Arena())  # The prepared images, which solvers that share one may share too.
+        self.after: Kept[Any] = Kept(Arena())
+
+    @property
+    def prepared(self) -> bool:
+        return self.before.value is not None and self.after.value is not None
 
     def expect(self, points: Points, method: Method) -> None:
         """Prepare the whole images, if these points will read much of them."""
@@ -47,7 +52,17 @@ class Solver:
         read = min((x1 - x0 + side) * (y1 - y0 + side), points.size * side**2)
         windows = boxes.whole(self.reference.shape), boxes.whole(self.deformed.shape)
         if boxes.volume(windows[0]) <= max(4 * read, SMALL_IMAGE):
-            self._whole = self.call.keep(self._plane_bytes(windows), lambda: self._prepare(windows))
+            self._keep(windows)
+
+    def solve_piece(self, starts: Array, method: Method) -> tuple[Array, Array]:
+        """Within a piece, from starts on the device to values and codes there. A start whose u is NaN is passed over."""
+        if self.prepared:
+            return self._kernels.refine(self.call, self._planes_of(self.before.value, self.after.value), starts, method)
+        listed, found = self.call.fetch(starts), Matches.empty((len(starts),))
+        wanted = np.flatnonzero(~np.isnan(listed[:, 2]))
+        self.call.charge(self.call.if_cpu(len(starts) * (2 * START_BYTES + 3 * MATCH_BYTES)))
+        found.store(wanted, self.solve_list("correlating", listed[wanted], method))
+        return self.call.read(found.values), self.call.read(found.codes)
 
     def solve_grid(self, grid: Grid, guide: Guide, method: Method, binning: int, out: Matches) -> None:
         """Solve every point of a grid from a guide; with `binning`, after an FFT search around each start."""
@@ -67,7 +82,7 @@ class Solver:
 
     def solve_list(self, stage: str, starts: HostArray, method: Method, binning: int = 0) -> Matches:
         """Solve a batch of scattered points."""
-        order = None if self._whole.value else compact_order(starts[:, :2])
+        order = None if self.prepared else compact_order(starts[:, :2])
         listed, found = starts if order is None else starts[order], Matches.empty((len(starts),))
 
         def where(box: Box) -> tuple[Coordinates, Coordinates]:
@@ -103,16 +118,17 @@ class Solver:
         def needs(box: Box) -> int:
             count = boxes.volume(box)
             points = count * (2 * START_BYTES + MATCH_BYTES) + self._kernels.scratch_bytes(self.call, method, count)
-            return points + start_bytes(box) + (0 if self._whole.value else self._plane_bytes(windows(box)))
+            return points + start_bytes(box) + (0 if self.prepared else self._plane_bytes(windows(box)))
 
         def too_large(box: Box) -> bool:
             count = boxes.volume(box)
-            if count > MOST_POINTS or self._whole.value:
+            if count > MOST_POINTS or self.prepared:
                 return count > MOST_POINTS
             return boxes.volume(windows(box)[1]) > max(count * (4 * halos[1]) ** 2, SMALL_IMAGE // 4)
 
         def compute(box: Box, state: None) -> pieces.Piece:
-            planes = self._whole.value or self._prepare(windows(box))
+            sides = (self.before.value, self.after.value) if self.prepared else self._prepare(windows(box))
+            planes = self._planes_of(*sides)
             guesses = starts(box)
             if binning:
                 guesses = self._kernels.search(self.call, planes, guesses, binning)
@@ -122,14 +138,25 @@ class Solver:
 
         steps = (2 * method.radius + 1) ** 2 * method.max_iterations + (rules.FFT_SIZE * binning) ** 2
         # Whole rows are the quickest to write; square pieces have the least halo.
-        in_order = bool(self._whole.value)
-        pieces.run(self.call, pieces.Pass(stage, out.status.shape, needs, compute, steps, too_large, in_order))
+        pieces.run(self.call, pieces.Pass(stage, out.status.shape, needs, compute, steps, too_large, self.prepared))
 
     def _plane_bytes(self, windows: tuple[Box, Box]) -> int:
         return self._kernels.plane_bytes(self.reference, self.deformed, windows)
 
-    def _prepare(self, windows: tuple[Box, Box]) -> Any:
-        return self._kernels.prepare(self.call, self.reference, self.deformed, windows, self.degree)
+    def _keep(self, windows: tuple[Box, Box]) -> None:
+        """Either image is of use only with the other, so the first needs room for both."""
+        call, kernels, count = self.call, self._kernels, self._plane_bytes(windows)
+        if self.after.value is None:
+            self.after = call.keep(count, lambda: kernels.prepare_deformed(call, self.deformed, windows[1], self.degree))
+        if self.before.value is None and self.after.value is not None:
+            self.before = call.keep(count // 2, lambda: kernels.prepare_reference(call, self.reference, windows[0]))
+
+    def _prepare(self, windows: tuple[Box, Box]) -> tuple[Any, Any]:
+        before = self._kernels.prepare_reference(self.call, self.reference, windows[0])
+        return before, self._kernels.prepare_deformed(self.call, self.deformed, windows[1], self.degree)
+
+    def _planes_of(self, before: Any, after: Any) -> Any:
+        return self._kernels.planes_of(before, after, self.degree)
 
 
 def _window(coordinates: Coordinates, halo: int, image: Image) -> Box:

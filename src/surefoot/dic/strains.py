@@ -18,6 +18,7 @@ from surefoot.runtime.errors import InputError
 
 MAX_WINDOW = 201
 NEIGHBOUR_BYTES = 80  # of a listed point: its index, its offset, its displacement and their products
+WALL_BYTES = 10  # a point: u, v and two statuses
 MOST_NEIGHBOURS = 2**20  # a piece of a list, which the host fits
 
 
@@ -78,13 +79,21 @@ def is_line(field: Field) -> bool:
 
 
 def _fit_grid(call: Call, field: Field, inputs: tuple[Array, ...], window: int, measure: str, result: Array) -> None:
-    kernels, shape, half = backend(call), inputs[0].shape, window // 2
     across, down = np.diff(to_numpy(field.x[0])), np.diff(to_numpy(field.y[:, 0]))
     spacing = float(across[0]), float(down[0])
     if 0 in spacing or not (np.allclose(across, across[0], rtol=1e-3) and np.allclose(down, down[0], rtol=1e-3)):
         raise InputError("the field's grid is not evenly spaced: flatten its arrays to treat it as a list of points")
     if [array.dtype.str[1:] for array in inputs] != ["f4", "f4", "u1"]:
         raise InputError("field.u and field.v must be float32, and field.status uint8: convert them with astype")
+    fit_grid(call, inputs, spacing, window, measure, result)
+
+
+def fit_grid(
+    call: Call, inputs: tuple[Array, ...], spacing: tuple[float, float], window: int, measure: str, result: Array
+) -> None:
+    """Fill `result` with the COMPONENTS, from u, v and status."""
+    kernels, shape, half = backend(call), inputs[0].shape, window // 2
+    inputs = *inputs[:2], _with_walls(call, inputs, window - 1)
 
     def needs(box: Box) -> int:
         return boxes.volume(boxes.widen(box, half, shape)) * kernels.STRAIN_BYTES
@@ -95,7 +104,24 @@ def _fit_grid(call: Call, field: Field, inputs: tuple[Array, ...], window: int, 
         values = kernels.fit_strain(call, u, v, status, boxes.within(box, wide), half, spacing, measure)
         return pieces.Piece([(result[:, *box], values)])
 
-    pieces.run(call, pieces.Pass("fitting strain", shape, needs, compute, steps=window + 50))
+    pieces.run(call, pieces.Pass("fitting strain", shape, needs, compute, steps=window + 50 + half**2 / 4))
+
+
+def _with_walls(call: Call, inputs: tuple[Array, ...], widest: int) -> Array:
+    """The statuses, with CRACK at every point that parts two sides which a window must not join."""
+    shape = inputs[0].shape
+    walled = call.between_passes(shape, np.uint8)
+
+    def needs(box: Box) -> int:
+        return boxes.volume(boxes.widen(box, widest, shape)) * WALL_BYTES
+
+    def compute(box: Box, state: None) -> pieces.Piece:
+        wide = boxes.widen(box, widest, shape)
+        u, v, status = (call.read(array[wide]) for array in inputs)
+        return pieces.Piece([(walled[box], backend(call).find_walls(call, u, v, status, boxes.within(box, wide), widest))])
+
+    pieces.run(call, pieces.Pass("finding cracks", shape, needs, compute, steps=widest))
+    return walled
 
 
 def _fit_list(call: Call, field: Field, inputs: tuple[Array, ...], window: int, measure: str, result: Array) -> None:

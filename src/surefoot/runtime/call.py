@@ -267,12 +267,18 @@ class Call(ABC):
                 pass  # The job does without.
         return kept
 
-    def drop_kept(self) -> bool:
-        """Give up all that `keep` made, and say whether there was any."""
-        dropped, self._kept = self._kept, []
-        for kept in dropped:
+    def drop(self, kept: Kept[Any]) -> None:
+        """Give up one thing that `keep` made, if it is still there."""
+        if kept in self._kept:
+            self._kept.remove(kept)
             kept.value = None
             self.release(kept.arena)
+
+    def drop_kept(self) -> bool:
+        """Give up all that `keep` made, and say whether there was any."""
+        dropped = list(self._kept)
+        for kept in dropped:
+            self.drop(kept)
         return bool(dropped)
 
     def spread(self, work: Callable[[int, int], object], count: int, *, least: int = 1) -> None:

@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.extending import lower_builtin, type_callable
 
+from surefoot.runtime.arrays import HostArray
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -34,6 +36,13 @@ def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It cannot allocate, and so spares them all reference counting."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(error_model="numpy", forceinline=True, **options)(function))
+
+
+def read_only(array: HostArray) -> HostArray:
+    """A view for a kernel to read. Numba would compile once for arrays that may be written, and again for others."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def operation(emit: Function, gives: Callable[..., Any], lower: Callable[..., Any]) -> Function:

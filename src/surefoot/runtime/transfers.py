@@ -53,7 +53,8 @@ class Transfers:
         try:
             stream = self._plain_streams.pop()
         except IndexError:
-            stream = self._cuda.Stream(non_blocking=True)
+            with self._cuda.Device(self._gpu):  # This need not be the call's own thread.
+                stream = self._cuda.Stream(non_blocking=True)
         for to, source, count in copies:
             self._cuda.runtime.memcpyAsync(to, source, count, kind, stream.ptr)
         stream.synchronize()

@@ -35,22 +35,29 @@ class Planes(NamedTuple):
 def plane_bytes(reference: Image, deformed: Image, windows: tuple[Box, Box]) -> int:
     pad = 2 * rules.SPLINE_PAD
     before, after = ((rows + pad) * (columns + pad + WIDTH) for rows, columns in map(boxes.shape_of, windows))
-    return 4 * (before + 3 * after) + _band_bytes(windows)
+    return 4 * (before + 3 * after) + _band_bytes(*windows)
 
 
-def prepare(call: Call, reference: Image, deformed: Image, windows: tuple[Box, Box], degree: int) -> Planes:
-    call.charge(_band_bytes(windows))
-    before, after = _plane(call, reference, windows[0]), _plane(call, deformed, windows[1])
+def prepare_reference(call: Call, image: Image, window: Box) -> Plane:
+    return _plane(call, image, window)
+
+
+def prepare_deformed(call: Call, image: Image, window: Box, degree: int) -> tuple[Plane, HostArray]:
+    after = _plane(call, image, window)
     taps, pad = splines.prefilter(degree), 2 * rules.SPLINE_PAD
     across = call.empty((after.rows, after.columns + pad), np.float32)
     spline = call.empty((after.rows + pad, after.columns + pad), np.float32)
     least = BAND // after.columns + 1
     call.spread(lambda first, stop: _filter_rows(after, taps, across, first, stop), after.rows, least=least)
     call.spread(lambda first, stop: _filter_columns(after, across, taps, spline, first, stop), len(spline), least=least)
-    return Planes(before, after, spline, degree)
+    return after, spline
 
 
-def _band_bytes(windows: tuple[Box, Box]) -> int:
+def planes_of(before: Plane, after: tuple[Plane, HostArray], degree: int) -> Planes:
+    return Planes(before, *after, degree)
+
+
+def _band_bytes(*windows: Box) -> int:
     return min(max(map(boxes.volume, windows)), MOST_BANDS * BAND) * GREY_SCRATCH
 
 
@@ -63,7 +70,9 @@ def _plane(call: Call, image: Image, window: Box) -> Plane:
     def convert(band: Box) -> None:
         inner[boxes.within(band, window)] = image.usable_grey(call, band)
 
-    threads.each(convert, boxes.runs(window, BAND), min(call.threads, MOST_BANDS))
+    with call.scratch():
+        call.charge(_band_bytes(window))
+        threads.each(convert, boxes.runs(window, BAND), min(call.threads, MOST_BANDS))
     return Plane(grey, window[1].start, window[0].start, rows, columns)
 
 

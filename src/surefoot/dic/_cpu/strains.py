@@ -9,9 +9,19 @@ from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call
 
-_SCRATCH = 8 * (12 + 7) + TENSOR_BYTES
+COLUMN_SUMS = 8  # the last counts walls
+_SCRATCH = 8 * (12 + COLUMN_SUMS) + TENSOR_BYTES
 STRAIN_BYTES = 9 + 4 * len(COMPONENTS) + _SCRATCH
 LEAST_POINTS = 2**13  # for one thread
+
+Window = tuple[int, int, int, int]  # left, right, top and bottom, inclusive
+
+
+def find_walls(call: Call, u: HostArray, v: HostArray, status: HostArray, box: Box, widest: int) -> HostArray:
+    """The statuses of `box`, with CRACK in each gap of up to `widest` steps across which the displacement jumps."""
+    walled = call.empty(boxes.shape_of(box), np.uint8)
+    _find_walls(*map(jit.read_only, (u, v, status)), box[0].start, box[1].start, widest, walled)
+    return walled
 
 
 def fit_strain(
@@ -28,7 +38,7 @@ def fit_strain(
     rows, columns = boxes.shape_of(box)
     values = call.empty((len(COMPONENTS), rows, columns), np.float32)
     call.charge(rows * u.shape[1] * _SCRATCH)
-    u, v, status = (np.broadcast_to(array, u.shape) for array in (u, v, status))  # read-only: one signature for Numba
+    u, v, status = map(jit.read_only, (u, v, status))
 
     def work(first: int, stop: int) -> None:
         sums = np.zeros((12, stop - first, columns))
@@ -45,25 +55,105 @@ def _is_valid(u: HostArray, v: HostArray, status: HostArray, row: int, column: i
 
 
 @jit.kernel
+def _find_walls(u: HostArray, v: HostArray, status: HostArray, top: int, left: int, widest: int, out: HostArray) -> None:
+    for y in range(top, top + out.shape[0]):
+        for x in range(left, left + out.shape[1]):
+            wall = False
+            if not _is_valid(u, v, status, y, x):
+                for dy in range(2):
+                    wall = wall or _jumps(u, v, status, y, x, dy, 1 - dy, widest)
+            out[y - top, x - left] = rules.CRACK if wall else status[y, x]
+
+
+@jit.helper
+def _jumps(u: HostArray, v: HostArray, status: HostArray, y: int, x: int, dy: int, dx: int, widest: int) -> bool:
+    """Whether the displacement jumps across the gap at a point: by more than the slopes on its two sides explain."""
+    low, high = -(y * dy + x * dx), (len(u) - 1 - y) * dy + (u.shape[1] - 1 - x) * dx
+
+    def valid(k: int) -> bool:
+        return low <= k <= high and _is_valid(u, v, status, y + k * dy, x + k * dx)
+
+    def rise(w: HostArray, k: int, to: int) -> np.float64:
+        return np.float64(w[y + to * dy, x + to * dx]) - w[y + k * dy, x + k * dx]
+
+    a, b = -1, 1
+    while b - a < widest and a >= low and not valid(a):
+        a -= 1
+    while b - a < widest and b <= high and not valid(b):
+        b += 1
+    before, after = int(valid(a - 1)), int(valid(b + 1))
+    if not (valid(a) and valid(b) and before + after):
+        return False
+    gap = (b - a) / (before + after)
+    along_x = rise(u, a, b) - gap * (rise(u, a - before, a) + rise(u, b, b + after))
+    along_y = rise(v, a, b) - gap * (rise(v, a - before, a) + rise(v, b, b + after))
+    return np.hypot(along_x, along_y) > rules.WALL_JUMP
+
+
+@jit.kernel
 def _sum_windows(
     u: HostArray, v: HostArray, status: HostArray, top: int, left: int, half: int, dx: float, dy: float, sums: HostArray
 ) -> None:
     height, width = u.shape
+    tall, cut = np.empty((width, COLUMN_SUMS)), np.empty(COLUMN_SUMS)
     for out_row in range(sums.shape[1]):
         row = top + out_row
-        tall = np.zeros((width, 7))
-        for other in range(max(row - half, 0), min(row + half + 1, height)):
-            y = (other - row) * dy
+        highest, lowest = max(row - half, 0), min(row + half, height - 1)
+        tall[:] = 0
+        for other in range(highest, lowest + 1):
             for column in range(width):
-                if _is_valid(u, v, status, other, column):
-                    a, b = np.float64(u[other, column]), np.float64(v[other, column])
-                    for at, term in enumerate((1.0, y, y * y, a, a * y, b, b * y)):
-                        tall[column, at] += term
+                _add_point(u, v, status, other, column, (other - row) * dy, tall[column])
         for out_column in range(sums.shape[2]):
             column = left + out_column
-            if _is_valid(u, v, status, row, column):
-                for other in range(max(column - half, 0), min(column + half + 1, width)):
-                    x, t = (other - column) * dx, tall[other]
-                    geometry = t[0], t[0] * x, t[1], t[0] * x * x, t[1] * x, t[2]
-                    for at, term in enumerate((*geometry, t[3], t[3] * x, t[4], t[5], t[5] * x, t[6])):
-                        sums[at, out_row, out_column] += term
+            if not _is_valid(u, v, status, row, column):
+                continue
+            window = max(column - half, 0), min(column + half, width - 1), highest, lowest
+            walled = False
+            for other in range(window[0], window[1] + 1):
+                walled |= tall[other, COLUMN_SUMS - 1] > 0
+            if walled:
+                window = _clear_window(status, row, column, window, half)
+            for other in range(window[0], window[1] + 1):
+                x, t = (other - column) * dx, cut if walled else tall[other]
+                if walled:
+                    cut[:] = 0
+                    for line in range(window[2], window[3] + 1):
+                        _add_point(u, v, status, line, other, (line - row) * dy, cut)
+                geometry = t[0], t[0] * x, t[1], t[0] * x * x, t[1] * x, t[2]
+                for at, term in enumerate((*geometry, t[3], t[3] * x, t[4], t[5], t[5] * x, t[6])):
+                    sums[at, out_row, out_column] += term
+
+
+@jit.helper
+def _add_point(u: HostArray, v: HostArray, status: HostArray, row: int, column: int, y: float, sums: HostArray) -> None:
+    if _is_valid(u, v, status, row, column):
+        a, b = np.float64(u[row, column]), np.float64(v[row, column])
+        for at, term in enumerate((1.0, y, y * y, a, a * y, b, b * y)):
+            sums[at] += term
+    elif status[row, column] == rules.CRACK:
+        sums[COLUMN_SUMS - 1] += 1
+
+
+@jit.helper
+def _clear_window(status: HostArray, y: int, x: int, whole: Window, half: int) -> Window:
+    """Grow from the point, each side in turn, until it meets a wall or the side of the whole window."""
+    left, right, top, bottom = x, x, y, y
+    for k in range(half):
+        if left == x - k and left > whole[0]:
+            left -= _is_clear(status, left - 1, left - 1, top, bottom)
+        if right == x + k and right < whole[1]:
+            right += _is_clear(status, right + 1, right + 1, top, bottom)
+        if top == y - k and top > whole[2]:
+            top -= _is_clear(status, left, right, top - 1, top - 1)
+        if bottom == y + k and bottom < whole[3]:
+            bottom += _is_clear(status, left, right, bottom + 1, bottom + 1)
+    return left, right, top, bottom
+
+
+@jit.helper
+def _is_clear(status: HostArray, left: int, right: int, top: int, bottom: int) -> bool:
+    for y in range(top, bottom + 1):
+        for x in range(left, right + 1):
+            if status[y, x] == rules.CRACK:
+                return False
+    return True

@@ -30,6 +30,14 @@ FILTER_ROWS = Kernel(_FILE, "filter_rows", constants=_CONSTANTS)
 FILTER_COLUMNS = Kernel(_FILE, "filter_columns", constants=_CONSTANTS)
 
 
+class Side(NamedTuple):
+    """What comes of one image."""
+
+    grey: Array
+    packed: Array  # texels or quads
+    window: Box
+
+
 class Planes(NamedTuple):
     reference: Array  # (rows, columns) grey
     deformed: Array
@@ -45,12 +53,15 @@ def plane_bytes(reference: Image, deformed: Image, windows: tuple[Box, Box]) -> 
     return before * (reference.bytes_per_pixel + 4 + 16) + after * (deformed.bytes_per_pixel + 4 + 4 + 16)
 
 
-def prepare(call: CudaCall, reference: Image, deformed: Image, windows: tuple[Box, Box], degree: int) -> Planes:
-    before = _grey(call, reference, windows[0])
+def prepare_reference(call: CudaCall, image: Image, window: Box) -> Side:
+    before = _grey(call, image, window)
     texels = call.empty((*before.shape, 4), np.float32)
     call.launch(TO_TEXELS, before.size, view(before), view(texels))
+    return Side(before, texels, window)
 
-    after = _grey(call, deformed, windows[1])
+
+def prepare_deformed(call: CudaCall, image: Image, window: Box, degree: int) -> Side:
+    after = _grey(call, image, window)
     rows, columns = (size + 2 * rules.SPLINE_PAD for size in after.shape)
     across, quads = call.empty((len(after), columns), np.float32), call.empty((rows, columns, 4), np.float32)
     half_length = splines.HALF_LENGTH[degree]
@@ -58,9 +69,12 @@ def prepare(call: CudaCall, reference: Image, deformed: Image, windows: tuple[Bo
     taps = packed(from_centre, np.array(half_length, np.int32))
     call.launch(FILTER_ROWS, across.size, view(after), taps, view(across))
     call.launch(FILTER_COLUMNS, rows * columns, view(after), view(across), taps, view(quads))
+    return Side(after, quads, window)
 
-    origins = structure("iiii", *(side.start for window in windows for side in reversed(window)))
-    return Planes(before, after, texels, quads, origins, degree)
+
+def planes_of(before: Side, after: Side, degree: int) -> Planes:
+    origins = structure("iiii", *(side.start for each in (before, after) for side in reversed(each.window)))
+    return Planes(before.grey, after.grey, before.packed, after.packed, origins, degree)
 
 
 def _grey(call: CudaCall, image: Image, window: Box) -> Array:

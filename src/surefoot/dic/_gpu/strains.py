@@ -12,14 +12,23 @@ from surefoot.runtime.boxes import Box
 from surefoot.runtime.cuda import CudaCall
 from surefoot.runtime.kernels import Kernel, view
 
-COLUMN_SUMS = 7
+COLUMN_SUMS = 8
 STRAIN_BYTES = 9 + 4 * len(COMPONENTS) + 8 * COLUMN_SUMS
 
 _FILE = Path(__file__).with_name("strain.cu")
-_CONSTANTS = {"OK": rules.OK, "MIN_POINTS": MIN_POINTS, "MIN_BREADTH": MIN_BREADTH}
+_CONSTANTS = rules.FOR_CUDA | {"MIN_POINTS": MIN_POINTS, "MIN_BREADTH": MIN_BREADTH}
 _CONSTANTS |= {measure.upper(): code for code, measure in enumerate(MEASURES)}
+FIND_WALLS = Kernel(_FILE, "find_walls", constants=_CONSTANTS)
 SUM_COLUMNS = Kernel(_FILE, "sum_columns", constants=_CONSTANTS)
 FIT_PLANES = Kernel(_FILE, "fit_planes", constants=_CONSTANTS)
+
+
+def find_walls(call: CudaCall, u: Array, v: Array, status: Array, box: Box, widest: int) -> Array:
+    """The statuses of `box`, with CRACK in each gap of up to `widest` steps across which the displacement jumps."""
+    walled = call.empty(boxes.shape_of(box), np.uint8)
+    place = np.array([box[0].start, box[1].start, widest], np.int32)
+    call.launch(FIND_WALLS, walled.size, view(u), view(v), view(status), *place, view(walled))
+    return walled
 
 
 def fit_strain(
@@ -32,5 +41,5 @@ def fit_strain(
     field, (dx, dy) = [view(array) for array in (u, v, status)], np.array(spacing)
     top, left, reach, code = np.array([box[0].start, box[1].start, half, MEASURES.index(measure)], np.int32)
     call.launch(SUM_COLUMNS, rows * u.shape[1], *field, top, reach, dy, view(tall))
-    call.launch(FIT_PLANES, rows * columns, *field, view(tall), top, left, reach, dx, code, view(values[0]))
+    call.launch(FIT_PLANES, rows * columns, *field, view(tall), top, left, reach, dx, dy, code, view(values[0]))
     return values

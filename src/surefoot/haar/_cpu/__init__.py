@@ -18,9 +18,7 @@ def to_bytes(call: Call, values: HostArray, levels: mapping.Levels) -> HostArray
 
 def to_grey(call: Call, colours: HostArray) -> HostArray:
     grey = call.empty(colours.shape[:3], np.uint8)
-    flat = colours.reshape(-1, colours.shape[3]).view()
-    flat.flags.writeable = False  # Numba would compile once more for the other kind.
-    _weigh(flat, grey.reshape(-1))
+    _weigh(jit.read_only(colours.reshape(-1, colours.shape[3])), grey.reshape(-1))
     return grey
 
 

@@ -20,8 +20,7 @@ def transform(pixels: HostArray, recipe: Recipe) -> HostArray:
     across, down = frame.finest
     coefficients = np.empty((*frame.mcus, sum(map(math.prod, frame.components)), BLOCK**2), np.int16)
     strip = np.empty((len(frame.components), BLOCK * down, BLOCK * across * frame.mcus[1]), np.uint8)
-    rows = pixels.reshape(height, -1).view()
-    rows.flags.writeable = False  # Numba would compile once more for the other kind.
+    rows = jit.read_only(pixels.reshape(height, -1))
     weights = np.ascontiguousarray(tables.WEIGHTS[recipe.colors], np.int32)
     steps = np.array([list(table) for table in tables.quantisation(recipe.quality)], np.int64)
     _transform(rows, width, weights, steps, strip, coefficients)

@@ -33,7 +33,7 @@ def count_bins(call: Call, values: HostArray, edges: HostArray, bias: np.uint64,
         share = values[shares[part]]
         if patterns <= min(len(share), chunks.CHUNK):
             tallies = np.zeros(patterns, np.int64)
-            _tally(chunks.read_only(share.view(word)), tallies)
+            _tally(jit.read_only(share.view(word)), tallies)
             add(part, np.arange(patterns, dtype=word).view(values.dtype), tallies)
         else:
             for start in range(0, len(share), chunks.CHUNK):

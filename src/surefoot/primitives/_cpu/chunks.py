@@ -8,7 +8,6 @@ from collections.abc import Callable
 import numpy as np
 
 from surefoot.primitives import rules
-from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
 
 CHUNK = 16 * rules.TILE
@@ -28,10 +27,3 @@ def shares(call: Call, count: int, least: int = LEAST_CHUNKS * CHUNK) -> list[sl
     """At most one for each thread, for work in which each needs a table of its own."""
     parts = max(min(call.threads, count // least), 1)
     return [slice(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
-
-
-def read_only(array: HostArray) -> HostArray:
-    """Numba would compile a kernel again for a writable array."""
-    view = array.view()
-    view.flags.writeable = False
-    return view

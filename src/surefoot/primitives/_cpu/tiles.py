@@ -55,7 +55,7 @@ def _tiles_of(span: slice) -> slice:
 def _operands(values: HostArray, heads: HostArray | None, span: slice) -> tuple[HostArray, HostArray]:
     dtype = rules.sum_type(values.dtype)
     wide = values[span].astype(dtype, copy=False).view(rules.adder_type(dtype))
-    return chunks.read_only(wide), chunks.read_only((_NO_HEADS if heads is None else heads[span]).view(np.uint8))
+    return jit.read_only(wide), jit.read_only((_NO_HEADS if heads is None else heads[span]).view(np.uint8))
 
 
 @jit.kernel

@@ -17,6 +17,7 @@ from surefoot.runtime.errors import InputError
 
 DAY = 86_400  # seconds
 SAME_TIME = 1e-6  # seconds: room for rounding at the ends of a log
+_SERIALS = 36_526, 73_051  # the years 2000 and 2100, as spreadsheets count days
 _CLOCK = re.compile(r"(?:(\S+?),?[ T]+)?(\d+):(\d\d):(\d\d(?:[.,]\d+)?) ?([AP]M)?", re.IGNORECASE)
 
 
@@ -30,7 +31,7 @@ def read_times(path: PathLike, column: str | int, *, unit: str | None = None) ->
     column : str or int
         A heading, or a column counted from 1. It holds numbers, or times such as ``14:03:07.25``, with or without a
         date; those count from the first row.
-    unit : "s", "ms", "us", "ns", "min" or "h", optional
+    unit : "s", "ms", "us", "ns", "min", "h" or "d", optional
         By default the unit that the file states, or seconds if it states none.
 
     Returns
@@ -132,6 +133,11 @@ def _seconds(log: Log, column: Column, unit: str | None, option: str) -> HostArr
                 f"column, or give {option}, from {', '.join(units.SECONDS)}"
             )
         seconds = _numbers(log, column) * units.SECONDS[unit or stated or "s"]
+        if not (unit or stated) and _SERIALS[0] < seconds[0] < _SERIALS[1] and np.ptp(seconds) < len(seconds) / 100:
+            raise InputError(
+                f"the column {column.heading!r} starts at {column.cells[0]}, which may be a spreadsheet's count of "
+                f"days; give {option}, as 'd' or 's'"
+            )
     if (back := np.flatnonzero(np.diff(seconds) < 0)).size:
         at = int(back[0])
         raise InputError(

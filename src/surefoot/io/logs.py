@@ -11,10 +11,11 @@ from surefoot.io import tables, units
 from surefoot.io.columns import MISSING
 from surefoot.runtime.errors import InputError
 
-MAX_BYTES = 2**28
+MAX_BYTES = 2**27  # some four million rows
 HEAD_LINES = 2000  # in which the table must start
 MOST_ASIDES = 10  # lines of text above headings that come again, as MTS writes for each block of rows
 _FIGURES = re.compile(r"[-+−]?[.,]?\d[-+\d.,:/ '\u2019\u00a0\u202fTZE]*([AP]M)?", re.IGNORECASE)  # a number, or a time
+_LONE = re.compile(r"([-\d./]+ \d+:[\d:]+|[\d:]+)([.,]\d+)?( [AP]M)?")
 _FILE = re.compile(r"(?=.*\d).*\.[a-z][a-z\d]{1,3}", re.IGNORECASE)
 _MISSING = re.compile(rf"{MISSING.pattern}|nan|-+", re.IGNORECASE)
 
@@ -49,7 +50,7 @@ def read(file: BinaryIO, wanted: Sequence[str | int], *, complete: bool = False)
         raise InputError(f"it has over {MAX_BYTES >> 20} MiB; export fewer rows or columns")
     file.seek(0)
     lines = tables.read_lines(file, cure="export it as CSV or text, in UTF-8")
-    delimiter = _delimiter(lines)
+    delimiter = _delimiter(lines, len(wanted) == 1)
     head = list(islice(_rows(lines, delimiter), HEAD_LINES))
     by_heading = any(isinstance(column, str) for column in wanted)
     layout = _by_heading(head, wanted) if by_heading else _by_shape(head, [int(column) - 1 for column in wanted])
@@ -83,19 +84,21 @@ def _has_values(cells: list[str], places: Sequence[int]) -> bool:
     return any(map(_is_value, chosen or cells)) and all(re.search(r"\d", cell) for cell in chosen)
 
 
-def _delimiter(lines: list[str]) -> str:
+def _delimiter(lines: list[str], alone: bool) -> str:
     """The first that divides most rows. A comma comes late, since it may be the decimal mark."""
-    filled = [line[:10_000] for line in lines if line.strip()]
-    sample = filled[:: len(filled) // 200 + 1]
+    filled = [line.strip("\n")[:10_000] for line in lines if line.strip()]
+    if alone:  # The table may then be one column, with decimal commas or with spaces after dates.
+        texts = [line for line in filled[:HEAD_LINES] if not _LONE.fullmatch(line.strip())]
+        if (
+            0 < len(texts) < len(filled)
+            and "," not in texts[-1]
+            and not _is_value(re.split(r"[;|\s]+", texts[-1].strip())[0])
+        ):
+            return "\t"
     scores = {}
     for delimiter in tables.DELIMITERS:
-        rows = (tables.split_line(line.rstrip("\n"), delimiter) for line in sample)
+        rows = (tables.split_line(line, delimiter) for line in filled[:: len(filled) // 200 + 1])
         scores[delimiter] = sum(len(cells) > 1 and any(map(_is_value, cells)) for cells in rows)
-    if (
-        sum(map(bool, map(tables.NUMBER.fullmatch, map(str.strip, sample[1:])))) == len(sample) - 1
-        and "," not in sample[0]
-    ):
-        return "\t"  # One column, perhaps with decimal commas.
     return next(delimiter for delimiter, score in scores.items() if 2 * score >= max(scores.values()))
 
 
@@ -136,18 +139,20 @@ def _by_heading(head: list[Row], wanted: Sequence[str | int]) -> _Layout | None:
             above, matches = [cells], found
         elif above:
             places, key = [match[0] for match in matches], tuple(above[0])
-            if any(_is_value(_at(cells, place)) for place in places):
+            if tables.COMMENT.match(cells[0]) and len(cells) != len(key):
+                continue
+            if any(map(_is_value, cells)):
                 layouts.setdefault(key, _Layout(above.copy(), number, places, len(key)))
-                sizes[key] += 1
-            elif not any(map(_is_value, cells)) and not tables.COMMENT.match(cells[0]):
+                sizes[key] += _has_values(cells, places)
+            else:
                 above.append(cells)
-    if not sizes:
+    if not sizes.total():
         return None
     layout = layouts[sizes.most_common(1)[0][0]]
     for column in wanted:
         if len(twins := _place(layout.above[0], column)) > 1:
-            places = " and ".join(str(at + 1) for at in twins[:5])
-            raise InputError(f"columns {places} are headed {column!r}; give the number of the one to use")
+            both = " and ".join(str(at + 1) for at in twins[:5])
+            raise InputError(f"columns {both} are headed {column!r}; give the number of the one to use")
     return layout
 
 
@@ -162,7 +167,7 @@ def _by_shape(head: list[Row], places: list[int]) -> _Layout | None:
         first -= 1
     above: list[list[str]] = []
     for _, cells in reversed(head[max(first - 2, 0) : first]):
-        if any(map(_is_value, cells)) or (above and len(cells) < len(above[0])):
+        if any(map(_is_value, cells)) or (above and not any(map(units.is_unit, above[0]))):
             break
         above.insert(0, cells)
     return _Layout(above, head[first][0], places, max(map(len, [shape, *above])))
@@ -173,10 +178,12 @@ def _not_found(head: list[Row], wanted: Sequence[str | int]) -> str:
     if layout is None:
         return f"its first {HEAD_LINES:,} lines hold no rows of numbers; export the raw data as CSV"
     headings = layout.above[0] if layout.above else []
-    absent = [each for each in wanted if not any(at < layout.width for at in _place(headings, each))] or wanted
+    absent = [each for each in wanted if not any(at < layout.width for at in _place(headings, each))]
+    if not absent:
+        return f"no row has plain numbers under {' and '.join(map(repr, wanted))}; check the columns' cells"
     named = ", ".join(repr(heading[:40]) for heading in headings[:30] if heading)
     return (
-        f"it has no column {' or '.join(map(repr, absent))} with numbers; give "
+        f"it has no column {' or '.join(map(repr, absent))}; give "
         + (f"one of the headings {named}, or " if named else "")
         + f"a column's number, from 1 to {layout.width}"
     )

@@ -13,11 +13,13 @@ MIN_FRAMES, MIN_GIVEN_FRAMES = 4, 3  # in a range that was found, and in one tha
 MAX_GAP = 0.45  # of a found range's stress, between two frames: else it is two or three clusters, which show no bend
 MAX_ERROR = 0.05  # of a modulus that was found
 MIN_SPAN = 0.35  # of the stress so far, for a stretch of the curve to count
-SOFTER = 1.15  # times the least compliance so far: the specimen has yielded
-NEGLIGIBLE = 0.001  # of the compliance
-SIGNIFICANT = 3.0  # standard deviations
+SOFTER = 1.05  # times the least compliance so far: the specimen has yielded
+NEGLIGIBLE = 0.003  # of the compliance
+SIGNIFICANT = 3.5  # standard deviations: more than is usual, since many stretches are tried
 MARGIN = 0.1  # of the range, left out beside a bend, whose beginning hides in the noise
 MOST_ENDS = 150  # at which a stretch may start or stop, by each of two spacings
+FEWEST_FOR_NOISE = 18  # frames
+KINK = 8  # times the median: a frame further off its neighbours' line is at a corner of the curve
 _CURE = "give fit_stress, the range to fit"
 
 
@@ -36,6 +38,7 @@ def fit(stress: HostArray, strain: HostArray, transverse: HostArray, limits: tup
     # Only frames that carry more than any before: not those of a rest, a plateau, an unloading or a reloading.
     highest = np.maximum.accumulate(sign * stress[frames])
     frames = frames[np.diff(highest, prepend=-np.inf) > 0]
+    earliest = frames[:1]
     if limits is not None:
         low, high = limits if limits[0] * limits[1] < 0 else sorted(sign * abs(limit) for limit in limits)
         frames = frames[(stress[frames] >= low) & (stress[frames] <= high)]
@@ -58,6 +61,11 @@ def fit(stress: HostArray, strain: HostArray, transverse: HostArray, limits: tup
     if not compliance > error / (MAX_ERROR if limits is None else 1):
         cure = f"use a longer extensometer, or {_CURE}" if limits is None else "widen fit_stress"
         return no_fit(f"from frame {frames[0]} to {frames[-1]}, the strain rises too little above its noise; {cure}")
+    if limits is None and (at := earliest[0]) > 0:
+        # Had the curve been straight until then, its line would lead back to little stress.
+        moved = sign * strain[at] > SIGNIFICANT * error * np.ptp(stress[frames]) * np.sqrt(len(frames))
+        if moved and -sign * offset > abs(compliance * stress[at]) / 2:
+            return no_fit(f"the curve starts only at frame {at}, perhaps past yield; check the log, or {_CURE}")
     both = frames[np.isfinite(transverse[frames])]
     poisson = np.nan
     if len(both) >= max(MIN_GIVEN_FRAMES, len(frames) / 2):
@@ -65,6 +73,14 @@ def fit(stress: HostArray, strain: HostArray, transverse: HostArray, limits: tup
     first, last = float(stress[frames[0]]), float(stress[frames[-1]])
     strains = compliance * first + offset, compliance * last + offset
     return Fit(1 / compliance, error / compliance**2, -offset / compliance, poisson, frames, (first, last), strains)
+
+
+def bend(stress: HostArray, strain: HostArray) -> float:
+    """By what share the slope changes from the first of some frames to the last; 0 if noise could explain it."""
+    if len(stress) < MIN_FRAMES:
+        return 0
+    (curvature, slope, _), covariance = np.polyfit((stress - stress.mean()) / np.ptp(stress), strain, 2, cov=True)
+    return float(abs(2 * curvature / slope)) if curvature**2 > SIGNIFICANT**2 * covariance[0, 0] else 0
 
 
 def no_fit(reason: str) -> Fit:
@@ -90,12 +106,18 @@ def _linear_part(stress: HostArray, strain: HostArray) -> slice:
     counts = (span > 0) & (span >= MIN_SPAN * rise)
     doubt = SIGNIFICANT * noise * np.sqrt(variance)
     stiffest = np.minimum.accumulate(np.where(counts & (slope > doubt), slope + doubt, np.inf).min(axis=0))
-    softer = np.where(counts, slope - doubt, -np.inf).max(axis=0) > SOFTER * stiffest
+    latest = (
+        np.maximum(counts.sum(axis=0) - 1, 0),
+        np.arange(len(ends)),
+    )  # the shortest stretch that counts, to each end
+    softer = (slope - doubt)[latest] > SOFTER * stiffest
     # Yield lasts, unlike a slip or a ripple.
     lasting = (at for at in np.flatnonzero(softer) if softer[at : np.searchsorted(rise, 2 * rise[at], "right")].all())
     first, last = 0, next(lasting, len(ends) - 1)
 
     counts = span >= MIN_SPAN * rise[last]
+    # Past yield, the load's own noise scatters the strain too; well before it, few frames tell the noise.
+    noise = np.maximum(noise, noise[np.searchsorted(rise, (1 - 2 * MARGIN) * rise[last])])
     while True:
         inner = np.s_[first : last + 1, first : last + 1]
         excess = slope[first, last] * (1 - NEGLIGIBLE) - slope[inner]
@@ -127,5 +149,9 @@ def _noise(stress: HostArray, strain: HostArray, ends: HostArray) -> HostArray:
     """The scatter of strain up to each end, from how far frames lie off the line between their two neighbours."""
     share = (stress[1:-1] - stress[:-2]) / (stress[2:] - stress[:-2])
     off = np.abs(strain[1:-1] - (1 - share) * strain[:-2] - share * strain[2:]) / np.sqrt(2 - 2 * share * (1 - share))
-    medians = [np.quantile(off[: max(end - 1, 2 * MIN_FRAMES)], 0.5, method="lower") for end in ends]
-    return np.maximum(1.4826 * np.array(medians), 1e-9)  # A normal deviation's median size; float32's rounding.
+    noise = []
+    for end in ends:
+        near = np.sort(off[: max(end - 1, FEWEST_FOR_NOISE)])
+        near = near[near <= KINK * near[(len(near) - 1) // 2]]
+        noise.append(np.sqrt(np.mean(near**2)) * (1 + 1 / np.sqrt(len(near))))  # Few frames may be quiet by chance.
+    return np.maximum(noise, 1e-9)  # float32's rounding

@@ -9,6 +9,7 @@ from surefoot.dic.gauges import moduli, passes
 from surefoot.dic.gauges.areas import Stretches
 from surefoot.dic.gauges.extensometers import Extensometer
 from surefoot.dic.gauges.results import StressStrain
+from surefoot.dic.sequences.frames import Header
 from surefoot.dic.sequences.series import Series
 from surefoot.dic.settings.model import Load, Region, Segment
 from surefoot.dic.settings.regions import as_region
@@ -21,6 +22,7 @@ from surefoot.runtime.errors import InputError
 # it is the specimen that leans.
 ALIGNED, MAX_LEAN = 3.0, 10.0
 MIN_SHARE = 0.95  # of the field's points, below which its mean gets a note
+MAX_BEND = 0.02  # of the slope within the fitted range, above which the modulus gets one
 
 
 def stress_strain(
@@ -67,7 +69,7 @@ class Curve:
     def __init__(
         self, series: Series, load: Load, chosen: str | Segment | None = None, region: Region | None = None
     ) -> None:
-        self.load, self._logged = load, _joined(series, load)
+        self.load, self._logged = load, logged_load(series.header, load)
         self._notes: list[str] = []
         if missing := np.flatnonzero(np.isnan(self._logged)).tolist():
             self._notes.append(f"the log has no load for {len(missing)} frames, of which the first is {missing[0]}")
@@ -136,6 +138,8 @@ class Curve:
                 fit = moduli.no_fit(f"{doubt}, and give fit_stress if it is right")
             else:
                 notes.append(doubt)
+        if (bend := moduli.bend(stress[fit.frames], strain[fit.frames])) > MAX_BEND:
+            notes.append(f"the curve's slope changes by {bend:.0%} within the fitted range, so the modulus is its mean")
         return StressStrain(
             self._logged, load.unit, stress, strain, transverse, load.axis, source, transverse_source, fit, (*notes,)
         )
@@ -147,13 +151,14 @@ def _opposed(stress: HostArray, strain: HostArray) -> bool:
     return bool(products.sum() < -0.9 * np.abs(products).sum())
 
 
-def _joined(series: Series, load: Load) -> HostArray:
+def logged_load(header: Header, load: Load) -> HostArray:
+    """Each frame's load. It needs no field, so a run can try its log before it starts."""
     if load.number_column is not None:
-        return loads.by_number(load.file, load.column, load.unit, load.number_column, series.numbers, series.names)
-    if series.times is None:
+        return loads.by_number(load.file, load.column, load.unit, load.number_column, header.numbers, header.names)
+    if header.times is None:
         raise InputError("the log is joined by time, but the frames have no times: give frame_rate or times")
     assert load.time_column is not None and load.clock_offset is not None
-    times = np.asarray(series.times) + load.clock_offset
+    times = np.asarray(header.times) + load.clock_offset
     return loads.by_time(load.file, load.column, load.unit, load.time_column, load.time_unit, times)
 
 

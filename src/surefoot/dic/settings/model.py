@@ -86,7 +86,7 @@ class Load:
     column : str or int
         The load's column. Every column is given by its heading, or counted from 1.
     unit : str
-        The load's unit: N, kN, MN, mN, cN, daN, gf, kgf, lbf or kip.
+        The load's unit: N, kN, MN, daN, cN, mN, uN, gf, kgf, tf, ozf, lbf or kip.
     cross_section : float
         Of the unloaded specimen, in mm².
     axis : "x" or "y"
@@ -99,7 +99,7 @@ class Load:
         With `time_column`: seconds on the log's clock when the frames' clock reads 0.
     fit_stress : (from, to), optional
         The stresses, in MPa, to fit the modulus between. By default the initial linear part.
-    time_unit : "s", "ms", "us", "ns", "min" or "h", optional
+    time_unit : "s", "ms", "us", "ns", "min", "h" or "d", optional
         Of `time_column`. By default the unit that the log states, or seconds if it states none.
     extensometer : str, optional
         The name of the one that gives the axial strain. By default the first that lies along `axis`.

@@ -142,6 +142,8 @@ def _explained(error: tomllib.TOMLDecodeError, text: str) -> str:
     line = lines[int(at[1]) - 1 if at else -1].strip()
     if "\\" in line:
         cure = values.BACKSLASHES
+    elif "\u00a0" in line:
+        cure = "it has a no-break space, as text copied from a page may; type the line again"
     elif line.startswith("[") and re.search("twice|overwrite|immutable", str(error)):
         gauge = line.strip("[] ") in GAUGES
         cure = f"start each with [[{line.strip('[] ')}]]" if gauge else "delete the older one, or merge the two"

@@ -42,7 +42,7 @@ class Video:
                 raise damaged("none of its frames can be decoded")
         self.count, self.times = len(times), _completed(np.array(times))
         if stated > self.count:
-            cause = "it may be damaged or cut short, so join a load log to it by time"
+            cause = "if it is damaged, the numbers and times of frames after the damage can be too low"
             warnings.warn(f"{path} has {self.count:,} frames, where its header says {stated:,}: {cause}", stacklevel=4)
         if tag not in _GREY and tag[3] in _DEPTHS:
             cure = "export its frames as 16-bit TIFF to use them all"
@@ -76,7 +76,7 @@ class Video:
         if not capture.isOpened():
             raise InputError("it is damaged, or its codec is unknown; export its frames as TIFF or PNG")
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
-        capture.set(cv2.CAP_PROP_CONVERT_RGB, _pixel_format(capture) not in _GREY)
+        capture.set(cv2.CAP_PROP_CONVERT_RGB, int(_pixel_format(capture) not in _GREY))
         return capture
 
 

@@ -6,7 +6,7 @@ memory, with a contiguous space for each quantity. Several threads then fill tho
 
 import io
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -23,7 +23,55 @@ from surefoot.runtime import boxes, host, settings
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.sizes import KiB, MiB
 
-BAND_POINTS = 8 * KiB  # under one checksum: few enough to read for a gauge, and enough to outweigh Python's calls
+BAND_POINTS = 32 * KiB  # under one checksum: few enough to read for a gauge, and enough to seldom need the GIL
+
+
+class Assembly:
+    """A file in the making. Frames may be put in it in any order, from any thread."""
+
+    def __init__(self, file: BinaryIO, header: Header) -> None:
+        self._file, self._header = file, header
+        self._band = math.ceil(BAND_POINTS / header.grid.shape[1])
+        self._tops = range(0, header.grid.shape[0], self._band)
+        sketch, self._offsets = self._laid_out(None)
+        file.truncate(sketch.size)
+
+    def put(self, index: int, arrays: Sequence[HostArray]) -> None:
+        """A frame's `QUANTITIES`."""
+        sums = np.array([[checksum(array[top : top + self._band]) for top in self._tops] for array in arrays], "<u4")
+        with Path(self._file.name).open("r+b") as own:
+            for offset, array in zip(self._offsets, (*arrays, sums), strict=True):
+                own.seek(offset + index * array.nbytes)
+                own.write(array.data)
+
+    def copy(
+        self, arrays_at: Callable[[int], Sequence[HostArray]], count: int, threads: int
+    ) -> Generator[None, None, None]:
+        """Put the first `count` frames, and yield after each."""
+        threads = thread_count(threads, self._header.grid.size * POINT_BYTES)
+        return in_order(lambda index: self.put(index, arrays_at(index)), range(count), threads)
+
+    def finish(self, notes: Sequence[Note]) -> None:
+        sketch, offsets = self._laid_out(notes)
+        assert offsets == self._offsets
+        self._file.truncate(sketch.size)
+        for offset, data in sketch.writes:
+            self._file.seek(offset)
+            self._file.write(data)
+
+    def _laid_out(self, notes: Sequence[Note] | None) -> tuple["_Sketch", list[int]]:
+        """Also gives where each quantity starts, and then the checksums. They come first, so notes do not move them."""
+        import h5py
+
+        header, count, sketch = self._header, len(self._header.names), _Sketch()
+        with h5py.File(sketch, "w", libver=(hdf5.LIBRARY_VERSION, hdf5.LIBRARY_VERSION)) as root:
+            hdf5.annotate(root, {"format": hdf5.FORMAT, "version": hdf5.VERSION, "kind": hdf5.SERIES_KIND})
+            spaces = [_reserve(root, place_of(name), (count, *header.grid.shape), type_of(name)) for name in QUANTITIES]
+            spaces.append(_reserve(root, "checksums", (count, len(QUANTITIES), len(self._tops)), np.dtype("<u4")))
+            if notes is not None:
+                _describe(root, header, notes)
+                hdf5.annotate(root["checksums"], {"rows": self._band, "quantities": " ".join(QUANTITIES)})
+            return sketch, [space.id.get_offset() for space in spaces]
 
 
 def save(path: PathLike, header: Header, storage: Storage) -> None:
@@ -32,7 +80,10 @@ def save(path: PathLike, header: Header, storage: Storage) -> None:
         return [found[name][0] for name in QUANTITIES]
 
     with atomic_write(destination(path, suffixes=hdf5.SUFFIXES)) as file:
-        write(file, header, storage.notes, arrays_at, settings.current().threads or host.cores(), lambda done: None)
+        assembly = Assembly(file, header)
+        with closing(assembly.copy(arrays_at, len(header.names), settings.current().threads or host.cores())) as copied:
+            list(copied)
+        assembly.finish(storage.notes)
 
 
 def size_of(header: Header) -> int:
@@ -41,57 +92,15 @@ def size_of(header: Header) -> int:
     return int(frames) + header.image.nbytes + 16 * header.grid.size + MiB // 4
 
 
-def write(
-    file: BinaryIO,
-    header: Header,
-    notes: Sequence[Note],
-    arrays_at: Callable[[int], Sequence[HostArray]],
-    threads: int,
-    progress: Callable[[int], None],
-) -> None:
-    """`arrays_at` gives a frame's `QUANTITIES`, which need last only until the same thread asks again."""
-    band = math.ceil(BAND_POINTS / header.grid.shape[1])
-    tops, sketch = range(0, header.grid.shape[0], band), _Sketch()
-    offsets = _lay_out(sketch, header, notes, band, len(tops))
-    file.truncate(sketch.size)
-    for offset, data in sketch.writes:
-        file.seek(offset)
-        file.write(data)
-    file.flush()
-
-    def copy(index: int) -> None:
-        arrays = arrays_at(index)
-        sums = np.array([[checksum(array[top : top + band]) for top in tops] for array in arrays], "<u4")
-        with Path(file.name).open("r+b") as own:
-            for offset, array in zip(offsets, (*arrays, sums), strict=True):
-                own.seek(offset + index * array.nbytes)
-                own.write(array.data)
-
-    with closing(in_order(copy, range(len(notes)), thread_count(threads, header.grid.size * POINT_BYTES))) as copied:
-        for done, _ in enumerate(copied, 1):
-            progress(done)
-
-
-def _lay_out(sketch: "_Sketch", header: Header, notes: Sequence[Note], band: int, bands: int) -> list[int]:
-    """Write all that is small. Returns where each quantity starts, and then the checksums."""
-    import h5py
-
-    with h5py.File(sketch, "w", libver=(hdf5.LIBRARY_VERSION, hdf5.LIBRARY_VERSION)) as root:
-        hdf5.annotate(root, {"format": hdf5.FORMAT, "version": hdf5.VERSION, "kind": hdf5.SERIES_KIND})
-        for name, array in _small_arrays(header, notes).items():
-            packed = "gzip" if name in ("mask", "frames/problems") else None
-            root.create_dataset(name, data=array, fletcher32=True, compression=packed)
-        spaces = [
-            _reserve(root, place_of(name), (len(notes), *header.grid.shape), type_of(name)) for name in QUANTITIES
-        ]
-        spaces.append(_reserve(root, "checksums", (len(notes), len(QUANTITIES), bands), np.dtype("<u4")))
-        for name in ("x", "y", *QUANTITIES):
-            hdf5.annotate(root[place_of(name)], attributes(name))
-        hdf5.annotate(root["strain"], {"measure": header.settings.measure, "window": header.settings.window})
-        hdf5.annotate(root["checksums"], {"rows": band, "quantities": " ".join(QUANTITIES)})
-        if header.settings.scale is not None:
-            hdf5.annotate(root["field"], {"scale": header.settings.scale})
-        return [space.id.get_offset() for space in spaces]
+def _describe(root: Any, header: Header, notes: Sequence[Note]) -> None:
+    for name, array in _small_arrays(header, notes).items():
+        packed = "gzip" if name in ("mask", "frames/problems") else None
+        root.create_dataset(name, data=array, fletcher32=True, compression=packed)
+    for name in ("x", "y", *QUANTITIES):
+        hdf5.annotate(root[place_of(name)], attributes(name))
+    hdf5.annotate(root["strain"], {"measure": header.settings.measure, "window": header.settings.window})
+    if header.settings.scale is not None:
+        hdf5.annotate(root["field"], {"scale": header.settings.scale})
 
 
 def _small_arrays(header: Header, notes: Sequence[Note]) -> dict[str, HostArray]:

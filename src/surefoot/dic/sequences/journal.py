@@ -16,13 +16,15 @@ from surefoot.dic.hdf5 import UPGRADE
 from surefoot.dic.matches import CODES, VALUES
 from surefoot.dic.sequences import locks
 from surefoot.dic.sequences.frames import POINT_BYTES, Frame, Header, Note, checksum, fingerprint
+from surefoot.dic.sequences.workers import MOST_THREADS
 from surefoot.io.paths import atomic_write
+from surefoot.runtime import threads
 from surefoot.runtime.errors import Error, InputError
 
 FORMAT, VERSION = "surefoot-dic-run", 1
 
 _RUN, _LOCK = "surefoot-run.json", "surefoot.lock"
-_FRAME = re.compile(r"(\d{6,})\.surefoot-frame")
+_FRAME = re.compile(r"([0-9]{6}|[1-9][0-9]{6,})\.surefoot-frame")
 _LEFT_OVER = re.compile(r"\.surefoot-[0-9a-f]{16}\.tmp|surefoot-staged\.\w+")
 _SUM_BYTES = 4
 
@@ -95,12 +97,14 @@ class Journal:
             file.write(json.dumps({"format": FORMAT, "version": VERSION, "key": run.key, **asdict(run)}).encode())
 
     def write(self, index: int, frame: Frame, stamp: str) -> None:
+        """It does not wait for the disk: after a power cut, the checksum tells which frames must be solved again."""
         arrays = [np.ascontiguousarray(array) for array in (frame.values, frame.strain, frame.codes)]
         told = json.dumps({**asdict(frame.note), "stamp": stamp}).encode()
-        with atomic_write(self._path(index)) as file:
+        with (temporary := self.folder / f".surefoot-{index:016x}.tmp").open("wb") as file:
             for array in arrays:
                 file.write(array.data)
             file.write(told + self._sum(index, *arrays, told))
+        temporary.replace(self._path(index))
         self.notes[index] = replace(frame.note, memo={})
 
     def read(self, index: int, *, briefly: bool = False) -> tuple[Frame, str] | None:
@@ -154,9 +158,7 @@ class Journal:
         return [int(named[1]) for path in paths if (named := _FRAME.fullmatch(path.name))]
 
     def _drop(self, start: int) -> None:
-        for index in sorted(self._frames(), reverse=True):
-            if index >= start:
-                self._path(index).unlink()
+        threads.each(Path.unlink, (self._path(index) for index in self._frames() if index >= start), MOST_THREADS)
 
     def _sweep(self) -> None:
         for path in self.folder.iterdir():

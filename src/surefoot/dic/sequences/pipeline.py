@@ -94,7 +94,8 @@ def run(
         if shot.problem and index == 0:
             raise InputError(shot.problem)
         if shot.problem:
-            warnings.warn(f"frame {index} is marked as having no image: {shot.problem}", stacklevel=2)
+            user = 7 if reader.resumable else 6
+            warnings.warn(f"frame {index} is marked as having no image: {shot.problem}", stacklevel=user)
         finish = tracker.skip(shot.problem) if shot.problem else tracker.take(index, shot.image)
         first = _checked(finish()) if index == 0 else None
         if index == start:

@@ -1,24 +1,23 @@
-"""A run that goes to a file: a frame at a time into a folder beside it, and from there into the file."""
+"""A run that goes to a file: each frame is safe in a folder beside it until the file is whole."""
 
 import errno
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import cast
 
 from surefoot.dic import files, hdf5
 from surefoot.dic.sequences import assembly, pipeline, records, resuming
-from surefoot.dic.sequences.frames import POINT_BYTES, Header
+from surefoot.dic.sequences.frames import POINT_BYTES, Frame, Header
 from surefoot.dic.sequences.journal import Journal, Run, folder_of
 from surefoot.dic.sequences.pipeline import Reader
 from surefoot.dic.sequences.series import Series
 from surefoot.dic.tracking.tracker import Tracker
 from surefoot.io import folders
 from surefoot.io.paths import PathLike, destination
-from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import Error, InputError
 from surefoot.runtime.sizes import KiB, format_bytes
 
@@ -50,25 +49,31 @@ def run(reader: Reader, target: Path, overwrite: bool, masked: bool, started: Ca
             start = 0 if overwrite else resuming.finished_frames(reader, journal, earlier)
             _check_room(target, journal, header)
             started(start)
-            if start < count:
-                tracker = Tracker(reader.call, header)
-                if start:
-                    tracker.resume(start - 1, journal.frame, reader.image)
-                pipeline.run(reader, tracker, start, journal.write, partial(journal.begin, this, start))
-            _assemble(reader, journal, target, masked)
+            with journal.publishing(target) as file:
+                _fill(assembly.Assembly(file, header), reader, journal, this, start)
+                records.write(records.path_of(target), header.settings, masked, journal.publishing)
         journal.clear()
         return cast(Series, files.load(target))
 
 
-def _assemble(reader: Reader, journal: Journal, target: Path, masked: bool) -> None:
-    def arrays_at(index: int) -> tuple[HostArray, ...]:
-        return journal.frame(index, briefly=True).arrays
+def _fill(result: assembly.Assembly, reader: Reader, journal: Journal, this: Run, start: int) -> None:
+    """New frames go into the file as they come, which overlaps with solving. An earlier run's follow at the end."""
+    call, count = reader.call, len(reader.frames)
 
-    call, notes = reader.call, [journal.notes[index] for index in range(len(reader.frames))]
-    progress = partial(pipeline.report, call, "assembling", total=len(notes))
-    with journal.publishing(target) as file:
-        assembly.write(file, reader.header, notes, arrays_at, call.threads, progress)
-        records.write(records.path_of(target), reader.header.settings, masked, journal.publishing)
+    def keep(index: int, frame: Frame, stamp: str) -> None:
+        journal.write(index, frame, stamp)
+        result.put(index, frame.arrays)
+
+    if start < count:
+        tracker = Tracker(call, reader.header)
+        if start:
+            tracker.resume(start - 1, journal.frame, reader.image)
+        pipeline.run(reader, tracker, start, keep, partial(journal.begin, this, start))
+    pipeline.report(call, "assembling", count - start, count)
+    with closing(result.copy(lambda index: journal.frame(index, briefly=True).arrays, start, call.threads)) as copied:
+        for done, _ in enumerate(copied, count - start + 1):
+            pipeline.report(call, "assembling", done, count)
+    result.finish([journal.notes[index] for index in range(count)])
 
 
 def _inputs(reader: Reader) -> Iterator[Path]:
@@ -104,7 +109,7 @@ def _room(journal: Journal, header: Header) -> int:
 
 
 def _shortage(target: Path, journal: Journal, header: Header, cause: str) -> Error:
-    needed = f"the run needs {format_bytes(_room(journal, header))} more, as it holds every frame twice at its end"
+    needed = f"the run needs {format_bytes(_room(journal, header))} more, as it holds every frame twice until it ends"
     kept = "make room and run again to resume: no finished frame is lost"
     cure = kept if journal.notes else "make room, choose another disk, or raise the step"
     return Error(f"cannot write {target}: {cause}, and {needed}; {cure}")

@@ -122,6 +122,7 @@ def test_numbers_that_do_not_join(log, text, message):
         ("Time,Force\n0,1\n1,2\n", "no column 'Load'; .* 'Time', 'Force'"),
         ("Time,Load,Time,Load\n0,1,0,1\n", "columns 2 and 4 are headed 'Load'"),
         ("Time,Load\ns,MPa\n0,1\n", "is in MPa, which is no force"),
+        ("Time,Load,Strain\nt,F,e\ns,kN,1\n0,1,0\n", "is in kN"),
         ("Time,Load (V)\n0,1\n", "is in V, which is no force"),
         ("Time,Load (KN)\n0,1\n", "is in kN, but unit is 'N'"),
         ("Time,Load (tf)\n0,1\n", "is in tf"),

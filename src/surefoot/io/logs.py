@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import filterfalse, islice
 from typing import BinaryIO, NamedTuple
 
 from surefoot.io import tables, units
@@ -58,10 +58,7 @@ def read(file: BinaryIO, wanted: Sequence[str | int], *, complete: bool = False)
         raise InputError(_not_found(head, wanted))
     if len(set(layout.places)) < len(wanted):
         raise InputError(f"{wanted[0]!r} and {wanted[1]!r} are the same column; name two")
-    heading, below = (*layout.above, [], [])[:2]
-    log = Log(
-        delimiter, [], [Column(_at(heading, at) or f"column {at + 1}", _at(below, at), []) for at in layout.places]
-    )
+    log = Log(delimiter, [], [_column(layout.above, place) for place in layout.places])
     _fill(log, (row for row in _rows(lines, delimiter) if row[0] >= layout.start), layout, complete)
     if not log.lines:
         raise InputError(
@@ -72,6 +69,11 @@ def read(file: BinaryIO, wanted: Sequence[str | int], *, complete: bool = False)
 
 def _at(cells: list[str], place: int) -> str:
     return cells[place] if place < len(cells) else ""
+
+
+def _column(above: list[list[str]], place: int) -> Column:
+    heading, *below = [_at(cells, place) for cells in above] or [""]
+    return Column(heading or f"column {place + 1}", max(below, key=units.is_unit, default=""), [])
 
 
 def _is_value(cell: str) -> bool:
@@ -88,12 +90,9 @@ def _delimiter(lines: list[str], alone: bool) -> str:
     """The first that divides most rows. A comma comes late, since it may be the decimal mark."""
     filled = [line.strip("\n")[:10_000] for line in lines if line.strip()]
     if alone:  # The table may then be one column, with decimal commas or with spaces after dates.
-        texts = [line for line in filled[:HEAD_LINES] if not _LONE.fullmatch(line.strip())]
-        if (
-            0 < len(texts) < len(filled)
-            and "," not in texts[-1]
-            and not _is_value(re.split(r"[;|\s]+", texts[-1].strip())[0])
-        ):
+        rows_up = (line.strip() for line in reversed(filled[:HEAD_LINES]))
+        heading = next(filterfalse(_LONE.fullmatch, rows_up), ",")
+        if "," not in heading and _LONE.fullmatch(filled[:HEAD_LINES][-1].strip()):
             return "\t"
     scores = {}
     for delimiter in tables.DELIMITERS:
@@ -141,7 +140,7 @@ def _by_heading(head: list[Row], wanted: Sequence[str | int]) -> _Layout | None:
             places, key = [match[0] for match in matches], tuple(above[0])
             if tables.COMMENT.match(cells[0]) and len(cells) != len(key):
                 continue
-            if any(map(_is_value, cells)):
+            if any(map(_is_value, cells)) and not any(units.is_unit(_at(cells, place)) for place in places):
                 layouts.setdefault(key, _Layout(above.copy(), number, places, len(key)))
                 sizes[key] += _has_values(cells, places)
             else:

@@ -9,17 +9,24 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
-FLAGS = (
-    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync --disable-dev-shm-usage"
-).split()
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-dev-shm-usage",
+]
 LAPTOP = {"width": 1366, "height": 680, "deviceScaleFactor": 1, "mobile": False}
 # From a place on the map's axes to one in the window, by where Plotly has drawn them.
 ON_SCREEN = """
 const box = document.querySelector("#axes .nsewdrag").getBoundingClientRect();
 const {xaxis, yaxis} = document.getElementById("axes").layout;
 const share = (at, [from, to]) => (at - from) / (to - from);
-return [box.left + box.width * share(arguments[0], xaxis.range), box.bottom - box.height * share(arguments[1], yaxis.range)];
+const [x, y] = arguments;
+return [box.left + box.width * share(x, xaxis.range), box.bottom - box.height * share(y, yaxis.range)];
 """
 
 
@@ -92,7 +99,7 @@ class Browser:
     def chart(self, title):
         """The traces of the chart with that title, by name; "now" marks the current frame."""
         script = """
-        const card = [...document.querySelectorAll("#charts h2")].find((h) => h.textContent === arguments[0]).parentNode;
+        const card = [...document.querySelectorAll("h2")].find((h) => h.textContent === arguments[0]).parentNode;
         return card.querySelector(".chart").data.map(({name, meta, x, y}) => [meta ?? name, {x, y}]);
         """
         return dict(self.run(script, title))

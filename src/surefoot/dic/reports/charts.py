@@ -117,13 +117,14 @@ def _stress_charts(curve: StressStrain) -> list[Chart]:
         return [_chart("Stress against strain", y, curves, notes, x=x)]
 
     ends = np.array(fit.strain_range)
-    curves.append({"name": "fitted range", "style": "range", "x": strain[fit.frames], "y": stress[fit.frames]})
+    curves.append({"name": "fitted on", "style": "range", "x": strain[fit.frames], "y": stress[fit.frames]})
     longer = ends + np.diff(ends) * [-0.2, 0.3]
-    line = {"name": "fit", "style": "fit", "x": _percent(longer), "y": fit.modulus * longer + fit.intercept}
+    curves.append({"name": "fit", "style": "fit", "x": _percent(longer), "y": fit.modulus * longer + fit.intercept})
     ratio = f"Poisson's ratio {fit.poisson:.3f}"
     if math.isnan(fit.poisson):
-        ratio = "no Poisson's ratio: too few of the fitted frames have a transverse strain"
-    result = f"Young's modulus {fit.modulus:,.6g} ± {float(f'{fit.modulus_error:.2g}'):,g} MPa · {ratio}"
+        ratio = "No Poisson's ratio: too few of the fitted frames have a transverse strain"
+    modulus, error = float(f"{fit.modulus:.4g}"), float(f"{fit.modulus_error:.2g}")
+    result = f"Young's modulus {modulus:,.10g} ± {error:,g} MPa\n{ratio}"
     basis = (
         f"Fitted on {len(fit.frames)} frames from {fit.frames[0]} to {fit.frames[-1]}: {fit.stress_range[0]:.4g} to "
         f"{fit.stress_range[1]:.4g} MPa, strain {ends[0]:.3%} to {ends[1]:.3%}. Transverse strain: "
@@ -131,10 +132,10 @@ def _stress_charts(curve: StressStrain) -> list[Chart]:
     )
     close = ends + np.diff(ends) * [-0.3, _BEYOND_FIT]
     tall = np.sort(fit.stress_range + np.diff(fit.stress_range) * [-0.3, 0.6])
-    view = {"xRange": np.sort(_percent(close)), "range": tall}
+    view = {"xRange": np.sort(_percent(close)), "range": tall, "dots": True}
     return [
         _chart("Stress against strain", y, curves, notes, x=x, result=result),
-        _chart("The fit, close up", y, [*curves, line], [basis], x=x, **view),
+        _chart("The fit, close up", y, curves, [basis], x=x, **view),
     ]
 
 

@@ -20,6 +20,7 @@ _COLOURS = 256
 
 def of_every_frame(series: Series, charts: Charts) -> dict[str, Any]:
     """All that is never thinned out."""
+    region = series.settings.region
     return {
         "names": list(series.names),
         "times": series.times,
@@ -28,6 +29,7 @@ def of_every_frame(series: Series, charts: Charts) -> dict[str, Any]:
         "charts": charts.cards,
         "settings": series.settings.to_toml(),
         "extensometers": [gauge.name for gauge in series.settings.extensometers],
+        "region": region and dataclasses.asdict(region) | {"mask": region.mask.as_posix() if region.mask else ""},
         "outlines": _outlines(series),
         "summary": _summary(series, charts.points),
     }

@@ -101,7 +101,7 @@ def _limits(limits: Any) -> tuple[float, float]:
 def _spare_inputs(series: Series, files: list[Path]) -> None:
     """The video and the load log have the endings of exports."""
     source, load = series.header.source, series.settings.load
-    for given in filter(None, (source and Path(source), load and load.file)):
+    for given in ([Path(source)] if source else []) + ([load.file] if load else []):
         for file in files:
             if file.exists() and given.is_file() and file.samefile(given):
                 raise InputError(f"{file} is one of the test's inputs: choose another name for the export")

@@ -103,7 +103,7 @@ class Scenes:
         draw.text((_EDGE, self.size[1] - _BELOW / 2), "  ·  ".join(dict.fromkeys(label)), 0, anchor="lm")
         draw.text((right - _BAR / 2, _ABOVE / 2), unit, 0, anchor="mm")
         low, high = self._low * factor, self._high * factor
-        for tick in MaxNLocator(6).tick_values(low, high):
+        for tick in MaxNLocator(7, steps=(1, 2, 5, 10)).tick_values(low, high):
             if -1e-6 <= (share := (tick - low) / (high - low)) <= 1 + 1e-6:
                 y = round(_ABOVE + (1 - share) * (self._room[0] - 1))
                 draw.line([right, y, right + 4, y], 0)

@@ -45,9 +45,11 @@ function showExtremes() {
 function showLegend() {
   const counts = test.statuses.map(() => 0);
   for (const status of state.frame.values.status) counts[status]++;
+  const measured = pointCount - counts[test.statuses.findIndex(({ label }) => label === "masked")];
   const entries = test.statuses.map(({ label, colour, cure }, status) => {
     const swatch = element("span", { className: "swatch", style: `background: ${colour}` });
-    return counts[status] ? element("span", { title: cure }, swatch, `${label} ${percent(counts[status] / pointCount)}`) : "";
+    const share = label === "masked" ? "" : ` ${percent(counts[status] / measured)}`;
+    return counts[status] ? element("span", { title: cure }, swatch, label + share) : "";
   });
   byId("legend").replaceChildren(...entries);
 }

@@ -24,9 +24,13 @@ function toml() {
   const of = (kind) => state.drawn.filter((shape) => shape.kind === kind).map((shape) => shape.points);
   const list = (items) => JSON.stringify(items).replaceAll(",", ", ");
   const ordered = ([[x0, y0], [x1, y1]]) => [Math.min(x0, x1), Math.min(y0, y1), Math.max(x0, x1), Math.max(y0, y1)];
-  const region = Object.entries({ rectangles: of("rectangle").map(ordered), polygons: of("polygon"), holes: of("hole") })
-    .filter(([, shapes]) => shapes.length)
-    .map(([key, shapes]) => `${key} = ${list(shapes)}\n`);
+  let shapes = { rectangles: of("rectangle").map(ordered), polygons: of("polygon"), holes: of("hole") };
+  if (shapes.holes.length && !shapes.rectangles.length && !shapes.polygons.length && test.region) {
+    shapes = { ...test.region, holes: [...test.region.holes, ...shapes.holes] }; // Holes alone go into the test's region.
+  }
+  const region = Object.entries(shapes)
+    .filter(([, value]) => value.length)
+    .map(([key, value]) => `${key} = ${key === "mask" ? JSON.stringify(value) : list(value)}\n`);
   let number = 0;
   const extensometers = of("extensometer").map(([start, end]) => {
     while (test.extensometers.includes(`drawn ${++number}`));
@@ -79,6 +83,8 @@ pad.onpointermove = (event) => {
   compose();
 };
 pad.onpointerup = () => state.draft && isDragged(state.tool) && finishDraft();
+pad.onpointercancel = () => chooseTool(state.tool);
+pad.ondragstart = () => false;
 pad.ondblclick = () => state.draft?.points.length === 2 && finishDraft(); // on the first corner: its second click began anew
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") chooseTool(state.draft ? state.tool : null);

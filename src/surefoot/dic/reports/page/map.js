@@ -1,6 +1,6 @@
 // The map. Plotly has the axes, the zoom and the colour bar; a canvas under them has the picture and the field.
 
-const MARGIN = { l: 56, r: 84, t: 26, b: 40, autoexpand: false };
+const MARGIN = { l: 64, r: 84, t: 26, b: 40, autoexpand: false };
 const axes = byId("axes");
 let view, owners, layer;
 
@@ -84,9 +84,9 @@ function outline(pen, points, closed, colour, name = "") {
   if (closed) path.closePath();
   else for (const [x, y] of corners) path.roundRect(x - 3, y - 3, 6, 6, 3);
   const label = [name, corners[0][0] + 6, corners[0][1] - 8];
-  Object.assign(pen, { font: `600 12px ${FONT.family}`, lineJoin: "round", strokeStyle: "#000b", lineWidth: 3.5 }).stroke(path);
+  Object.assign(pen, { font: `600 12px ${FONT.family}`, lineJoin: "round", strokeStyle: "#000b", lineWidth: 4 }).stroke(path);
   pen.strokeText(...label);
-  Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth: 1.5 }).stroke(path);
+  Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth: name ? 1.5 : 2.5 }).stroke(path);
   pen.fillText(...label);
 }
 

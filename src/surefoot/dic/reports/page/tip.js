@@ -14,8 +14,8 @@ function tipLines(at) {
   names.delete("status");
   const lines = [...names].map((name) => `${name}: ${written(name, values[name][at])}`);
   const [x, y] = pointAt(at);
-  const scaled = test.scale ? [`x, y: ${rounded(x * pixel, 6)}, ${rounded(y * pixel, 6)} mm`] : [];
-  const where = [...scaled, `x, y: ${x}, ${y} px in the first frame`];
+  const scaled = test.scale ? [`started at: ${rounded(x * pixel, 6)}, ${rounded(y * pixel, 6)} mm`] : [];
+  const where = [...scaled, `in frame 0: ${x}, ${y} px`];
   return state.quantity === "status" ? [status, ...lines, ...where] : [...lines, status, ...where];
 }
 

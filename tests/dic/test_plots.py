@@ -65,7 +65,8 @@ def test_colour_ranges_pass_over_outliers_and_diverge_about_zero():
 
 
 def test_the_legend_gives_the_colour_of_each_status():
-    (axes,) = make((10, 10), failed=0.7)[0].plot("status").axes
+    status = np.resize(np.array(list(Status), np.uint8), (10, 10))
+    (axes,) = replace(make((10, 10))[0], status=status).plot("status").axes
     legend = axes.get_legend()
     assert [text.get_text() for text in legend.texts] == [status.label for status in Status]
     colours = axes.images[0].to_rgba(np.arange(len(Status)))

@@ -87,6 +87,13 @@ def test_memory_is_flat(tmp_path, name):
     assert peaks[2] < 1.1 * peaks[1]
 
 
+def test_progress(tmp_path):
+    told = []
+    with sf.using(progress=lambda *step: told.append(step)):
+        export(exact_series(stretch, 2), tmp_path / "a.gif", quantity="u_relative")
+    assert told == [(stage, done, 2) for stage in ("finding the range", "drawing the movie") for done in (1, 2)]
+
+
 def test_curves(tmp_path):
     series = exact_series(stretch, 4, unreadable=[2], times=[0, 0.5, 1, 1.5], scale=0.1, extensometers=[GAUGE])
     export(series, tmp_path / "curves.csv")

@@ -11,6 +11,7 @@ import numpy as np
 
 from surefoot.dic import formats
 from surefoot.dic.field import Field, Strain
+from surefoot.dic.reports.counting import counted
 from surefoot.dic.sequences.series import Series
 from surefoot.io import folders
 from surefoot.io.paths import atomic_write, destination
@@ -50,7 +51,7 @@ def _write_each(series: Series, files: Sequence[Path], write: Writer) -> None:
         destination(file)
     try:
         with tempfile.TemporaryDirectory(prefix=".surefoot-", dir=folder) as staging:
-            for field, file in zip(series, files, strict=True):
+            for field, file in zip(counted("writing the frames", series), files, strict=True):
                 with Path(staging, file.name).open("wb") as staged:
                     write(staged, field, field.saved_strain, series.scale)
                     staged.flush()

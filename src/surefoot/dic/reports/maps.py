@@ -49,7 +49,7 @@ def main_strain(series: Series) -> str:
 def arrays_of(field: Field, *, relative: bool) -> dict[str, HostArray]:
     arrays = host_arrays(field, field.saved_strain)
     if relative:
-        with using(device="cpu"):  # A report must not start a GPU.
+        with using(device="cpu", progress=False):  # A report must not start a GPU.
             still = remove_rigid_motion(field)
         arrays |= {name: getattr(still, of) for name, of in RELATIVE.items()}
     return arrays

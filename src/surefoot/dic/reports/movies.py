@@ -8,6 +8,7 @@ from typing import BinaryIO
 import cv2
 from PIL import GifImagePlugin, Image
 
+from surefoot.dic.reports.counting import counted
 from surefoot.dic.reports.scenes import Scenes
 from surefoot.runtime.errors import Error
 
@@ -17,7 +18,7 @@ _GIF_END = b";"
 
 def write_gif(file: BinaryIO, scenes: Scenes, count: int, fps: float) -> None:
     """Pillow's `save` would hold every frame in memory."""
-    for index in range(count):
+    for index in counted("drawing the movie", range(count)):
         picture = Image.fromarray(scenes[index])
         picture.putpalette(scenes.palette.tobytes())
         if index == 0:
@@ -37,7 +38,7 @@ def write_mp4(file: BinaryIO, scenes: Scenes, count: int, fps: float) -> None:
         if not writer.isOpened():
             raise Error("this build of OpenCV cannot write MP4: install opencv-python-headless, or export a .gif")
         try:
-            for index in range(count):
+            for index in counted("drawing the movie", range(count)):
                 writer.write(scenes.palette[:, ::-1].take(scenes[index], axis=0))
         finally:
             writer.release()

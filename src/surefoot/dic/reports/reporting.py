@@ -7,6 +7,7 @@ from string import Template
 from typing import Any
 
 from surefoot.dic.gauges.passes import check_series
+from surefoot.dic.reports.counting import counted
 from surefoot.dic.sequences.series import Series
 from surefoot.io.paths import PathLike, atomic_write, destination
 
@@ -68,7 +69,7 @@ def _add_pictures(series: Series, frames: dict[int, dict[str, Any]], room: int) 
 
     pictures = Pictures(series)
     later = _LATER_SIDE, min(max(room, 0), 2 * _LATER_PICTURES) // len(frames)
-    for index, frame in frames.items():
+    for index, frame in counted("packing the pictures", list(frames.items())):
         side, share = later if index else (_FIRST_SIDE, _FIRST_PICTURE)
         if (shades := pictures.shades(index)) is not None:
             frame["picture"] = as_text(as_jpeg(shades, side, share * 3 // 4 + 1))

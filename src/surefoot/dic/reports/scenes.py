@@ -8,6 +8,7 @@ from matplotlib import colormaps, get_data_path
 from matplotlib.ticker import MaxNLocator
 from PIL import Image, ImageDraw, ImageFont
 
+from surefoot.dic.reports.counting import counted
 from surefoot.dic.reports.maps import RELATIVE, Survey, arrays_of, display
 from surefoot.dic.reports.pictures import Pictures, resized
 from surefoot.dic.sequences.series import Series
@@ -28,7 +29,7 @@ class Scenes:
     def __init__(self, series: Series, quantity: str, limits: tuple[float, float] | None) -> None:
         self._series, self._quantity, self._pictures = series, quantity, Pictures(series)
         survey = Survey(series)
-        for field in series:
+        for field in counted("finding the range", series):
             survey.add(arrays_of(field, relative=quantity in RELATIVE), [quantity])
         colours, self._low, self._high = survey.colours(quantity)
         if limits:

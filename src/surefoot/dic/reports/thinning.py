@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surefoot.dic.reports import packing
+from surefoot.dic.reports.counting import counted
 from surefoot.dic.reports.maps import MAPS, Survey, arrays_of
 from surefoot.dic.sequences.series import Series
 from surefoot.dic.status import Status
@@ -42,7 +43,8 @@ def thinned(series: Series, room: int, profiles: Callable[[int], Any]) -> Thinne
         chosen = np.linspace(0, len(series) - 1, count).round().astype(int).tolist()
         frames, survey, used = {}, Survey(series), 0
         # In an order that covers the whole test from the start, since late frames are larger than early ones.
-        for done, place in enumerate(np.argsort(np.arange(count) * _GOLDEN % 1), 1):
+        order = np.argsort(np.arange(count) * _GOLDEN % 1).tolist()
+        for done, place in enumerate(counted("packing the maps", order), 1):
             index = chosen[place]
             arrays = arrays_of(series[index], relative=True)
             arrays = {name: array[::stride, ::stride] for name, array in arrays.items()}

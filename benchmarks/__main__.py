@@ -8,7 +8,7 @@ from importlib import import_module
 import surefoot as sf
 from benchmarks import haar, table, voxels
 
-JOBS = ("startup", "transfers", "dic", "filters", "primitives", "jpeg", "voxels", "haar")
+JOBS = ("startup", "transfers", "dic", "tracking", "filters", "primitives", "jpeg", "voxels", "haar")
 PARTS = {
     "filters": ("large", "frame", "host", "disk"),
     "jpeg": ("encode", "memory", "decode"),
@@ -22,6 +22,7 @@ def main() -> None:
     parser.add_argument("job", nargs="?", choices=JOBS, help="all, if left out")
     parser.add_argument("--only", choices=("cpu", "cuda"), help="leave out the other device")
     parser.add_argument("--pyvale", metavar="PYTHON", help="the interpreter of a venv that has pyvale, DIC's CPU peer")
+    parser.add_argument("--long", action="store_true", help="tracking: 2,000 frames at full size, on 48 GB of disk")
     some, pattern = parser.add_argument_group(", ".join(PARTS)), partial(re.compile, flags=re.IGNORECASE)
     some.add_argument("--part", nargs="+", choices=sum(PARTS.values(), ()), help="all, if left out")
     some.add_argument("--match", type=pattern, default="", metavar="REGEX", help="only the cases that it finds")

@@ -1,9 +1,49 @@
-"""Digital image correlation: how a speckled specimen moved and deformed between two pictures."""
+"""Digital image correlation: how a speckled specimen moved and deformed between two pictures, or through a test."""
 
 from surefoot.dic.correlation import correlate
 from surefoot.dic.field import Field, Strain
 from surefoot.dic.files import load
+from surefoot.dic.gauges.areas import area_average
+from surefoot.dic.gauges.extensometers import extensometer
+from surefoot.dic.gauges.probes import line_probe, probe
+from surefoot.dic.gauges.readings import readings
+from surefoot.dic.gauges.rigid import remove_rigid_motion
+from surefoot.dic.gauges.stresses import stress_strain
+from surefoot.dic.reports.exporting import export
+from surefoot.dic.reports.reporting import report
+from surefoot.dic.sequences.running import track
+from surefoot.dic.sequences.series import Series
+from surefoot.dic.settings.model import Area, Load, Probe, Region, Segment, Settings
 from surefoot.dic.status import Status
 from surefoot.dic.strains import strain
+from surefoot.dic.suggestions.advice import Suggestion, suggest
+from surefoot.dic.synthetic import synthesize
 
-__all__ = ["Field", "Status", "Strain", "correlate", "load", "strain"]
+__all__ = [
+    "Area",
+    "Field",
+    "Load",
+    "Probe",
+    "Region",
+    "Segment",
+    "Series",
+    "Settings",
+    "Status",
+    "Strain",
+    "Suggestion",
+    "area_average",
+    "correlate",
+    "export",
+    "extensometer",
+    "line_probe",
+    "load",
+    "probe",
+    "readings",
+    "remove_rigid_motion",
+    "report",
+    "strain",
+    "stress_strain",
+    "suggest",
+    "synthesize",
+    "track",
+]

@@ -8,10 +8,11 @@ import numpy as np
 
 from surefoot.dic import splines, starts
 from surefoot.dic.field import Field
-from surefoot.dic.images import MAX_SIDE, accept_image, normalised
+from surefoot.dic.images import MAX_SIDE, accept_image, accept_mask, normalised
 from surefoot.dic.matches import CODES, MATCH_BYTES, VALUES, Matches
 from surefoot.dic.points import TREE_BYTES, Grid, PointList, Points
 from surefoot.dic.rules import Method
+from surefoot.dic.settings.values import option
 from surefoot.dic.solver import Solver
 from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array, check_usable, host_array, to_numpy
@@ -88,15 +89,15 @@ def correlate(
     3.0
     """
     method = Method(
-        checks.integer("radius", radius, 3, 100),
-        checks.integer("order", order, 1, 2),
-        checks.integer("max_iterations", max_iterations, 1, 255),
-        checks.number("tolerance", tolerance, 1e-5, 1),
-        checks.number("min_zncc", min_zncc, 0, 1),
-        checks.number("max_uncertainty", max_uncertainty, 0, 100),
+        option("radius", radius),
+        option("order", order),
+        option("max_iterations", max_iterations),
+        option("tolerance", tolerance),
+        option("min_zncc", min_zncc),
+        option("max_uncertainty", max_uncertainty),
     )
-    step = checks.integer("step", step, 1, MAX_SIDE)
-    degree = splines.DEGREES[checks.choice("interpolation", interpolation, splines.DEGREES)]
+    step = option("step", step)
+    degree = splines.DEGREES[option("interpolation", interpolation)]
     solve = partial(starts.from_field, start) if isinstance(start, Field) else STARTS[_start_name(start)]
     if region is not None and points is not None:
         raise InputError("region and points were both given: a region bounds a grid, so pass one or the other")
@@ -108,7 +109,7 @@ def correlate(
             raise InputError(f"reference has {shape} pixels, but deformed has {after.shape[:2]}: they must be the same")
         if min(shape) <= 2 * method.radius:
             raise InputError(f"the images have {shape} pixels, too few for a subset of radius {method.radius}")
-        specimen = None if mask is None else _accept_mask(call, mask, shape)
+        specimen = None if mask is None else accept_mask(call, mask, shape)
         layout = _grid(region, step, method.radius, shape) if points is None else _point_list(points)
         call.check_result(layout.size * MATCH_BYTES, "use a larger step or a smaller region")
 
@@ -141,16 +142,6 @@ def _start_name(start: Any) -> str:
         given = repr(start) if isinstance(start, str) else f"a {type(start).__name__}"
         raise InputError(f"start is {given}: choose from 'auto', 'fft', 'features' and an earlier Field (result)")
     return start
-
-
-def _accept_mask(call: Call, mask: Any, shape: tuple[int, ...]) -> Array:
-    check_usable("mask", mask, reader="read_mask")
-    specimen = call.accept("mask", mask)
-    if specimen.shape != shape:
-        raise InputError(f"mask has shape {specimen.shape}: it must have the images' {shape}, and no channels")
-    if specimen.dtype.kind not in "bui":
-        raise InputError(f"mask has type {specimen.dtype}: give booleans or integers, such as mask > 0")
-    return specimen
 
 
 def _grid(region: Any, step: int, radius: int, shape: tuple[int, ...]) -> Grid:

@@ -1,12 +1,12 @@
 """Saving and loading results."""
 
-from surefoot.dic import export, hdf5
+from surefoot.dic import formats, hdf5
 from surefoot.dic.field import Field, Strain
 from surefoot.dic.sequences import archive
 from surefoot.dic.sequences.series import Series
 from surefoot.io.paths import PathLike, atomic_write, destination, reading
 
-_WRITERS = {".h5": hdf5.write, ".hdf5": hdf5.write, ".csv": export.write_csv, ".vtk": export.write_vtk}
+_WRITERS = {".h5": hdf5.write, ".hdf5": hdf5.write, ".csv": formats.write_csv, ".vtk": formats.write_vtk}
 SUFFIXES = tuple(_WRITERS)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from surefoot.dic import rules
 from surefoot.runtime import checks
-from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.arrays import Array, HostArray, check_usable
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
@@ -78,6 +78,16 @@ def accept_image(call: Call, name: str, image: Any, axes: str | None) -> Array:
     if max(pixels.shape) > MAX_SIDE:
         raise InputError(f"{name} has shape {pixels.shape}: the limit is {MAX_SIDE:,} pixels a side")
     return pixels
+
+
+def accept_mask(call: Call, mask: Any, shape: tuple[int, ...]) -> Array:
+    check_usable("mask", mask, reader="read_mask")
+    specimen = call.accept("mask", mask)
+    if specimen.shape != shape:
+        raise InputError(f"mask has shape {specimen.shape}: it must have the images' {shape}, and no channels")
+    if specimen.dtype.kind not in "bui":
+        raise InputError(f"mask has type {specimen.dtype}: give booleans or integers, such as mask > 0")
+    return specimen
 
 
 def normalised(call: Call, pixels: Array, mask: Array | None = None) -> Image:

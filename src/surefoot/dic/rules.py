@@ -44,9 +44,10 @@ UNSEEN_PEAK = 0.5  # the same over their own strain, where no point lies beyond 
 ROUGHNESS = 0.25  # of the change of strain around them: the error that a bent subset gives their own
 JUMP_NOISE = 10.0  # times their uncertainty: five standard deviations of the excess, whose slopes are the noisier part
 STEP_SLOPE = 0.75  # over the radius: the strain that a subset finds across a jump of one pixel
-STEEPENING = 4.0  # times as fast as just before, strain may rise towards an edge: as at a hole of 3 radii
+STEEPENING = 3.0  # Towards an edge, strain may rise this many times as fast as just before, and by its own size too
 FURTHEST_CALM = 3  # probes' reaches from a point, within which a calm neighbour is looked for
 MISFIT = 2.0  # times a calm neighbour's residual
+UNCONFIRMED = 4.0  # times as large a jump is needed without such a misfit
 JUMP, STRADDLE = 1, 2  # what is found at a point: a crack runs through it; or through its subset
 WALL_JUMP = 0.5  # pixels across a gap in a field, beyond which no strain window spans it
 

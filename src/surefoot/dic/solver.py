@@ -147,7 +147,9 @@ class Solver:
         """Either image is of use only with the other, so the first needs room for both."""
         call, kernels, count = self.call, self._kernels, self._plane_bytes(windows)
         if self.after.value is None:
-            self.after = call.keep(count, lambda: kernels.prepare_deformed(call, self.deformed, windows[1], self.degree))
+            self.after = call.keep(
+                count, lambda: kernels.prepare_deformed(call, self.deformed, windows[1], self.degree)
+            )
         if self.before.value is None and self.after.value is not None:
             self.before = call.keep(count // 2, lambda: kernels.prepare_reference(call, self.reference, windows[0]))
 

@@ -118,7 +118,9 @@ def _with_walls(call: Call, inputs: tuple[Array, ...], widest: int) -> Array:
     def compute(box: Box, state: None) -> pieces.Piece:
         wide = boxes.widen(box, widest, shape)
         u, v, status = (call.read(array[wide]) for array in inputs)
-        return pieces.Piece([(walled[box], backend(call).find_walls(call, u, v, status, boxes.within(box, wide), widest))])
+        return pieces.Piece(
+            [(walled[box], backend(call).find_walls(call, u, v, status, boxes.within(box, wide), widest))]
+        )
 
     pieces.run(call, pieces.Pass("finding cracks", shape, needs, compute, steps=widest))
     return walled

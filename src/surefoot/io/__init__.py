@@ -2,9 +2,11 @@
 
 from surefoot.io.annotations import Annotation, read_annotations, read_image_list
 from surefoot.io.clouds import Cloud, read_cloud
+from surefoot.io.frames import Frames, open_frames
 from surefoot.io.idx import read_idx
 from surefoot.io.images import read_image
 from surefoot.io.kernels import read_footprint, read_kernel
+from surefoot.io.loads import read_times
 from surefoot.io.masks import read_mask
 from surefoot.io.meshes.polygons import Mesh
 from surefoot.io.meshes.reading import read_mesh
@@ -18,9 +20,11 @@ from surefoot.io.volumes import Volume, open_volume
 __all__ = [
     "Annotation",
     "Cloud",
+    "Frames",
     "Mesh",
     "Volume",
     "atomic_write",
+    "open_frames",
     "open_volume",
     "read_annotations",
     "read_cloud",
@@ -32,6 +36,7 @@ __all__ = [
     "read_mask",
     "read_mesh",
     "read_points",
+    "read_times",
     "read_vec",
     "write_image",
     "write_mesh",

@@ -3,9 +3,10 @@
 A subset that straddles a small crack still correlates well, and gives a displacement between those of the two sides.
 So the test asks two points on either side, along a row, a column or a diagonal, whose subsets lie clear of the crack.
 Their displacements differ by no more than the larger of their strains explains, unless the strain peaks between them.
-A broad peak, such as a neck, goes on falling beyond them. What that leaves unexplained is a jump.
+A broad peak, such as a neck, goes on falling beyond them. What that leaves unexplained is a jump. It must be
+the larger unless the subset between them has a larger residual than theirs: paint that wears makes a field rough too.
 
-Near an edge there is no point on one side. A subset there is taken to straddle a crack if both its strain and its
+Near an edge, the points on one side are missing. A subset there is taken to straddle a crack if both its strain and its
 residual stand out from those of a calm point on the other.
 """
 
@@ -56,12 +57,10 @@ def _find_jumps(values: HostArray, status: HostArray, top: int, left: int, probe
             found = 0
             for dy, dx in ((0, 1), (1, -1), (1, 0), (1, 1)):
                 down, across = dy * probe.reach, dx * probe.reach
-                behind, ahead = _has(values, y - down, x - across), _has(values, y + down, x + across)
-                if behind and ahead:
+                if _has(values, y - down, x - across) and _has(values, y + down, x + across):
                     found |= rules.JUMP * _jumps(values, status, y, x, dy, dx, probe)
-                for side, opposite in ((1, behind), (-1, ahead)):
-                    if not opposite and _has(values, y, x):
-                        found |= rules.STRADDLE * _stands_out(values, y, x, side * down, side * across, probe)
+                for side in (1, -1):
+                    found |= rules.STRADDLE * _stands_out(values, y, x, side * down, side * across, probe)
             seeds[y - top, x - left] = found
 
 
@@ -78,6 +77,14 @@ def _change(values: HostArray, y: int, x: int, down: int, across: int) -> float:
         for plane in (1, 2, 4, 5):
             squares += (values[plane, y + down, x + across] - values[plane, y, x]) ** 2
     return np.sqrt(squares)
+
+
+@jit.helper
+def _strain(values: HostArray, y: int, x: int) -> float:
+    """The norm of Green's."""
+    ux, uy, vx, vy = values[1, y, x], values[2, y, x], values[4, y, x], values[5, y, x]
+    exx, eyy, exy = ux + (ux * ux + vx * vx) / 2, vy + (uy * uy + vy * vy) / 2, (uy + vx + ux * uy + vx * vy) / 2
+    return np.sqrt(exx * exx + eyy * eyy + 2 * exy * exy)
 
 
 @jit.helper
@@ -102,6 +109,9 @@ def _jumps(values: HostArray, status: HostArray, y: int, x: int, dy: int, dx: in
             peak = rules.UNSEEN_PEAK * max(abs(a), abs(b))
         squares += max(2 * abs(excess) - peak, 0.0) ** 2
     least = max(probe.max_jump, rules.JUMP_NOISE * np.hypot(value(UNCERTAINTY, -1), value(UNCERTAINTY, 1)))
+    fits = 1 - value(ZNCC, 0) < rules.MISFIT * (1 - (value(ZNCC, -1) + value(ZNCC, 1)) / 2)
+    if status[y, x] == rules.MASKED or (_has(values, y, x) and fits):
+        least *= rules.UNCONFIRMED
     if not squares > least**2:
         return False
     bend = 0.0
@@ -117,12 +127,12 @@ def _jumps(values: HostArray, status: HostArray, y: int, x: int, dy: int, dx: in
 
 @jit.helper
 def _stands_out(values: HostArray, y: int, x: int, down: int, across: int, probe: Probe) -> bool:
+    if not _has(values, y, x) or (_has(values, y - down, x - across) and _has(values, y - 2 * down, x - 2 * across)):
+        return False
     for k in range(1, rules.FURTHEST_CALM + 1):
         row, column = y + k * down, x + k * across
         if _has(values, row, column) and _has(values, row + down, column + across):
-            left, right = _change(values, row, column, across, -down), _change(values, row, column, -across, down)
-            beside = min(left, right) or max(left, right)  # One of them may be in the crack, or missing.
-            calm = rules.STEEPENING * k * k * max(_change(values, row, column, down, across), beside)
+            calm = k * (rules.STEEPENING * _change(values, row, column, down, across) + _strain(values, row, column))
             jump = (_change(values, y, x, k * down, k * across) - calm) * probe.radius / rules.STEP_SLOPE
             if jump > probe.max_jump and 1 - values[ZNCC, y, x] > rules.MISFIT * (1 - values[ZNCC, row, column]):
                 return True

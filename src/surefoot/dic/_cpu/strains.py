@@ -55,7 +55,9 @@ def _is_valid(u: HostArray, v: HostArray, status: HostArray, row: int, column: i
 
 
 @jit.kernel
-def _find_walls(u: HostArray, v: HostArray, status: HostArray, top: int, left: int, widest: int, out: HostArray) -> None:
+def _find_walls(
+    u: HostArray, v: HostArray, status: HostArray, top: int, left: int, widest: int, out: HostArray
+) -> None:
     for y in range(top, top + out.shape[0]):
         for x in range(left, left + out.shape[1]):
             wall = False

@@ -13,6 +13,14 @@ __device__ inline float change(const Warps& warps, int y, int x, int down, int a
   return sqrtf(of(1) * of(1) + of(2) * of(2) + of(4) * of(4) + of(5) * of(5));
 }
 
+// The norm of Green's.
+__device__ inline float strain_at(const Warps& warps, int y, int x) {
+  const float ux = warps.value(1, y, x), uy = warps.value(2, y, x), vx = warps.value(4, y, x), vy = warps.value(5, y, x);
+  const float exx = ux + 0.5f * (ux * ux + vx * vx), eyy = vy + 0.5f * (uy * uy + vy * vy);
+  const float exy = 0.5f * (uy + vx + ux * uy + vx * vy);
+  return sqrtf(exx * exx + eyy * eyy + 2.0f * exy * exy);
+}
+
 __device__ inline bool jumps(const Warps& warps, View<const unsigned char> status, int y, int x, int dy, int dx,
                              const Probe& probe) {
   const int down = dy * probe.reach, across = dx * probe.reach;
@@ -30,6 +38,8 @@ __device__ inline bool jumps(const Warps& warps, View<const unsigned char> statu
     squares += jump * jump;
   }
   float least = fmaxf(probe.max_jump, JUMP_NOISE * hypotf(value(UNCERTAINTY, -1), value(UNCERTAINTY, 1)));
+  const bool fits = 1.0f - value(ZNCC, 0) < MISFIT * (1.0f - 0.5f * (value(ZNCC, -1) + value(ZNCC, 1)));
+  if (status.at(y, x) == MASKED || (warps.has(y, x) && fits)) least *= UNCONFIRMED;
   if (!(squares > least * least)) return false;
   float bend = 0.0f;
   for (int k = -1; k < 2; k += 2) {
@@ -43,12 +53,11 @@ __device__ inline bool jumps(const Warps& warps, View<const unsigned char> statu
 }
 
 __device__ inline bool stands_out(const Warps& warps, int y, int x, int down, int across, const Probe& probe) {
+  if (!warps.has(y, x) || (warps.has(y - down, x - across) && warps.has(y - 2 * down, x - 2 * across))) return false;
   for (int k = 1; k <= FURTHEST_CALM; k++) {
     const int row = y + k * down, column = x + k * across;
     if (!warps.has(row, column) || !warps.has(row + down, column + across)) continue;
-    const float left = change(warps, row, column, across, -down), right = change(warps, row, column, -across, down);
-    const float beside = left && right ? fminf(left, right) : left + right;
-    const float calm = STEEPENING * k * k * fmaxf(change(warps, row, column, down, across), beside);
+    const float calm = k * (STEEPENING * change(warps, row, column, down, across) + strain_at(warps, row, column));
     const float jump = (change(warps, y, x, k * down, k * across) - calm) * probe.radius / STEP_SLOPE;
     if (jump > probe.max_jump && 1.0f - warps.value(ZNCC, y, x) > MISFIT * (1.0f - warps.value(ZNCC, row, column)))
       return true;
@@ -64,10 +73,9 @@ __global__ void find_jumps(Warps warps, View<const unsigned char> status, int to
   int found = 0;
   for (int k = 0; k < 4; k++) {
     const int dy = k > 0, dx = k ? k - 2 : 1, down = dy * probe.reach, across = dx * probe.reach;
-    const bool behind = warps.has(y - down, x - across), ahead = warps.has(y + down, x + across);
-    if (behind && ahead) found |= JUMP * jumps(warps, status, y, x, dy, dx, probe);
-    if (!behind && warps.has(y, x)) found |= STRADDLE * stands_out(warps, y, x, down, across, probe);
-    if (!ahead && warps.has(y, x)) found |= STRADDLE * stands_out(warps, y, x, -down, -across, probe);
+    if (warps.has(y - down, x - across) && warps.has(y + down, x + across))
+      found |= JUMP * jumps(warps, status, y, x, dy, dx, probe);
+    for (int side = -1; side < 2; side += 2) found |= STRADDLE * stands_out(warps, y, x, side * down, side * across, probe);
   }
   seeds.at(row, column) = found;
 }

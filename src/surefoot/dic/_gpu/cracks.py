@@ -24,7 +24,9 @@ def find_jumps(call: CudaCall, values: Array, status: Array, box: Box, probe: Pr
     return seeds
 
 
-def mark_cracks(call: CudaCall, seeds: Array, box: Box, reach: int, values: Array, status: Array) -> tuple[Array, Array]:
+def mark_cracks(
+    call: CudaCall, seeds: Array, box: Box, reach: int, values: Array, status: Array
+) -> tuple[Array, Array]:
     kept, marked = call.empty(values.shape, np.float32), call.empty(status.shape, np.uint8)
     place = np.array([box[0].start, box[1].start, reach], np.int32)
     call.launch(MARK_CRACKS, status.size, view(seeds), *place, view(values[0]), status, kept, marked)

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.dic.correlation import _accept_mask
-from surefoot.dic.images import accept_image
+from surefoot.dic.images import accept_image, accept_mask
 from surefoot.dic.points import Grid
 from surefoot.dic.sequences.frames import Header
 from surefoot.dic.settings.model import Point, Settings
@@ -61,7 +60,7 @@ def plan(call: Call, frames: Frames, first: Array, settings: Settings, mask: Any
         raise InputError(f"the frames have {shape} pixels, too few for a subset of radius {settings.radius}")
     specimen = None if settings.region is None else settings.region.to_mask(shape)
     if mask is not None:
-        given = to_numpy(_accept_mask(call, mask, shape)) != 0
+        given = to_numpy(accept_mask(call, mask, shape)) != 0
         specimen = given if specimen is None else specimen & given
     _check_gauges(settings, shape)
     grid, times = _grid(specimen, shape, settings.radius, settings.step), _times(settings, len(frames), frames.times)

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from surefoot.dic import strains
-from surefoot.dic.correlation import _accept_mask
-from surefoot.dic.images import MAX_SIDE, Image, accept_image, normalised
+from surefoot.dic.images import MAX_SIDE, Image, accept_image, accept_mask, normalised
 from surefoot.dic.settings.regions import as_region
 from surefoot.dic.suggestions import coverage, floors, speckle, stills
 from surefoot.dic.suggestions.speckle import Speckle
@@ -131,7 +130,7 @@ def suggest(
             usual = radius or min(DEFAULTS[0], fits), step or DEFAULTS[1], window or DEFAULTS[2]
             return Suggestion(*usual, math.nan, math.nan, math.nan, False, (remark,))
 
-        width = covered.width
+        width = covered.width(SPECKLES * pattern.size)
 
         def choose(excess: float) -> tuple[int, int, int]:
             """For noise that is `excess` times what the image alone suggests."""
@@ -157,7 +156,7 @@ def suggest(
 
 
 def _specimen(call: Call, region: Any, mask: Any, shape: tuple[int, int]) -> HostArray | None:
-    painted = None if mask is None else call.fetch(_accept_mask(call, mask, shape))
+    painted = None if mask is None else call.fetch(accept_mask(call, mask, shape))
     if region is None:
         return painted
     drawn = as_region("region", region).to_mask(shape)

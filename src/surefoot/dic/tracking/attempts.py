@@ -75,10 +75,14 @@ class Attempts:
         def compute(box: Box, _: None) -> pieces.Piece:
             wide = boxes.widen(box, 1, shape)
             windows = lead.state.values[:, *wide], lead.trail.values[:, *wide], lead.state.marks[-1][wide]
-            base, *before = map(call.read, (keyframe.state.values[:, *box], prior.values[:, *box], prior.marks[:, *box]))
+            base, *before = map(
+                call.read, (keyframe.state.values[:, *box], prior.values[:, *box], prior.marks[:, *box])
+            )
             guide = tuple(map(call.read, windows)), boxes.within(box, wide), lead.pace, lead.round
             starts = kernels.propose(call, self.grid.part(box), *guide, base, before[0], anew)
-            values, marks = kernels.merge(call, starts, solver.solve_piece(starts, method), base, before, anew, lead.round)
+            values, marks = kernels.merge(
+                call, starts, solver.solve_piece(starts, method), base, before, anew, lead.round
+            )
             return pieces.Piece([(out.values[:, *box], values), (out.marks[:, *box], marks)])
 
         steps = (2 * method.radius + 1) ** 2 * method.max_iterations

@@ -27,7 +27,9 @@ def mark(call: Call, state: State, probe: Probe) -> bool:
     def spread(box: Box, _: None) -> pieces.Piece:
         wide, targets = boxes.widen(box, probe.reach, shape), (state.values[:, *box], status[box])
         around = call.read(seeds[wide]), boxes.within(box, wide), probe.reach
-        return pieces.Piece(list(zip(targets, kernels.mark_cracks(call, *around, *map(call.read, targets)), strict=True)))
+        return pieces.Piece(
+            list(zip(targets, kernels.mark_cracks(call, *around, *map(call.read, targets)), strict=True))
+        )
 
     pieces.run(call, pieces.Pass("finding cracks", shape, needs, find, steps=20))
     if found := bool(np.any(call.fetch(seeds))):

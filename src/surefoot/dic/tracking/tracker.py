@@ -1,7 +1,7 @@
 """Following the points of a grid from frame to frame. docs/tracking.md tells how."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -130,13 +130,12 @@ class Tracker:
         last, references = self.recent[-1], {*self.keyframes, self.recent[-1]}
         search = cache(partial(self._search, attempts, index))
         outcome = self._solve(attempts, index, self.keyframes, search)
-        if last is not self.keyframes[-1] and self._has_decayed(outcome):
-            # The last frame was still good. It becomes the reference if that cures this one, which it does not if the
-            # trouble is blur, a flash or a hand in the way.
-            keyframes = moved_on(self.keyframes, self._as_reference(last))
+        for keyframes in self._other_keyframes() if self.baseline and self._has_decayed(outcome) else ():
             other = self._solve(attempts, index, keyframes, search)
             if 2 * self._count_troubled(other) <= self._count_troubled(outcome):
                 outcome, self.keyframes, self.baseline = other, keyframes, None
+                break
+            self.working.remove(other.state)
         for reference in references - {*self.keyframes}:
             self.call.drop(reference.planes)
 
@@ -147,6 +146,13 @@ class Tracker:
             if self.baseline is None:
                 self._set_baseline(index, outcome.zncc)
         return outcome.state
+
+    def _other_keyframes(self) -> Iterator[list[Solved]]:
+        """What may cure a frame that has decayed. Neither does if the trouble is blur, a flash or a hand in the way."""
+        if len(self.keyframes) > 1:
+            yield self.keyframes[:-1]  # The specimen has been unloaded, or what spoiled the view has passed.
+        if self.recent[-1] is not self.keyframes[-1]:
+            yield moved_on(self.keyframes, self._as_reference(self.recent[-1]))
 
     def _solve(
         self, attempts: Attempts, index: int, keyframes: Sequence[Solved], search: Callable[[], Lead | None]
@@ -176,7 +182,7 @@ class Tracker:
         return Lead(state, state)
 
     def _set_baseline(self, index: int, zncc: HostArray) -> None:
-        self.baseline = index, zncc - np.maximum(DECAY, NOISY_DECAY * (1 - zncc))
+        self.baseline = index, np.nan_to_num(zncc - np.maximum(DECAY, NOISY_DECAY * (1 - zncc)))
 
     def _unmatched(self, status: HostArray) -> HostArray:
         return self.recent[-1].matched & ((status == int(Status.NOT_CONVERGED)) | (status == int(Status.POOR_MATCH)))
@@ -189,7 +195,7 @@ class Tracker:
         at_stake = self.recent[-1].matched & (outcome.status != int(Status.OUT_OF_IMAGE))
         at_stake &= outcome.status != int(Status.CRACK)
         assert self.baseline
-        return at_stake & (outcome.zncc < self.baseline[1]), at_stake & (outcome.status != int(Status.OK))
+        return at_stake & ~(outcome.zncc >= self.baseline[1]), at_stake & (outcome.status != int(Status.OK))
 
     def _has_decayed(self, outcome: Outcome) -> bool:
         decayed, lost = self._troubled(outcome)

@@ -8,6 +8,7 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,51 +22,61 @@ from surefoot.runtime.sizes import format_bytes
 
 SHAPE = 2048, 2560  # 204,424 points
 SMALL_SHAPE, LONG = (512, 640), 2000  # A long test of full frames takes 48 GB of disk: see `--long`.
-FRAMES = {"cuda": 200, "cpu": 12}
+FRAMES = {"cuda": 100, "cpu": 12}
 TARGETS = {"memory": 100, "files": 30}  # frames a second
-MIN_VALID, MAX_ERROR, MOST_GROWTH = 0.98, 0.2, 1.1
-STRAINS = {"to 3% strain": (0.03, 1), "to 60% strain": (0.6, 4)}  # the largest, and the waves across the image
+MIN_VALID, MOST_GROWTH = 0.98, 1.1
 
 
-def motion(x: np.ndarray, share: float, width: int, strain: float, waves: int) -> np.ndarray:
-    """Along x: bands that stretch and shrink in turn, so that no point leaves the view."""
-    turn = 2 * math.pi * waves / width
-    return share * strain / turn * np.sin(turn * x) * 0.75 + share * strain / (2 * turn) * np.sin(2 * turn * x) * 0.25
+class Scene(NamedTuple):
+    """Bands that stretch and shrink along x in turn, so that no point leaves the view."""
+
+    strain: float  # the largest, in the last frame
+    wear: float  # the angle by which the paint has turned into another pattern then
+    max_error: float
+
+    def motion(self, x: np.ndarray, width: int) -> np.ndarray:
+        turn = 4 * math.pi / width
+        return self.strain / turn * (0.75 * np.sin(turn * x) + 0.125 * np.sin(2 * turn * x))
 
 
-def frames_of(shape: tuple[int, int], count: int, strain: float, waves: int) -> list[np.ndarray]:
+SCENES = {"to 3% strain": Scene(0.03, 0, 0.02), "to 60% strain, with wear": Scene(0.6, 0.6, 0.3)}
+
+
+def frames_of(shape: tuple[int, int], count: int, scene: Scene) -> list[np.ndarray]:
     frames = [np.empty(shape, np.uint8) for _ in range(count)]
     sections = np.linspace(-1, shape[1], 100 * shape[1])
 
     def draw(index: int) -> None:
-        moved = sections + motion(sections, index / (count - 1), shape[1], strain, waves)
+        moved, wear = sections + index / (count - 1) * scene.motion(sections, shape[1]), scene.wear * index / count
         x, random = np.interp(np.arange(shape[1]), moved, sections), np.random.default_rng(index)
         for top in range(0, shape[0], 32):
-            grey = pattern_at(*np.meshgrid(x, np.arange(top, top + 32.0)), 5.0, 0)
+            grey = pattern_at(*(places := np.meshgrid(x, np.arange(top, top + 32.0))), 5.0, 0)
+            if wear:
+                grey = 128 + math.cos(wear) * (grey - 128) + math.sin(wear) * (pattern_at(*places, 5.0, 1) - 128)
             frames[index][top : top + 32] = to_bytes(grey + 2 * random.standard_normal(grey.shape, np.float32))
 
     threads.each(draw, range(count), host.cores())
     return frames
 
 
-def check(series: sf.dic.Series, strain: float, waves: int) -> str:
+def check(series: sf.dic.Series, scene: Scene) -> str:
     last = series[-1]
-    error = np.sqrt(np.nanmean((last.u - motion(last.x, 1, SHAPE[1], strain, waves)) ** 2 + last.v**2))
+    error = np.sqrt(np.nanmean((last.u - scene.motion(last.x, SHAPE[1])) ** 2 + last.v**2))
     share, changes = last.saved_strain.valid.mean(), len(set(series.references)) - 1
     text = f"{share:.2%} valid, {error:.4f} px, {changes} new references"
-    if share < MIN_VALID or not error < MAX_ERROR:
+    if share < MIN_VALID or not error < scene.max_error:
         raise SystemExit(f"wrong result: {text}")
     return text
 
 
 def rows(options: Namespace) -> Iterator[Row]:
     for device in options.devices:
-        for name, scene in STRAINS.items():
-            yield from speed_rows(device, name, frames_of(SHAPE, FRAMES[device], *scene), scene)
+        for name, scene in SCENES.items():
+            yield from speed_rows(device, name, frames_of(SHAPE, FRAMES[device], scene), scene)
     yield from memory_rows(options.devices[-1], SHAPE if options.long else SMALL_SHAPE)
 
 
-def speed_rows(device: str, name: str, frames: Sequence[np.ndarray], scene: tuple[float, int]) -> Iterator[Row]:
+def speed_rows(device: str, name: str, frames: Sequence[np.ndarray], scene: Scene) -> Iterator[Row]:
     def row(source: str, seconds: float, checked: str, floor: float) -> Row:
         rate = len(frames) / seconds
         target = verdict(f"≥ {TARGETS[source]} a second", rate >= TARGETS[source]) if device == "cuda" else ""
@@ -74,7 +85,7 @@ def speed_rows(device: str, name: str, frames: Sequence[np.ndarray], scene: tupl
 
     with sf.using(device=device) as run, tempfile.TemporaryDirectory() as scratch:
         series = sf.dic.track(frames)
-        checked, expected, stored = check(series, *scene), series[-1].u, series.x.size * POINT_BYTES
+        checked, expected, stored = check(series, scene), series[-1].u, series.x.size * POINT_BYTES
         del series
         seconds = measure.interleaved([partial(sf.dic.track, frames)])[0]
         yield row("memory", seconds, checked, measure.copy_seconds(frames[0].nbytes + stored, on_gpu=False))
@@ -91,7 +102,7 @@ def memory_rows(device: str, shape: tuple[int, int]) -> Iterator[Row]:
     """The specimen is loaded and unloaded over and over. Each run has a process of its own."""
     peaks = []
     with tempfile.TemporaryDirectory() as scratch:
-        cycle = sorted(_as_files(frames_of(shape, 21, 0.03, 1), Path(scratch)).iterdir())
+        cycle = sorted(_as_files(frames_of(shape, 21, SCENES["to 3% strain"]), Path(scratch)).iterdir())
         cycle += cycle[-2:0:-1]
         for count in (LONG // 10, LONG):
             (folder := Path(scratch, str(count))).mkdir()

@@ -68,10 +68,10 @@ def test_a_crack_that_closes_gives_its_points_back(device):
 
 
 def test_a_crack_near_an_edge(device):
-    plate = Cracked((0, 1.5), offset=35, shape=(130, 60))
-    field = tracked(plate, step=7)[1]
-    assert (field.status[-3:] == Status.CRACK).any()
-    assert np.nanmax(plate.misses(field, 1)) < 0.5
+    plate = Cracked((0, 1.2), offset=40, shape=(130, 60))
+    frames = [plate.image(0), plate.image(1)]
+    assert np.nanmax(plate.misses(sf.dic.correlate(*frames, step=7), 1)) > 0.5
+    assert np.nanmax(plate.misses(sf.dic.track(frames, step=7)[1], 1)) < 0.4
 
 
 def test_max_jump_lets_a_small_crack_pass():

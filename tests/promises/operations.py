@@ -5,6 +5,7 @@ from functools import cache, partial
 import numpy as np
 
 import surefoot as sf
+from surefoot.dic.sequences.frames import QUANTITIES
 from surefoot.dic.synthetic import speckle_pair, to_bytes
 from tests.dic import results, scenes
 from tests.promises import (
@@ -32,6 +33,19 @@ def correlate(reference, deformed, mask, **options):
     return sf.dic.correlate(reference, deformed, mask=mask, radius=8, **options)
 
 
+def a_test():
+    """A jerk, and then paint that wears as the specimen stretches: a search, and a new reference."""
+    first, second, mask = speckles()
+    frames = [first, np.roll(second, 6, axis=1)]
+    frames += [to_bytes(frames[1] + share * (first[::-1] - 128.0)) for share in (0.15, 0.3)]
+    return *frames, mask
+
+
+def track(*arrays):
+    series = sf.dic.track(arrays[:-1], mask=arrays[-1], radius=8, step=14)
+    return [series.read(name) for name in QUANTITIES]
+
+
 SCATTERED = [[300.2, 30], [20, 50.5], [160, 33], [41, 41], [-5, 9], [230, 44]]
 
 OPERATIONS = [
@@ -45,6 +59,7 @@ OPERATIONS = [
     Operation(
         "correlate_points", partial(correlate, points=SCATTERED, start="fft"), speckles, "640KiB", refuses_empty=True
     ),
+    Operation("track", track, a_test, "900KiB", "1500KiB", refuses_empty=True, results_stay_on_gpu=False),
     Operation("strain", sf.dic.strain, lambda: results.make((31, 47))[:1], "64KiB"),
     Operation("strain_points", sf.dic.strain, lambda: results.make((2500,))[:1], "420KiB", host_only=True),
     *filter_operations.OPERATIONS,

@@ -55,7 +55,7 @@ class Solver:
             self._keep(windows)
 
     def solve_piece(self, starts: Array, method: Method) -> tuple[Array, Array]:
-        """Within a piece, from starts on the device to values and codes there. A start whose u is NaN is passed over."""
+        """Within a piece, from starts on the device to values and codes there. Starts whose u is NaN get neither."""
         if self.prepared:
             return self._kernels.refine(self.call, self._planes_of(self.before.value, self.after.value), starts, method)
         listed, found = self.call.fetch(starts), Matches.empty((len(starts),))

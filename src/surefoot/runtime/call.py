@@ -115,6 +115,10 @@ class Call(ABC):
     def commit(self, writes: Sequence[Write]) -> Callable[[], None]:
         """Start the writes that end a piece. They, and the piece, are done when the returned function returns."""
 
+    def hand_over(self, writes: Sequence[Write]) -> Callable[[], None]:
+        """As `commit`, for writes that another thread finishes while this one goes on computing."""
+        return self.commit(writes)
+
     def wait(self) -> None:
         """Wait until the device is idle."""
         self.commit(())()

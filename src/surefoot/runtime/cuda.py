@@ -262,6 +262,12 @@ class CudaCall(Call):
         self.device.fill(target, prefix, address, self.stream.ptr)
 
     def commit(self, writes: Sequence[Write]) -> Callable[[], None]:
+        return self._start(writes, self.device.transfers.download)
+
+    def hand_over(self, writes: Sequence[Write]) -> Callable[[], None]:
+        return self._start(writes, self.device.transfers.download_aside)
+
+    def _start(self, writes: Sequence[Write], download: Callable[[Sequence[Write]], None]) -> Callable[[], None]:
         downloads = []
         for target, values in writes:
             if not arrays.on_host(target):
@@ -277,7 +283,7 @@ class CudaCall(Call):
         def finish() -> None:
             computed.synchronize()
             if downloads:
-                self.device.transfers.download(downloads)
+                download(downloads)
 
         return finish
 

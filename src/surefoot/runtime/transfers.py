@@ -47,14 +47,17 @@ class Transfers:
             copies = [(values.ctypes.data, device.data.ptr, values.nbytes) for values, device in pairs]
             self._plainly(copies, self._cuda.runtime.memcpyDeviceToHost)
         else:
-            self._share_out(self._receive, pairs)
+            self.download_aside(pairs)
+
+    def download_aside(self, pairs: Sequence[tuple[HostArray, Array]]) -> None:
+        """Never by the driver's staging, which holds up the launches of all threads while it touches fresh pages."""
+        self._share_out(self._receive, pairs)
 
     def _plainly(self, copies: Sequence[tuple[int, int, int]], kind: int) -> None:
         try:
             stream = self._plain_streams.pop()
         except IndexError:
-            with self._cuda.Device(self._gpu):  # This need not be the call's own thread.
-                stream = self._cuda.Stream(non_blocking=True)
+            stream = self._cuda.Stream(non_blocking=True)
         for to, source, count in copies:
             self._cuda.runtime.memcpyAsync(to, source, count, kind, stream.ptr)
         stream.synchronize()

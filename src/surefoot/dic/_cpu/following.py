@@ -47,7 +47,7 @@ def merge(
     if anew:
         values[...], marks[1:] = np.nan, 0
         np.copyto(marks[0], rules.NOT_CONVERGED, where=marks[0] == rules.OK)
-    _merge(starts, *found, *(array.reshape(len(array), -1) for array in (base, values, marks)), round % 256)
+    _merge(starts, *found, round % 256, *(array.reshape(len(array), -1) for array in (base, values, marks)))
     return values, marks
 
 
@@ -105,10 +105,10 @@ def _merge(
     starts: HostArray,
     found: HostArray,
     codes: HostArray,
+    round: int,
     base: HostArray,
     values: HostArray,
     marks: HostArray,
-    round: int,
 ) -> None:
     for at in range(len(starts)):
         if np.isnan(starts[at, 2]):

@@ -20,7 +20,8 @@ Window = tuple[int, int, int, int]  # left, right, top and bottom, inclusive
 def find_walls(call: Call, u: HostArray, v: HostArray, status: HostArray, box: Box, widest: int) -> HostArray:
     """The statuses of `box`, with CRACK in each gap of up to `widest` steps across which the displacement jumps."""
     walled = call.empty(boxes.shape_of(box), np.uint8)
-    _find_walls(*map(jit.read_only, (u, v, status)), box[0].start, box[1].start, widest, walled)
+    u, v, status = map(jit.read_only, (u, v, status))
+    _find_walls(u, v, status, box[0].start, box[1].start, widest, walled)
     return walled
 
 

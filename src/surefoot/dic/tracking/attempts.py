@@ -58,7 +58,7 @@ class Attempts:
     def grow(self, keyframes: Sequence[Solved], out: State, status: HostArray) -> HostArray:
         """Retry from neighbours, in rounds, until a round gains no point."""
         failed, round = -1, 0
-        while failed != (failed := np.count_nonzero(status)):
+        while failed != (failed := int(np.count_nonzero(status))):
             round += 1
             status = self.retry(keyframes, Lead(out, out, round=round), out, status)
         return status

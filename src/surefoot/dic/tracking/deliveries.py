@@ -17,7 +17,7 @@ class Delivery:
         sources = state.numbers, state.marks[: len(CODES)]
         numbers, codes = targets = [np.empty(source.shape, source.dtype) for source in sources]
         self.state, self._frame = state, Frame(numbers[: len(VALUES)], codes, numbers[len(VALUES) :], note)
-        self._steps, self._lock = [call.commit(list(zip(targets, sources, strict=True)))], threading.Lock()
+        self._steps, self._lock = [call.hand_over(list(zip(targets, sources, strict=True)))], threading.Lock()
 
     def __call__(self) -> Frame:
         with self._lock:

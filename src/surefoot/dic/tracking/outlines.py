@@ -31,7 +31,7 @@ class Outline:
         contours = cv2.findContours(pixels.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
         moved = np.zeros(self.shape, np.uint8)
         if contours:
-            rim = np.concatenate(contours)[:, 0]
+            rim: HostArray = np.concatenate(contours)[:, 0]
             owner = owners[rows[rim[:, 1]], columns[rim[:, 0]]]
             (dx, dy), warps = (rim - self.grid.centres(owner)).T, flat.warps[:, owner]
             corners = np.rint((rim + (warps[::3] + warps[1::3] * dx + warps[2::3] * dy).T) * 2**FRACTION_BITS)

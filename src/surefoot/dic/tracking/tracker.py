@@ -139,7 +139,7 @@ class Tracker:
         for reference in references - {*self.keyframes}:
             self.call.drop(reference.planes)
 
-        kept = 1 - np.count_nonzero(self._unmatched(outcome.status)) / max(np.count_nonzero(last.matched), 1)
+        kept = 1 - _count(self._unmatched(outcome.status)) / max(_count(last.matched), 1)
         matched = outcome.status == int(Status.OK)
         if matched.any() and kept >= (SOUND if index - last.index <= PATIENCE else BLANK):
             self.recent.append(Solved(index, attempts.image, outcome.state, matched))
@@ -188,7 +188,7 @@ class Tracker:
         return self.recent[-1].matched & ((status == int(Status.NOT_CONVERGED)) | (status == int(Status.POOR_MATCH)))
 
     def _are_many(self, points: HostArray) -> bool:
-        return np.count_nonzero(points) > MANY_LOST * np.count_nonzero(self.recent[-1].matched)
+        return _count(points) > MANY_LOST * _count(self.recent[-1].matched)
 
     def _troubled(self, outcome: Outcome) -> tuple[HostArray, HostArray]:
         """The last frame's points that have decayed, and those that are lost for no reason that is known."""
@@ -199,7 +199,11 @@ class Tracker:
 
     def _has_decayed(self, outcome: Outcome) -> bool:
         decayed, lost = self._troubled(outcome)
-        return np.count_nonzero(decayed) >= FEW_DECAYED or self._are_many(lost)
+        return _count(decayed) >= FEW_DECAYED or self._are_many(lost)
 
     def _count_troubled(self, outcome: Outcome) -> int:
-        return int(np.count_nonzero(np.logical_or(*self._troubled(outcome))))
+        return _count(np.logical_or(*self._troubled(outcome)))
+
+
+def _count(points: HostArray) -> int:
+    return int(np.count_nonzero(points))

@@ -1,7 +1,9 @@
 """The examples in the manual and in docstrings run as they are printed."""
 
+import csv
 import doctest
 import re
+import shlex
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -11,20 +13,23 @@ import numpy as np
 import pytest
 
 import surefoot as sf
-from surefoot.dic import correlation, strains
+from surefoot import cli
 from surefoot.jpeg import decoding, encoding
 from surefoot.primitives import histograms, integrals, reduction, scans, selection, sorting
 from tests.dic.scenes import SHAPE, gentle_pair
 
 ROOT = Path(__file__).parent.parent
+TUTORIAL = ROOT / "docs/tutorial.md"
 PAGES = [
-    page for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))) if "```python" in page.read_text("utf-8")
+    page
+    for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
+    if "```python" in page.read_text("utf-8") and page != TUTORIAL
 ]
 JOB_MODULES = [
     import_module(".".join(path.relative_to(ROOT / "src").with_suffix("").parts))
-    for job in ("voxels", "haar")
+    for job in ("dic", "voxels", "haar")
     for path in sorted(ROOT.glob(f"src/surefoot/{job}/**/*.py"))
-    if ">>>" in path.read_text("utf-8")
+    if re.search(r">>> (?!.*\+SKIP)", path.read_text("utf-8"))
 ]
 
 
@@ -41,6 +46,34 @@ def test_page(page, tmp_path, monkeypatch):
     assert examples
     exec("\n".join(examples), {})
     plt.close("all")
+
+
+def test_tutorial(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("warnings.formatwarning", None)  # restored afterwards, since main sets it
+    names, printed = {}, ""
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", TUTORIAL.read_text("utf-8"), re.DOTALL):
+        if language == "python":
+            exec(block, names)
+        elif language == "toml":
+            Path(block.split()[1]).write_text(block, "utf-8")
+        elif language == "sh":
+            for line in block.splitlines():
+                monkeypatch.setattr(sys, "argv", shlex.split(line))
+                with pytest.raises(SystemExit, match=r"^0$"):
+                    cli.main()
+            printed = capsys.readouterr().out
+        else:
+            assert doctest.OutputChecker().check_output(block, printed, doctest.ELLIPSIS), printed
+
+    for curve in names["curve"], sf.dic.stress_strain(sf.dic.load("test.h5")):
+        assert curve.modulus == pytest.approx(70_000, rel=0.01)
+        assert curve.poisson == pytest.approx(0.33, abs=0.01)
+    assert names["series"][-1].valid.all()
+    rows = list(csv.DictReader(Path("curves.csv").read_text("utf-8-sig").splitlines()))
+    for heading, truth, error in ("stress [MPa]", "stress_at", 0.01), ("axial strain [engineering]", "strain_at", 1e-4):
+        np.testing.assert_allclose([float(row[heading]) for row in rows], names[truth](np.arange(60)), atol=error)
+    assert all(Path(name).stat().st_size for name in ("first-frame.html", "test.html", "again.html", "film.mp4"))
 
 
 @pytest.mark.parametrize(
@@ -61,8 +94,6 @@ def test_page_with_cupy(page, gpu, tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "module",
     [
-        correlation,
-        strains,
         decoding,
         encoding,
         histograms,

@@ -106,6 +106,15 @@ def test_the_same_speckle_gets_the_same_advice(save):
     assert not advice.remarks
 
 
+@pytest.mark.parametrize("margin", [2, 5, 9, 15, 25, 40, 70])
+@pytest.mark.parametrize("width", [40, 120])
+def test_no_margin_of_backdrop_passes_for_speckle(width, margin):
+    image = speckled((width + 2 * margin, 500), specimen=lambda x, y: (y > margin) & (y < margin + width))[0]
+    advice = suggest(image)
+    assert advice.speckle_size == pytest.approx(4.1, rel=0.05)
+    assert not advice.remarks
+
+
 def noise(shape):
     return np.random.default_rng(0).normal(20, 3, shape)
 

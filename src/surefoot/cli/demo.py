@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import surefoot as sf
-from surefoot.cli.dic import print_statuses
+from surefoot.cli.dic.pairs import print_statuses
 from surefoot.cli.options import Device, Memory
 
 

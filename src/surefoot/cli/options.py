@@ -45,6 +45,13 @@ _AS_TYPED = {
     "narrow value_range": "narrow --value-range",
     "name another, or delete it": "choose another output, or delete it",
     "window=(width, height)": "--window WxH",
+    "pass overwrite=True": "pass --overwrite",
+    "try order=2": "try --order 2",
+    "give frame_rate or times": "give --frame-rate, or times in the settings",
+    "lower min_zncc": "lower --min-zncc",
+    "or max_iterations": "or --max-iterations",
+    "raise max_jump": "raise --max-jump",
+    ", or list the files in their order": "",
     "mode='ycbcr'": "-fmt yuv",
     ", or ask for mode='grey'": "",
 }

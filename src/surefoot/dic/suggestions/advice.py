@@ -100,10 +100,10 @@ def suggest(
     Examples
     --------
     >>> from surefoot.dic.synthetic import synthesize
-    >>> image, still = synthesize((200, 300), lambda x, y: (0, 0), speckle_size=6, noise=1)
+    >>> image, still = synthesize((200, 300), lambda x, y: (0, 0), speckle_size=5, noise=2)
     >>> advice = suggest(image, still)
     >>> round(advice.speckle_size), advice.radius, round(advice.displacement_floor, 3)
-    (6, 15, 0.004)
+    (5, 13, 0.006)
     """
     radius = None if radius is None else checks.integer("radius", radius, 3, LARGEST_RADIUS)
     step = None if step is None else checks.integer("step", step, 1, MAX_SIDE)

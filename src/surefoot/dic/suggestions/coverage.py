@@ -16,7 +16,7 @@ FINEST = 3  # pixels between samples, unless that leaves fewer than SMALLEST a s
 SMALLEST = 16
 WINDOW = 7  # differences a side over which texture is averaged
 COHERENT = 0.2  # of the texture's energy that adjacent pixels share. Noise has 0, and speckles 2 pixels wide 0.5
-BROAD = 3  # A view so much broader finds coarse or noisy speckle too, but blurs the specimen's edge.
+PLAIN, BROAD = 0.4, 3  # Less coherent speckle is found in patches. A view so much broader finds it, but blurs edges.
 FAINT = 0.02  # of the energy of the strongest texture: a seventh of its contrast
 ROUNDING = 1e-9  # of the image's range, squared
 
@@ -29,19 +29,24 @@ class Coverage:
     box: Box  # the pixels that were sampled
     spacing: int
 
-    @property
-    def width(self) -> float:
-        """Of the specimen, in pixels. Half of a strip lies within a quarter of its width from an edge."""
-        from scipy.ndimage import distance_transform_edt
+    def width(self, gap: float) -> float:
+        """Of the specimen, in pixels, if bare patches up to `gap` pixels wide belong to it."""
+        from scipy.ndimage import distance_transform_edt, grey_closing
 
-        depth = distance_transform_edt(np.pad(self.speckled, 1))
+        size = math.ceil(gap / self.spacing) + WINDOW // 2
+        depth = distance_transform_edt(grey_closing(np.pad(self.speckled, size), size))
+        # Half of a strip lies within a quarter of its width from an edge.
         return 4 * self.spacing * (float(np.median(depth[depth > 0])) - 0.5)
 
     def core(self) -> "Coverage":
-        """Less the outermost samples, whose squares may hold backdrop."""
+        """Less what may be backdrop: the outermost samples, and a margin of the box too narrow for a window to see."""
         from scipy.ndimage import minimum_filter
 
-        return replace(self, speckled=minimum_filter(self.speckled, 3))
+        core = np.zeros_like(self.speckled)
+        margin = min(WINDOW // 2 + 1, min(core.shape) // 4)
+        inner = tuple(slice(margin, side - margin) for side in core.shape)
+        core[inner] = minimum_filter(self.speckled, 3)[inner]
+        return replace(self, speckled=core)
 
     def spots(self, count: int) -> list[tuple[int, int]]:
         """The row and column of speckled pixels, spread over the specimen."""
@@ -67,8 +72,6 @@ class Coverage:
 
 
 def find(call: Call, image: Image, box: Box) -> Coverage:
-    from scipy.ndimage import maximum_filter
-
     spacing = max(math.ceil(math.sqrt(boxes.volume(box) / SAMPLES)), FINEST)
     spacing = max(min(spacing, min(boxes.shape_of(box)) // SMALLEST), 1)
     rows, columns = box
@@ -84,28 +87,26 @@ def find(call: Call, image: Image, box: Box) -> Coverage:
     )
     if not here.size:
         return Coverage(np.zeros(here.shape, bool), box, spacing)
-    close, broad = (_speckled(here, below, beside, lag) for lag in (1, BROAD))
-    return Coverage(broad if broad.sum() > maximum_filter(close, WINDOW).sum() else close, box, spacing)
+    textured, coherence = _textured(here, below, beside, 1)
+    if not textured.any() or np.median(coherence[textured]) < PLAIN:
+        textured, _ = _textured(here, below, beside, BROAD)
+    return Coverage(textured, box, spacing)
 
 
-def _speckled(here: HostArray, below: HostArray, beside: HostArray, lag: int) -> HostArray:
+def _textured(here: HostArray, below: HostArray, beside: HostArray, lag: int) -> tuple[HostArray, HostArray]:
     """Speckle varies along both axes, unlike an edge or the light; and alike in adjacent pixels, unlike noise."""
-    from scipy.ndimage import correlate1d, grey_opening, maximum_filter, minimum_filter, uniform_filter
+    from scipy.ndimage import correlate1d, grey_opening, minimum_filter, uniform_filter
 
     known, window, taps = np.isfinite(here + below + beside), WINDOW * lag, [-1, *[0] * (lag - 1), 1]
-
-    def covariance(one: HostArray, other: HostArray) -> HostArray:
-        return uniform_filter(one * other, window) - uniform_filter(one, window) * uniform_filter(other, window)
-
-    shared, coherent = np.full(here.shape, np.inf), known
+    shared, coherence = np.full((2, *here.shape), np.inf)
     for axis, adjacent in enumerate((beside, below)):
         one, other = (np.nan_to_num(correlate1d(grey, taps, axis, mode="nearest")) for grey in (here, adjacent))
-        common = covariance(one, other)
-        coherent = coherent & (common > COHERENT / math.sqrt(lag) * uniform_filter(one * one, window))
+        common = uniform_filter(one * other, window) - uniform_filter(one, window) * uniform_filter(other, window)
         shared = np.minimum(shared, common)
+        coherence = np.minimum(coherence, common / np.maximum(uniform_filter(one * one, window), ROUNDING))
     # A lone bright pixel or a corner reaches only one window, and so does not set the level.
     strongest = max(minimum_filter(shared, window + 2 * lag).max(), ROUNDING)
-    textured = uniform_filter((coherent & (shared > FAINT * strongest)).astype(np.float32), window) > 0.5
-    # Gaps between speckles close, and the rim that the window added goes.
-    solid = minimum_filter(maximum_filter(textured, window) | ~known, 2 * window - 1) & known
-    return grey_opening(solid, 3 * lag)  # The edge of something plain leaves a sliver.
+    likely = (coherence > COHERENT / math.sqrt(lag)) & (shared > FAINT * strongest)
+    textured = uniform_filter(likely.astype(np.float32), window) > 0.5
+    inner = minimum_filter(textured | ~known, window) & known  # less the rim that the window added
+    return grey_opening(inner, 3 * lag), coherence  # The edge of something plain leaves a sliver.

@@ -5,36 +5,34 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import surefoot as sf
+from surefoot.cli.dic import options
 from surefoot.cli.options import Device, Memory, Overwrite, Threads, check_outputs
 
 if TYPE_CHECKING:
     from surefoot.dic import Field
 
-app = typer.Typer(help="Digital image correlation.", no_args_is_help=True, rich_markup_mode=None)
 
-
-@app.command()
 def pair(
     reference: Annotated[Path, typer.Argument(help="The image before deformation.")],
     deformed: Annotated[Path, typer.Argument(help="The image after it.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The result: .h5, .csv or .vtk.")],
     picture: Annotated[Path | None, typer.Option(help="By default, the result's name plus .png.")] = None,
-    radius: Annotated[int, typer.Option(help="Of a subset, in pixels: 3 to 100.")] = 15,
-    step: Annotated[int, typer.Option(help="Pixels between points.")] = 5,
-    order: Annotated[int, typer.Option(help="Of the shape function: 1 or 2.")] = 1,
+    radius: options.Radius = 15,
+    step: options.Step = 5,
+    order: options.Order = 1,
     region: Annotated[
         tuple[int, int, int, int] | None, typer.Option(metavar="X0 Y0 X1 Y1", help="The first and the last point.")
     ] = None,
-    mask: Annotated[Path | None, typer.Option(help="An image that is white on the specimen, and black off it.")] = None,
+    mask: options.Mask = None,
     points: Annotated[Path | None, typer.Option(help="A table of x and y, in place of a grid.")] = None,
     start: Annotated[str, typer.Option(help="auto, fft, features, or an earlier result's .h5 file.")] = "auto",
-    interpolation: Annotated[str, typer.Option(help="cubic or quintic.")] = "cubic",
-    max_iterations: Annotated[int, typer.Option(help="For each point.")] = 30,
-    tolerance: Annotated[float, typer.Option(help="The step, in pixels, at which a point has converged.")] = 0.001,
-    min_zncc: Annotated[float, typer.Option(help="The lowest correlation to accept.")] = 0.9,
-    max_uncertainty: Annotated[float, typer.Option(help="The highest uncertainty to accept, in pixels.")] = 0.2,
-    window: Annotated[int, typer.Option(help="Of the strain fit, in grid points.")] = 5,
-    measure: Annotated[str, typer.Option(help="Of strain: green, engineering or hencky.")] = "green",
+    interpolation: options.Interpolation = "cubic",
+    max_iterations: options.MaxIterations = 30,
+    tolerance: options.Tolerance = 0.001,
+    min_zncc: options.MinZncc = 0.9,
+    max_uncertainty: options.MaxUncertainty = 0.2,
+    window: options.Window = 5,
+    measure: options.Measure = "green",
     overwrite: Overwrite = False,
     device: Device = None,
     memory: Memory = None,
@@ -52,27 +50,23 @@ def pair(
     strains.check_options(**fit)
 
     before, after = sf.io.read_image(reference), sf.io.read_image(deformed)
-    options: dict[str, Any] = {
+    method: dict[str, Any] = {
+        "radius": radius,
+        "step": step,
+        "order": order,
+        "region": region,
         "mask": sf.io.read_mask(mask) if mask else None,
         "points": sf.io.read_points(points) if points else None,
-        "start": sf.dic.load(earlier) if earlier else start,
+        "start": _field_in(earlier) if earlier else start,
         "interpolation": interpolation,
+        "max_iterations": max_iterations,
+        "tolerance": tolerance,
+        "min_zncc": min_zncc,
+        "max_uncertainty": max_uncertainty,
     }
     with sf.using(device=device, memory=memory, threads=threads, progress=True) as run:
         begin = time.perf_counter()
-        field = sf.dic.correlate(
-            before,
-            after,
-            radius=radius,
-            step=step,
-            order=order,
-            region=region,
-            max_iterations=max_iterations,
-            tolerance=tolerance,
-            min_zncc=min_zncc,
-            max_uncertainty=max_uncertainty,
-            **options,
-        )
+        field = sf.dic.correlate(before, after, **method)
         typer.echo(f"Solved   {field.u.size:,} points on {run.device} in {time.perf_counter() - begin:.2f} s")
         strain = None if strains.is_line(field) else sf.dic.strain(field, **fit)
     print_statuses(field)
@@ -83,6 +77,12 @@ def pair(
     if not field.valid.any():
         usual = max(counts := field.counts(), key=counts.__getitem__)
         raise sf.Error(f"no point could be measured, and most are '{usual.label}': {usual.cure}")
+
+
+def _field_in(path: Path) -> "Field":
+    if not isinstance(found := sf.dic.load(path), sf.dic.Field):
+        raise sf.InputError(f"{path} holds a whole test, of {len(found):,} frames: give --start the result of one pair")
+    return found
 
 
 def print_statuses(field: "Field") -> None:

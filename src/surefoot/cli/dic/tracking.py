@@ -1,0 +1,121 @@
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import surefoot as sf
+from surefoot.cli.dic import inputs, options, speckles
+from surefoot.cli.dic.summaries import print_outcome, print_readings, say
+from surefoot.cli.options import Device, Memory, Threads, check_outputs
+
+if TYPE_CHECKING:
+    from surefoot.dic import Series, Settings
+    from surefoot.io import Frames
+
+
+def track(
+    frames: Annotated[list[Path], typer.Argument(help="A folder, a glob, a TIFF stack or a video.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The result, an .h5 file. The report goes beside it.")],
+    settings: options.SettingsFile = None,
+    still: Annotated[Path | None, typer.Option(help="A second image of the unloaded specimen, for its noise.")] = None,
+    region: options.Rectangle = None,
+    mask: options.Mask = None,
+    scale: Annotated[float | None, typer.Option(help="Millimetres a pixel.")] = None,
+    frame_rate: Annotated[float | None, typer.Option(help="Frames a second.")] = None,
+    radius: options.Radius = None,
+    step: options.Step = None,
+    window: options.Window = None,
+    measure: options.Measure = None,
+    order: options.Order = None,
+    interpolation: options.Interpolation = None,
+    max_iterations: options.MaxIterations = None,
+    tolerance: options.Tolerance = None,
+    min_zncc: options.MinZncc = None,
+    max_uncertainty: options.MaxUncertainty = None,
+    max_jump: Annotated[float | None, typer.Option(help="The jump, in pixels, from which there is a crack.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Start anew, and replace outputs that exist.")] = False,
+    device: Device = None,
+    memory: Memory = None,
+    threads: Threads = None,
+) -> None:
+    """Follow a specimen through a whole test, and write the result and a report.
+
+    Options override the settings file. Radius, step and window are suggested if both leave them out. A run that was
+    stopped is resumed.
+    """
+    from surefoot.dic import hdf5, outcomes, previews
+    from surefoot.io.paths import destination
+
+    given = inputs.settings_of(
+        settings,
+        region,
+        mask,
+        scale=scale,
+        frame_rate=frame_rate,
+        radius=radius,
+        step=step,
+        window=window,
+        measure=measure,
+        order=order,
+        interpolation=interpolation,
+        max_iterations=max_iterations,
+        tolerance=tolerance,
+        min_zncc=min_zncc,
+        max_uncertainty=max_uncertainty,
+        max_jump=max_jump,
+    )
+    output = destination(output, suffixes=hdf5.SUFFIXES)
+    page = destination(output.with_suffix(".html"))
+    with (
+        closing(inputs.frames_in(frames)) as source,
+        sf.using(device=device, memory=memory, threads=threads, progress=True) as run,
+    ):
+        sources = [*source.files, settings, still, *inputs.files_named_in(given)]
+        check_outputs([output, page], sources, overwrite=overwrite or inputs.is_unfinished(output))
+        if len(source) < 2:
+            raise sf.InputError(f"{source.names[0]} is the only frame: name a folder, a glob, a stack or a video")
+        say("Frames", f"{len(source):,}, from {source.names[0]} (the reference) to {source.names[-1]}")
+        chosen = speckles.completed(given, source, still)
+        if chosen.region is None:
+            say("Note", "no region was given, so strain is unreliable near the specimen's edges")
+        previews.check(source, chosen)
+        begin = time.perf_counter()
+        series = _run(source, output, chosen, overwrite)
+        say("Tracked", f"on {run.device} in {time.perf_counter() - begin:.1f} s")
+        say("Result", output)
+        print_outcome(series, outcome := outcomes.of(series))
+        _report(series, output, page)
+    if series.problems:
+        raise sf.Error(
+            f"{len(series.problems):,} of {len(series):,} frames could not be used, and are marked in the result: "
+            "restore their files and track again with --overwrite, or do without them"
+        )
+    if not outcome.frame:
+        raise sf.Error(f"no point could be followed beyond the first frame: {outcome.cure}")
+
+
+def _run(frames: "Frames", output: Path, settings: "Settings", overwrite: bool) -> "Series":
+    def started(finished: int) -> None:
+        if finished:
+            say("Resuming", f"after {finished:,} of {len(frames):,} frames")
+
+    try:
+        return sf.dic.track(frames, output, settings=settings, overwrite=overwrite, on_start=started)
+    except (KeyboardInterrupt, SystemExit):
+        say("Stopped", f"finished frames are kept: the same command{' without --overwrite' * overwrite} resumes")
+        raise
+
+
+def _report(series: "Series", output: Path, page: Path) -> None:
+    safe = f"{output} is complete, and 'surefoot dic report' makes its report with no new tracking"
+    try:
+        print_readings(sf.dic.readings(series))
+        sf.dic.report(series, page)
+    except sf.Error as error:
+        raise sf.Error(f"{error}. {safe}") from error
+    except BaseException:
+        say("Stopped", safe)
+        raise
+    say("Report", page)

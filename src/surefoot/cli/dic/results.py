@@ -23,7 +23,7 @@ def report(
     memory: Memory = None,
     threads: Threads = None,
 ) -> None:
-    """Write the HTML report of a tracked test, with other gauges, scale or load log if you wish.
+    """Write the HTML report of a tracked test. With --settings, it has other gauges, scale or load log.
 
     Given images, write the page of the first frame alone, to draw the region and the gauges on before the run.
     """

@@ -25,7 +25,7 @@ def suggest(
     window: options.Window = None,
     order: options.Order = None,
 ) -> None:
-    """Recommend radius, step and window for a speckle, with the noise to expect. Any that you give is kept."""
+    """Recommend radius, step and window for a speckle. Those given are kept, and the noise to expect is printed."""
     given = inputs.settings_of(settings, region, mask, radius=radius, step=step, window=window, order=order)
     with closing(inputs.frames_in([image])) as frames, sf.using(device="cpu"):
         completed(given, frames, still)

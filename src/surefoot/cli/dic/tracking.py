@@ -40,7 +40,7 @@ def track(
     memory: Memory = None,
     threads: Threads = None,
 ) -> None:
-    """Follow a specimen through a whole test, and write the result and a report.
+    """Track a whole test, and write its result and report.
 
     Options override the settings file. Radius, step and window are suggested if both leave them out. A run that was
     stopped is resumed.

@@ -15,7 +15,6 @@ from surefoot.runtime import boxes, pieces
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call, Kept
-from surefoot.runtime.ledger import Arena
 
 MOST_POINTS = 100_000  # a piece: enough to fill a large GPU, few enough that downloads hide behind the next piece
 SMALL_IMAGE = 2**20  # pixels that cost less to prepare than to plan around
@@ -38,8 +37,8 @@ class Solver:
     def __init__(self, call: Call, reference: Image, deformed: Image, degree: int) -> None:
         self.call, self.reference, self.deformed, self.degree = call, reference, deformed, degree
         self._kernels = backend(call)
-        self.before: Kept[Any] = Kept(Arena())  # The prepared images, which solvers that share one may share too.
-        self.after: Kept[Any] = Kept(Arena())
+        self.before: Kept[Any] = Kept()  # The prepared images, which solvers that share one may share too.
+        self.after: Kept[Any] = Kept()
 
     @property
     def prepared(self) -> bool:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from typing import Any, Generic, Self, TypeVar
@@ -54,7 +54,7 @@ class Device(ABC):
 class Kept(Generic[Value]):
     """Something worth keeping from pass to pass. `value` turns None when the memory is needed for more vital things."""
 
-    arena: Arena
+    arena: Arena = field(default_factory=Arena)
     value: Value | None = None
 
 
@@ -262,7 +262,7 @@ class Call(ABC):
 
     def keep(self, count: int, make: Callable[[], Value]) -> Kept[Value]:
         """Make something of `count` bytes that saves time, if it leaves the pieces a third of the budget."""
-        kept: Kept[Value] = Kept(Arena())
+        kept: Kept[Value] = Kept()
         if 3 * count <= 2 * self.ledger.room:
             try:
                 kept.value = self.inside(kept.arena, make)

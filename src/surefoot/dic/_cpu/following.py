@@ -118,5 +118,5 @@ def _merge(
             out[k] = b[k] + (f[k] + f[k + 1] * (b[0] - np.rint(b[0])) + f[k + 2] * (b[3] - np.rint(b[3])))
             out[k + 1] = b[k + 1] + (f[k + 1] + f[k + 1] * b[1] + f[k + 2] * b[4])
             out[k + 2] = b[k + 2] + (f[k + 2] + f[k + 1] * b[2] + f[k + 2] * b[5])
-        out[ZNCC], out[UNCERTAINTY] = f[ZNCC], np.hypot(f[UNCERTAINTY], b[UNCERTAINTY])
+        out[ZNCC], out[UNCERTAINTY] = f[ZNCC], f[UNCERTAINTY] + b[UNCERTAINTY]  # Errors of wear and bending add up.
         marks[0, at], marks[1, at], marks[2, at] = codes[0, at], codes[1, at], round

@@ -73,7 +73,7 @@ __global__ void merge(const Start* starts, Warps found,
       out[k + 1] = b[k + 1] + (f[k + 1] + f[k + 1] * b[1] + f[k + 2] * b[4]);
       out[k + 2] = b[k + 2] + (f[k + 2] + f[k + 1] * b[2] + f[k + 2] * b[5]);
     }
-    out[ZNCC] = f[ZNCC], out[UNCERTAINTY] = hypotf(f[UNCERTAINTY], b[UNCERTAINTY]);
+    out[ZNCC] = f[ZNCC], out[UNCERTAINTY] = f[UNCERTAINTY] + b[UNCERTAINTY];
     marks[at] = codes[at], marks[count + at] = codes[count + at], marks[2 * count + at] = round % 256;
   }
 #pragma unroll

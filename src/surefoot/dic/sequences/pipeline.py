@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -90,13 +91,14 @@ def run(
     """
     call, count = reader.call, len(reader.frames)
 
-    def solve(index: int, shot: Shot) -> Callable[[], None]:
+    def solve(index: int, pair: tuple[Shot, Shot]) -> Callable[[], None]:
+        shot, upcoming = pair
         if shot.problem and index == 0:
             raise InputError(shot.problem)
         if shot.problem:
             user = 7 if reader.resumable else 6
             warnings.warn(f"frame {index} is marked as having no image: {shot.problem}", stacklevel=user)
-        finish = tracker.skip(shot.problem) if shot.problem else tracker.take(index, shot.image)
+        finish = tracker.skip(shot.problem) if shot.problem else tracker.take(index, shot.image, upcoming.image)
         first = _checked(finish()) if index == 0 else None
         if index == start:
             begin()
@@ -113,7 +115,9 @@ def run(
     report(call, "tracking", start, count)
     with (
         closing(reader.shots(indices)) as shots,
-        closing(in_order(lambda kept: kept(), map(solve, indices, shots), writers)) as done,
+        closing(
+            in_order(lambda kept: kept(), map(solve, indices, pairwise(chain(shots, [Shot(None)]))), writers)
+        ) as done,
     ):
         for finished, _ in enumerate(done, start + 1):
             report(call, "tracking", finished, count)

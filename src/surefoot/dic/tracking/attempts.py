@@ -1,23 +1,22 @@
 """Solving the points of one frame against keyframes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
 
-from surefoot.dic.images import Image
 from surefoot.dic.matches import MATCH_BYTES, START_BYTES
 from surefoot.dic.points import Grid
 from surefoot.dic.rules import Method
 from surefoot.dic.solver import Solver, backend
 from surefoot.dic.status import Status
+from surefoot.dic.tracking.arrivals import Arrival
 from surefoot.dic.tracking.keyframes import Solved
 from surefoot.dic.tracking.states import STATE_BYTES, Lead, State
 from surefoot.runtime import boxes, pieces
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call, Kept
-from surefoot.runtime.ledger import Arena
 
 POINT_BYTES = 3 * STATE_BYTES + START_BYTES + MATCH_BYTES  # the keyframe's, the prior and the new; a start; its match
 
@@ -25,21 +24,26 @@ POINT_BYTES = 3 * STATE_BYTES + START_BYTES + MATCH_BYTES  # the keyframe's, the
 class Attempts:
     """For a ``with`` statement, within which the frame's image is prepared once for all keyframes."""
 
-    def __init__(self, call: Call, grid: Grid, method: Method, degree: int, image: Image) -> None:
-        self.call, self.grid, self.method, self.degree, self.image = call, grid, method, degree, image
-        self._planes: Kept[object] = Kept(Arena())
+    def __init__(
+        self, call: Call, grid: Grid, method: Method, degree: int, arrival: Arrival, meanwhile: Callable[[], None]
+    ) -> None:
+        self.call, self.grid, self.method, self.degree, self.image = call, grid, method, degree, arrival.image
+        self._arrival, self._meanwhile = arrival, meanwhile  # the host's work, for while kernels run
+        self._planes: Kept[object] = Kept()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
         self.call.drop(self._planes)
+        self.call.drop(self._arrival.copy)
 
     def solver(self, reference: Solved) -> Solver:
-        solver = Solver(self.call, reference.image, self.image, self.degree)
+        solver = Solver(self.call, reference.image, self._arrival.nearest, self.degree)
         solver.before, solver.after = reference.planes, self._planes
         solver.expect(self.grid, self.method)
         reference.planes, self._planes = solver.before, solver.after
+        solver.deformed = self.image  # The copy may be given up at any time.
         return solver
 
     def begin(self, keyframe: Solved, lead: Lead, last: State, out: State) -> HostArray:
@@ -83,6 +87,8 @@ class Attempts:
             values, marks = kernels.merge(
                 call, starts, solver.solve_piece(starts, method), base, before, anew, lead.round
             )
+            if solver.prepared:
+                self._meanwhile()
             return pieces.Piece([(out.values[:, *box], values), (out.marks[:, *box], marks)])
 
         steps = (2 * method.radius + 1) ** 2 * method.max_iterations

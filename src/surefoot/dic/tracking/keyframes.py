@@ -10,7 +10,6 @@ from surefoot.dic.images import Image
 from surefoot.dic.tracking.states import State
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Kept
-from surefoot.runtime.ledger import Arena
 
 MOST_KEYFRAMES = 4  # frame 0, the newest two, and one for the points that were hidden when the reference moved on
 
@@ -23,7 +22,7 @@ class Solved:
     image: Image  # with a mask, once it serves as a reference
     state: State
     matched: HostArray  # (rows, columns) bool
-    planes: Kept[Any] = field(default_factory=lambda: Kept(Arena()))  # its image, prepared as a reference
+    planes: Kept[Any] = field(default_factory=Kept)  # its image, prepared as a reference
 
 
 def moved_on(keyframes: Sequence[Solved], newest: Solved) -> list[Solved]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from surefoot.dic.matches import CODES, VALUES, ZNCC, Matches
+from surefoot.dic.matches import CODES, VALUES, Matches
 from surefoot.dic.tensors import COMPONENTS
 from surefoot.runtime import boxes, pieces
 from surefoot.runtime.arrays import Array, HostArray
@@ -33,10 +33,8 @@ class State:
         return self.numbers[len(VALUES) :]
 
     def status(self, call: Call) -> HostArray:
-        return _copied(call, self.marks[0])
-
-    def zncc(self, call: Call) -> HostArray:
-        return _copied(call, self.numbers[ZNCC])
+        status = call.fetch(self.marks[0])
+        return status.copy() if isinstance(self.marks, np.ndarray) else status
 
     def matches(self, call: Call) -> Matches:
         """Not to be written."""
@@ -72,7 +70,3 @@ class States:
     def spare(self, taken: Iterable[State]) -> State:
         busy = set(taken)
         return next(state for state in self._all if state not in busy)
-
-
-def _copied(call: Call, plane: Array) -> HostArray:
-    return plane.copy() if isinstance(plane, np.ndarray) else call.fetch(plane)

@@ -15,6 +15,7 @@ from surefoot.dic.sequences.frames import Frame, Header, Note
 from surefoot.dic.status import Status
 from surefoot.dic.strains import fit_grid
 from surefoot.dic.tracking import cracks, searching
+from surefoot.dic.tracking.arrivals import Arrivals
 from surefoot.dic.tracking.attempts import Attempts
 from surefoot.dic.tracking.deliveries import Delivery
 from surefoot.dic.tracking.keyframes import MOST_KEYFRAMES, Solved, moved_on
@@ -37,7 +38,7 @@ WORKING = 5  # states beside those: the last two frames, a search's guesses, and
 class Outcome(NamedTuple):
     state: State
     status: HostArray
-    zncc: HostArray
+    decayed: HostArray
 
 
 class Tracker:
@@ -58,6 +59,8 @@ class Tracker:
         self.baseline: tuple[int, HostArray] | None = None  # the first frame on the reference; each point's least ZNCC
         self.under_way: deque[Delivery] = deque()
         self.working: list[State] = []
+        self.arrivals = Arrivals(call)
+        self._zncc = call.host_result(self.grid.shape, np.float32)  # Fresh pages would take longer than the copy.
 
     def resume(self, index: int, frame_at: Callable[[int], Frame], image_at: Callable[[int], Array]) -> None:
         """Go on as if the frames up to `index` had just been taken. Only a few of them are asked for."""
@@ -76,13 +79,17 @@ class Tracker:
         if (first := memo["baseline"]) is not None:
             self._set_baseline(first, frame_at(first).values[ZNCC])
 
-    def take(self, index: int, image: Array) -> Callable[[], Frame]:
-        """Solve the next frame, which `accept_image` has passed. Any thread may then ask for it."""
+    def take(self, index: int, image: Array, upcoming: Array | None = None) -> Callable[[], Frame]:
+        """Solve the next frame, which `accept_image` has passed. Any thread may then ask for it.
+
+        `upcoming` is the image after it, which is sent to a GPU while that is busy with this one.
+        """
         call, self.working = self.call, []
         if len(self.under_way) > UNDER_WAY - 1:
             self.under_way.popleft()()
         with call.quietly(), call.scratch():
-            with Attempts(call, self.grid, self.method, self.degree, normalised(call, image)) as attempts:
+            arrival, meanwhile = self.arrivals.of(image), cache(partial(self.arrivals.expect, upcoming))
+            with Attempts(call, self.grid, self.method, self.degree, arrival, meanwhile) as attempts:
                 state = self._follow(attempts, index) if index else self._begin(attempts)
             inputs, spacing = (state.values[0], state.values[3], state.marks[0]), (float(self.grid.step),) * 2
             fit_grid(call, inputs, spacing, self.window, self.header.settings.measure, state.strain)
@@ -144,7 +151,7 @@ class Tracker:
         if matched.any() and kept >= (SOUND if index - last.index <= PATIENCE else BLANK):
             self.recent.append(Solved(index, attempts.image, outcome.state, matched))
             if self.baseline is None:
-                self._set_baseline(index, outcome.zncc)
+                self._set_baseline(index, self.call.fetch(outcome.state.values[ZNCC]))
         return outcome.state
 
     def _other_keyframes(self) -> Iterator[list[Solved]]:
@@ -168,7 +175,8 @@ class Tracker:
             status = attempts.grow(keyframes, out, status)
         if cracks.mark(self.call, out, self.probe):
             status = out.status(self.call)
-        return Outcome(out, status, out.zncc(self.call))
+        self.call.commit([(self._zncc, out.values[ZNCC])])()
+        return Outcome(out, status, ~(self._zncc >= (self.baseline[1] if self.baseline else -1)))
 
     def _search(self, attempts: Attempts, index: int) -> Lead | None:
         last = self._as_reference(self.recent[-1])
@@ -194,8 +202,7 @@ class Tracker:
         """The last frame's points that have decayed, and those that are lost for no reason that is known."""
         at_stake = self.recent[-1].matched & (outcome.status != int(Status.OUT_OF_IMAGE))
         at_stake &= outcome.status != int(Status.CRACK)
-        assert self.baseline
-        return at_stake & ~(outcome.zncc >= self.baseline[1]), at_stake & (outcome.status != int(Status.OK))
+        return at_stake & outcome.decayed, at_stake & (outcome.status != int(Status.OK))
 
     def _has_decayed(self, outcome: Outcome) -> bool:
         decayed, lost = self._troubled(outcome)

@@ -79,6 +79,12 @@ def test_frame_0_is_at_rest_and_the_next_is_what_correlate_gives(device):
     np.testing.assert_array_equal(second.saved_strain.exx, sf.dic.strain(second).exx)
 
 
+def test_a_plain_backdrop_has_no_texture_from_the_start(device):
+    first = sf.dic.track([np.vstack([photograph(np.full((50, 170), 12), 0, 2), picture(np.eye(2))])], step=12)[0]
+    assert (first.status[:2] == Status.NO_TEXTURE).all()
+    assert first.valid[4:].all()
+
+
 def test_warps_compose_across_references(device):
     """Paint wears while the specimen turns and shears, until frame 0 no longer matches."""
     matrices = [rotation(6 * frame) @ [[1 + 0.02 * frame, 0.015 * frame], [0, 1]] for frame in range(9)]

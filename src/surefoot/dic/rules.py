@@ -66,6 +66,7 @@ class Limits(NamedTuple):
     min_zncc: float
     max_uncertainty: float
     trusted_drift: float
+    alone: bool
 
 
 class Probe(NamedTuple):
@@ -92,6 +93,7 @@ class Method:
     min_zncc: float
     max_uncertainty: float
     trusted_drift: float = TRUSTED_DRIFT
+    alone: bool = False  # An image is matched against itself, so a backdrop's noise matches too, and must not count.
 
     @property
     def reach(self) -> int:

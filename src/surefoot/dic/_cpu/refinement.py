@@ -105,10 +105,12 @@ def _refine_point(
     weakest, strongest = _principal_gradients(work.products)
     if not (weakest + strongest) ** 2 > rules.MIN_SUPPORT * peaks:
         return rules.NO_TEXTURE
-    faint = energy < rules.FAINT**2 * count
+    faint, white = energy < rules.FAINT**2 * count, weakest > rules.WHITE * energy
+    if limits.alone and faint and white:
+        return rules.NO_TEXTURE
     min_zncc = max(limits.min_zncc, rules.FAINT_ZNCC) if faint else limits.min_zncc
     status = _iterate(planes, start, order, limits, min_zncc, count, live, energy, work, values, codes)
-    return rules.NO_TEXTURE if status != rules.OK and (faint or weakest > rules.WHITE * energy) else status
+    return rules.NO_TEXTURE if status != rules.OK and (faint or white) else status
 
 
 @jit.helper

@@ -5,6 +5,7 @@
 struct Limits {
   int radius, reach, max_iterations;
   float tolerance, min_zncc, max_uncertainty, trusted_drift;
+  int alone;
 };
 
 struct Match {
@@ -203,9 +204,11 @@ __device__ __forceinline__ int refine_point(View<const float4> texels, View<cons
   Inverse<Order> inverse;
   if (!inverse.build(texture)) return NO_TEXTURE;
   const bool faint = texture.energy < FAINT * FAINT * texture.count;
+  const bool white = gradients.x > WHITE * texture.energy;
+  if (limits.alone && faint && white) return NO_TEXTURE;
   if (faint) limits.min_zncc = fmaxf(limits.min_zncc, FAINT_ZNCC);
   const int status = iterate<Order, Degree>(subset, texture, inverse, quads, origins, start, limits, match);
-  return status != OK && (faint || gradients.x > WHITE * texture.energy) ? NO_TEXTURE : status;
+  return status != OK && (faint || white) ? NO_TEXTURE : status;
 }
 
 // Refines one point per warp, from its Hessian to its status, with no shared memory and no barrier: a point that

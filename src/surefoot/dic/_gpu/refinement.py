@@ -30,7 +30,7 @@ def refine(call: CudaCall, planes: Planes, starts: Array, method: Method) -> tup
     count = len(starts)
     values, codes = call.empty((len(VALUES), count), np.float32), call.empty((len(CODES), count), np.uint8)
     images = view(planes.texels), view(planes.quads), planes.origins
-    points = starts, np.int32(count), structure("iiiffff", *method.limits())
+    points = starts, np.int32(count), structure("iiiffffi", *method.limits())
     variant = f"{method.order}, {planes.degree}"
     call.launch(REFINE, WARP * count, *images, *points, values, codes, variant=variant, block=BLOCK)
     return values, codes

@@ -140,8 +140,9 @@ class Fit:
         if self.reason:
             return f"no modulus: {self.reason}"
         ratio = f", Poisson's ratio {self.poisson:.3f}" if self.poisson == self.poisson else ""
+        error = float(f"{self.modulus_error:.2g}")  # Two digits, with no exponent.
         return (
-            f"Young's modulus {self.modulus:.6g} ± {self.modulus_error:.2g} MPa{ratio}, fitted on {len(self.frames)} "
+            f"Young's modulus {self.modulus:.6g} ± {error:g} MPa{ratio}, fitted on {len(self.frames)} "
             f"frames from {self.frames[0]} to {self.frames[-1]}: {self.stress_range[0]:.4g} to "
             f"{self.stress_range[1]:.4g} MPa, strain {self.strain_range[0]:.3%} to {self.strain_range[1]:.3%}"
         )

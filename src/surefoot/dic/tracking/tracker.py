@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -115,6 +116,7 @@ class Tracker:
         call, shape, rest, out = self.call, self.grid.shape, self._spare(), self._spare()
         rest.fill(call, Matches(np.zeros((len(VALUES), *shape), np.float32), np.zeros((len(CODES), *shape), np.uint8)))
         first = self._as_reference(Solved(0, attempts.image, rest, np.ones(shape, bool)))
+        attempts.method = replace(self.method, alone=True)
         first.matched = attempts.begin(first, Lead(rest, rest), rest, out) == int(Status.OK)
         values, codes = (found := out.matches(call)).values.copy(), found.codes.copy()
         values[: len(WARP)] = values[UNCERTAINTY] = np.where(first.matched, 0, np.nan)  # and not rounding errors

@@ -33,6 +33,7 @@ _CURES = {
     Status.NOT_CONVERGED: "use the automatic start, or raise the radius or the iterations",
     Status.POOR_MATCH: "use the automatic start, and check that both images show the same speckle; for noisy ones, "
     "lower the minimum ZNCC",
-    Status.CRACK: "if the specimen has bands of strain and no cracks, lower the radius or raise max_jump",
+    Status.CRACK: "leave holes and backdrop out of the region; if the specimen has bands of strain and no cracks, "
+    "lower the radius or raise max_jump",
     Status.NO_IMAGE: "restore the frame's file, and track again",
 }

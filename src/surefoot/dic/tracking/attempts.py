@@ -46,10 +46,10 @@ class Attempts:
         solver.deformed = self.image  # The copy may be given up at any time.
         return solver
 
-    def begin(self, keyframe: Solved, lead: Lead, last: State, out: State) -> HostArray:
+    def first(self, keyframes: Sequence[Solved], lead: Lead, last: State, out: State) -> HostArray:
         """Try every point. One that has no start keeps the status that it had in `last`. Returns the statuses."""
-        self._attempt(keyframe, lead, last, out)
-        return out.status(self.call)
+        self._attempt(keyframes[-1], lead, last, out)
+        return self.retry(keyframes[:-1], lead, out, out.status(self.call))
 
     def retry(self, keyframes: Sequence[Solved], lead: Lead, out: State, status: HostArray) -> HostArray:
         """Try the points that failed, against each keyframe from the newest on."""

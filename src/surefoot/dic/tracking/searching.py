@@ -9,8 +9,8 @@ from surefoot.dic.rules import Method
 from surefoot.dic.solver import Solver
 from surefoot.dic.stages import AUTO, Stage
 
-# SIFT takes seconds. It is for a specimen that is mostly lost, and not for one that something passes in front of.
-STAGES = (*AUTO[:-1], Stage(AUTO[-1].search, least_lost=1))
+# SIFT takes seconds. It is for when a quarter of the specimen is lost, and not for every glint.
+STAGES = (*AUTO[:-1], Stage(AUTO[-1].search, least_lost=1 / 3))
 
 
 def search(solver: Solver, grid: Grid, method: Method, last: Matches, *, features: bool) -> Matches | None:

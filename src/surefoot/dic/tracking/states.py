@@ -1,6 +1,6 @@
 """The matches of one frame, where the device's passes can reach them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -66,7 +66,13 @@ class States:
         numbers = allocate((count, len(VALUES) + len(COMPONENTS), *shape), np.float32)
         marks = allocate((count, MARKS, *shape), np.uint8)
         self._all = [State(numbers[slot], marks[slot]) for slot in range(count)]
+        self._spare = self._all[::-1]
 
-    def spare(self, taken: Iterable[State]) -> State:
-        busy = set(taken)
-        return next(state for state in self._all if state not in busy)
+    def take(self) -> State:
+        return self._spare.pop()
+
+    def give_back(self, state: State) -> None:
+        self._spare.append(state)
+
+    def keep_only(self, states: Collection[State]) -> None:
+        self._spare = [state for state in reversed(self._all) if state not in states]

@@ -59,13 +59,23 @@ class Tensile:
         return moved - x, (y - self.MARGIN - self.width / 2) * (narrowing - 1)
 
     def image(self, frame):
+        return photograph(BACKDROP + self._light(np.arange(self.shape[1]), frame), frame, self.noise)
+
+    def broken(self, frame, opening):
+        """The frame's bar, parted near its middle."""
+        crack, grey = self._along(self.MARGIN + self.length / 2 + 2.3, frame)[0], BACKDROP
+        for side in (-1, 1):
+            columns = np.arange(self.shape[1]) - side * opening / 2
+            grey = grey + np.clip(side * (columns - crack) + 0.5, 0, 1) * self._light(columns, frame)
+        return photograph(grey, round(1000 * opening), self.noise)
+
+    def _light(self, columns, frame):
         sections = np.linspace(-self.MARGIN, self.shape[1], 200_001)
-        x = np.interp(np.arange(self.shape[1]), self._along(sections, frame)[0], sections)
+        x = np.interp(columns, self._along(sections, frame)[0], sections)
         middle, narrowing = self.MARGIN + self.width / 2, self._along(x, frame)[1]
         y = (np.arange(self.shape[0])[:, None] - middle) / narrowing
         cover = np.clip((self.width / 2 + 2 - np.abs(y)) * narrowing + 0.5, 0, 1)
-        grey = pattern_at(np.broadcast_to(x, y.shape).copy(), y + middle, self.size, 0)
-        return photograph(BACKDROP + cover * (grey - BACKDROP), frame, self.noise)
+        return cover * (pattern_at(np.broadcast_to(x, y.shape).copy(), y + middle, self.size, 0) - BACKDROP)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import pytest
 
 import surefoot as sf
 from surefoot.dic import Status
-from tests.dic.specimens import Cracked
+from tests.dic.specimens import Cracked, Tensile
 from tests.dic.test_strains import field_of
 
 SLOW = Cracked(tuple(np.linspace(0, 6, 25)))
@@ -56,6 +56,31 @@ def test_no_window_reaches_across(case, window):
             strain = field.saved_strain
             assert strain.valid.sum() > 0.95 * field.valid.sum()
             assert np.nanmax(np.abs([strain.e1, strain.e2])) < 0.005
+
+
+def test_a_crack_in_a_neck():
+    bar, openings = Tensile(length=400, neck=60, frames=40), np.arange(0.2, 5, 0.2)
+    frames = [*map(bar.image, range(32)), *(bar.broken(31, opening) for opening in openings)]
+    series = sf.dic.track(frames, region=bar.rectangle)
+    u, v = bar.displacement(series.x, series.y, 31)
+    assert series[31].valid.all()
+    assert np.nanmax(series[31].ux) > 1
+    for opening, field in zip(openings, series[32:], strict=True):
+        misses = (np.hypot(field.u - u - side * opening / 2, field.v - v) for side in (-1, 1))
+        assert np.nanmax(np.minimum(*misses)) < 0.5
+    assert series[-1].valid.mean() > 0.8
+
+
+def test_a_broken_half_that_was_long_hidden_is_found_again():
+    plate = Cracked((0, 5, *[10] * 20), degrees=90)
+    frames = [plate.image(frame) for frame in range(22)]
+    for frame in frames[3:15]:
+        frame[:, 100:] = 10
+    series = sf.dic.track(frames, step=10)
+    half = (series.x > 130) & (series.x < 160) & (series.y > 15) & (series.y < 150)
+    assert not series[14].valid[half].any()
+    assert series[-1].valid[half].all()
+    assert np.nanmax(plate.misses(series[-1], 21)) < 0.1
 
 
 def test_a_crack_that_closes_gives_its_points_back(device):

@@ -145,6 +145,26 @@ def test_a_point_that_was_hidden_when_the_reference_moved_on_is_found_again():
     assert rms(misses(series, 29)) < 0.3
 
 
+def test_a_specimen_that_jumps_and_stops():
+    """Its last two frames foretell that it leaves the view."""
+    shifts, rest = [0, 0, 170, 170, 170], picture(np.eye(2))[:, :110]
+    frames = [photograph(np.pad(rest, ((0, 0), (at, 200 - at)), constant_values=12), 0, 2) for at in shifts]
+    series = sf.dic.track(frames, region=(10, 20, 100, 110), step=10)
+    assert np.abs(series[-1].u - 170).max() < 0.1
+
+
+def test_a_glint_moves_only_its_own_points_to_another_reference():
+    y, x = np.indices(SHAPE)
+    clean = [picture(np.eye(2), (0.03 * at, 0), at) for at in range(40)]
+    glints = (90 * np.exp(-((x - 45 - 15 * np.sin(at / 5)) ** 2 + (y - 65) ** 2) / 72) for at in range(40))
+    series = sf.dic.track([photograph(sum(pair), 0, 0) for pair in zip(clean, glints, strict=True)])
+    expected = sf.dic.track(clean)[-1]
+    far = (series.x > 100) & expected.valid
+    assert len(set(series.references)) > 5
+    np.testing.assert_allclose(series[-1].u[far], expected.u[far], atol=0.001)
+    np.testing.assert_allclose(series[-1].uncertainty[far], expected.uncertainty[far], rtol=0.01)
+
+
 def test_blurred_frames_leave_no_trace():
     frames = stretching(12)
     frames[4:7] = [cv2.GaussianBlur(frame, (0, 0), 1.4) for frame in frames[4:7]]
@@ -182,21 +202,30 @@ def assert_same_series(found, expected):
         np.testing.assert_array_equal(found.read(name), expected.read(name))
 
 
-def test_a_run_resumes_from_every_frame(tmp_path):
-    expected = sf.dic.track(eventful(), **COARSE)
+@cache
+def blemished():
+    """A wandering glint, which moves a few points on at a time, and a part that is long hidden."""
+    (y, x), frames = np.indices(SHAPE), []
+    for at, frame in enumerate(stretching(24)):
+        frames.append(photograph(frame + 90 * np.exp(-((x - 45 - 2 * at) ** 2 + (y - 65) ** 2) / 72), 0, 0))
+        frames[-1][:, 115:] *= not 4 < at < 17
+    return frames
+
+
+@pytest.mark.parametrize("scene", [eventful, blemished])
+def test_a_run_resumes_from_every_frame(tmp_path, scene):
+    expected = sf.dic.track(scene(), **COARSE)
     assert len(set(expected.references)) > 3
-    for stop in range(1, 10):
+    for stop in range(1, len(expected)):
 
         def interrupt(stage, done, total, stop=stop):
             if done >= stop:
                 raise KeyboardInterrupt
 
         with sf.using(progress=interrupt, threads=1), pytest.raises(KeyboardInterrupt):
-            sf.dic.track(eventful(), tmp_path / f"{stop}.h5", **COARSE)
+            sf.dic.track(scene(), tmp_path / f"{stop}.h5", **COARSE)
         finished = []
-        assert_same_series(
-            sf.dic.track(eventful(), tmp_path / f"{stop}.h5", on_start=finished.append, **COARSE), expected
-        )
+        assert_same_series(sf.dic.track(scene(), tmp_path / f"{stop}.h5", on_start=finished.append, **COARSE), expected)
         assert finished[0] >= stop
 
 

@@ -98,18 +98,22 @@ def _jumps(values: HostArray, status: HostArray, y: int, x: int, dy: int, dx: in
         return probe.step * (value(plane + 1, k) * across + value(plane + 2, k) * down)
 
     before, after = _has(values, y - 2 * down, x - 2 * across), _has(values, y + 2 * down, x + 2 * across)
-    squares = 0.0
+    misfit, flanks = 1 - value(ZNCC, 0), (1 - value(ZNCC, -1), 1 - value(ZNCC, 1))
+    # Points that have moved on to a newer keyframe fit better for that alone, but keep their uncertainty.
+    doubtful = value(UNCERTAINTY, 0) > rules.DOUBT * (value(UNCERTAINTY, -1) + value(UNCERTAINTY, 1)) / 2
+    stark = doubtful and misfit > rules.MISFIT * max(flanks)  # A neck's subsets fit best in its middle.
+    broad, squares = rules.BROADEST_PEAK if stark else rules.BROAD_PEAK, 0.0
     for plane in (0, 3):
         a, b, mean = rise(plane, -1), rise(plane, 1), (value(plane, 1) - value(plane, -1)) / 2
         excess = mean - min(max(mean, min(a, b)), max(a, b))
         if before or after:
             fall = (a - rise(plane, -2) if before else 0.0) + (b - rise(plane, 2) if after else 0.0)
-            peak = rules.BROAD_PEAK * max(-fall if excess < 0 else fall, 0.0) / (2 if before and after else 1)
+            peak = broad * max(-fall if excess < 0 else fall, 0.0) / (2 if before and after else 1)
         else:
             peak = rules.UNSEEN_PEAK * max(abs(a), abs(b))
         squares += max(2 * abs(excess) - peak, 0.0) ** 2
     least = max(probe.max_jump, rules.JUMP_NOISE * np.hypot(value(UNCERTAINTY, -1), value(UNCERTAINTY, 1)))
-    fits = 1 - value(ZNCC, 0) < rules.MISFIT * (1 - (value(ZNCC, -1) + value(ZNCC, 1)) / 2)
+    fits = not doubtful or misfit < rules.MISFIT * (flanks[0] + flanks[1]) / 2
     if status[y, x] == rules.MASKED or (_has(values, y, x) and fits):
         least *= rules.UNCONFIRMED
     if not squares > least**2:
@@ -121,7 +125,7 @@ def _jumps(values: HostArray, status: HostArray, y: int, x: int, dy: int, dx: in
     masked = 0  # The two sides of a hole that no subset spans may move as they like.
     for k in range(1 - probe.reach, probe.reach):
         masked += status[y + k * dy, x + k * dx] == rules.MASKED
-    least += rules.ROUGHNESS * bend * probe.reach * probe.step
+    least += (rules.STARK_ROUGHNESS if stark else rules.ROUGHNESS) * bend * probe.reach * probe.step
     return squares > least**2 and masked * probe.step <= probe.radius
 
 

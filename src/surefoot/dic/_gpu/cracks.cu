@@ -26,19 +26,23 @@ __device__ inline bool jumps(const Warps& warps, View<const unsigned char> statu
   const int down = dy * probe.reach, across = dx * probe.reach;
   auto value = [&](int plane, int k) { return warps.value(plane, y + k * down, x + k * across); };
   const bool before = warps.has(y - 2 * down, x - 2 * across), after = warps.has(y + 2 * down, x + 2 * across);
+  const float misfit = 1.0f - value(ZNCC, 0), left = 1.0f - value(ZNCC, -1), right = 1.0f - value(ZNCC, 1);
+  const bool doubtful = value(UNCERTAINTY, 0) > DOUBT * 0.5f * (value(UNCERTAINTY, -1) + value(UNCERTAINTY, 1));
+  const bool stark = doubtful && misfit > MISFIT * fmaxf(left, right);
+  const float broad = stark ? BROADEST_PEAK : BROAD_PEAK;
   float squares = 0.0f;
   for (int plane = 0; plane < 6; plane += 3) {
     auto rise = [&](int k) { return probe.step * (value(plane + 1, k) * across + value(plane + 2, k) * down); };
     const float a = rise(-1), b = rise(1), mean = 0.5f * (value(plane, 1) - value(plane, -1));
     const float excess = mean - fminf(fmaxf(mean, fminf(a, b)), fmaxf(a, b));
     const float fall = (before ? a - rise(-2) : 0.0f) + (after ? b - rise(2) : 0.0f);
-    const float peak = before || after ? BROAD_PEAK * fmaxf(excess < 0.0f ? -fall : fall, 0.0f) / (before + after)
+    const float peak = before || after ? broad * fmaxf(excess < 0.0f ? -fall : fall, 0.0f) / (before + after)
                                        : UNSEEN_PEAK * fmaxf(fabsf(a), fabsf(b));
     const float jump = fmaxf(2.0f * fabsf(excess) - peak, 0.0f);
     squares += jump * jump;
   }
   float least = fmaxf(probe.max_jump, JUMP_NOISE * hypotf(value(UNCERTAINTY, -1), value(UNCERTAINTY, 1)));
-  const bool fits = 1.0f - value(ZNCC, 0) < MISFIT * (1.0f - 0.5f * (value(ZNCC, -1) + value(ZNCC, 1)));
+  const bool fits = !doubtful || misfit < MISFIT * 0.5f * (left + right);
   if (status.at(y, x) == MASKED || (warps.has(y, x) && fits)) least *= UNCONFIRMED;
   if (!(squares > least * least)) return false;
   float bend = 0.0f;
@@ -48,7 +52,7 @@ __device__ inline bool jumps(const Warps& warps, View<const unsigned char> statu
   }
   int masked = 0;
   for (int k = 1 - probe.reach; k < probe.reach; k++) masked += status.at(y + k * dy, x + k * dx) == MASKED;
-  least += ROUGHNESS * bend * probe.reach * probe.step;
+  least += (stark ? STARK_ROUGHNESS : ROUGHNESS) * bend * probe.reach * probe.step;
   return squares > least * least && masked * probe.step <= probe.radius;
 }
 

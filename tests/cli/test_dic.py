@@ -13,6 +13,7 @@ import surefoot as sf
 from surefoot import cli
 from surefoot.dic.sequences.journal import Journal
 from surefoot.dic.synthetic import synthesize
+from surefoot.io import logs
 
 COUNT, SHAPE = 12, (90, 170)
 TRACK = "track", "främes", "-o", "test.h5"
@@ -113,10 +114,9 @@ def test_every_form_of_frames_gives_the_same(dic, images):
 
 def test_a_mask_among_the_frames_stops_the_run(dic):
     sf.io.write_image("främes/a_mask.png", np.ones(SHAPE, bool))
-    for frames in ["främes"], map(str, Path("främes").iterdir()):
+    for frames in ["främes"], sorted(map(str, Path("främes").iterdir())):
         code, _ = dic("track", *frames, "-o", "test.h5")
         assert "2 patterns (img_1.TIF to img_12.TIF, a_mask.png)" in code
-        assert "list the files" not in code
 
 
 @pytest.mark.parametrize(
@@ -161,9 +161,13 @@ def test_a_stopped_run_resumes_with_the_same_suggestions(dic, monkeypatch):
         assert "is not finished" in dic("report", "test.h5")[0]
         Path("test.html").write_text("of an earlier run")
         code, output = dic(*TRACK, "--overwrite", "--threads", "1")
+    assert not Path("test.html").exists()
     assert code == 130
     assert output.endswith("the same command without --overwrite resumes")
     assert "pass --overwrite to start anew" in dic(*TRACK, "--radius", "20")[0]
+    Path("test.html").write_text("mine")
+    assert "move or delete it to resume" in dic(*TRACK)[0]
+    assert Path("test.html").rename("mine.html").read_text() == "mine"
     code, output = dic(*TRACK)
     assert code == 0
     assert "Resuming after 5 of 12 frames" in output
@@ -171,7 +175,7 @@ def test_a_stopped_run_resumes_with_the_same_suggestions(dic, monkeypatch):
     np.testing.assert_array_equal(*(sf.dic.load(name).read("exx") for name in ("test.h5", "whole.h5")))
 
 
-@pytest.mark.filterwarnings("ignore:frame .* is marked")
+@pytest.mark.filterwarnings("error:frame .* is marked")
 def test_unreadable_frames_are_named_and_fail_the_command_at_its_end(dic):
     Path("främes/img_4.TIF").write_bytes(b"")
     sf.io.write_image("främes/img_12.TIF", np.zeros((5, 5), np.uint8))
@@ -201,10 +205,10 @@ def test_the_light_goes_out(dic, lit):
 
 
 def test_a_result_outlives_its_report(dic, monkeypatch):
-    def refuse(series, path):
+    def refuse(found, path):
         raise sf.Error(f"cannot write {path}: the disk is full")
 
-    monkeypatch.setattr("surefoot.dic.report", refuse)
+    monkeypatch.setattr("surefoot.dic.reports.reporting.write", refuse)
     assert "the disk is full. test.h5 is complete, and 'surefoot dic report'" in dic(*TRACK, "--step", "20")[0]
     assert len(sf.dic.load("test.h5")) == COUNT
 
@@ -254,3 +258,41 @@ def test_suggest(dic):
     assert "measured with" in dic(*TRACK, "--still", "still.png", "--step", "20")[1]
     sf.io.write_image("blank.png", np.zeros(SHAPE, np.uint8))
     assert "window 5 (default) Note no speckle" in dic("suggest", "blank.png")[1]
+
+
+def test_dropped_frames_keep_their_times(dic):
+    for number in 4, 5:
+        Path(f"främes/img_{number}.TIF").unlink()
+    edit('number_column = "Picture"', 'time_column = "Picture"\nclock_offset = 1')
+    track = *TRACK, "--settings", "test.toml", "--frame-rate", "1"
+    assert "img_3.TIF to img_6.TIF, so frame_rate is unclear: add --times-follow numbers" in dic(*track)[0]
+    assert figure(dic(*track, "--times-follow", "numbers")[1], "modulus") == pytest.approx(1000, rel=0.005)
+
+
+def test_a_stack_is_joined_to_a_log_that_counts_from_1_which_is_read_once(dic, images, monkeypatch):
+    tifffile.imwrite("stack.tif", np.array(images))
+    track = "track", "stack.tif", "-o", "test.h5", "--settings", "test.toml"
+    assert "add first_number = 1" in dic(*track)[0]
+    edit("[load]", "[load]\nfirst_number = 1")
+    read, calls = logs.read, []
+    monkeypatch.setattr(logs, "read", lambda *arguments: calls.append(1) or read(*arguments))
+    assert (dic(*track)[0], len(calls)) == (0, 1)
+    assert (dic("report", "test.h5", "--overwrite")[0], len(calls)) == (0, 2)
+    assert sf.dic.stress_strain(sf.dic.load("test.h5")).load.tolist() == list(range(0, 10 * COUNT, 10))
+
+
+def test_a_report_without_its_log(dic):
+    dic(*TRACK, "--settings", "test.toml")
+    Path("log.csv").unlink()
+    code, output = dic("report", "test.h5", "-o", "new.html")
+    assert code.startswith("error: new.html has no stress-strain curve: cannot read")
+    assert "long: strain" in output and Path("new.html").exists()
+
+
+def test_the_table_of_times_is_an_input(dic):
+    Path("camera.csv").write_text(table := "Time\n" + "".join(f"{at}\n" for at in range(COUNT)))
+    edit("[load]", '[times]\nfile = "camera.csv"\ncolumn = 1\n[load]')
+    dic(*TRACK, "--settings", "test.toml")
+    for settings in (), ("--settings", "test.toml"), ("--settings", "test.h5.toml"):
+        assert "one of the inputs" in dic("export", "test.h5", *settings, "-o", "camera.csv", "--overwrite")[0]
+    assert Path("camera.csv").read_text() == table

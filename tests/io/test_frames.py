@@ -10,7 +10,7 @@ import pytest
 import tifffile
 
 import surefoot as sf
-from surefoot.io.frames import open_frames
+from surefoot.io.frames import open_frames, open_typed
 
 
 def named(folder, names):
@@ -37,6 +37,17 @@ def contents(frames):
         (["2024-01-31_11-59-59.750.png", "2024-01-31_12-00-00.250.png", "2024-01-31_12-00-00.750.png"], [0, 1, 2]),
         ([f"{10**20}.png", f"{10**20 + 1}.png"], [0, 1]),
         (["only_7.png"], [7]),
+        (["t_0.0s.tif", "t_0.25s.tif", "t_0.5s.tif", "t_0.75s.tif"], [0, 1, 2, 3]),
+        (["t0.0.tif", "t0.5.tif", "t1.0.tif", "t1.5.tif", "t2.0.tif"], [0, 1, 2, 3, 4]),
+        (["t_0.tif", "t_0,5.tif", "t_1.tif"], [0, 1, 2]),
+        (["s1.8.tif", "s1.9.tif", "s1.10.tif", "s1.11.tif"], [8, 9, 10, 11]),
+        (["s1.5.tif", "s1.10.tif", "s1.15.tif"], [5, 10, 15]),
+        (["s1.001.tif", "s1.002.tif", "s1.004.tif"], [1, 2, 4]),
+        (["a-1.tif", "a-2.tif"], [1, 2]),
+        (["a_-001.tif", "a_-002.tif"], [1, 2]),
+        (["a_0_0N.tif", "a_1_5N.tif", "a_2_9N.tif"], [0, 1, 2]),
+        (["a_0_-1N.tif", "a_1_-5N.tif", "a_2_-9N.tif"], [0, 1, 2]),
+        (["a_000.tif", "a_099.tif"], [0, 99]),
     ],
 )
 def test_a_folder_is_in_natural_order_and_numbered_by_its_counter(tmp_path, names, numbers):
@@ -68,12 +79,53 @@ def test_several_patterns_are_listed_with_a_glob_that_cures_it(tmp_path, names, 
     [
         (["a1.png", "a01.png", "a2.png"], "a01.png and a1.png have the same number"),
         (["235958_1.png", "235959_2.png", "000000_3.png"], "two different orders"),
+        (["IMG_9998.png", "IMG_9999.png", "IMG_0001.png"], "IMG_9998.png is first"),
+        (["a65534.png", "a65535.png", "a0.png"], "a65534.png is first"),
+        (["t_0.0.png", "t_0.25.png", "t_0.3.png"], "two different orders"),
+        (["t_0.0.png", "t_0.1.png", "t_2.0.png"], "may be decimals"),
+        (["a_0N.png", "a_-100N.png", "a_-200N.png"], "negative numbers"),
+        (["T_-20.png", "T_-10.png", "T_-05.png"], "negative numbers"),
+        (["T-5.png", "T0.png", "T5.png"], "negative numbers"),
+        (["ref.png", "def.png", "end.png"], r"3 patterns \([^)]*\); list the files"),
     ],
 )
 def test_a_doubtful_order_is_refused_and_a_list_settles_it(tmp_path, names, message):
     with pytest.raises(sf.InputError, match=message):
         open_frames(named(tmp_path, names))
     assert contents(open_frames([str(tmp_path / name) for name in names])) == [0, 1, 2]
+    (tmp_path / "order.txt").write_text("\r\n".join([*names, "", ""]), "utf-8-sig")
+    assert contents(open_typed([tmp_path / "order.txt"])) == [0, 1, 2]
+
+
+def test_a_glob_is_offered_only_if_it_takes_one_series(tmp_path):
+    named(tmp_path, ["P-1_0.tif", "P-1_1.tif", "P-2_0.tif", "P-2_1.tif", "P-3_0.tif", "P-3_1.tif", "P-mask_0.tif"])
+    with pytest.raises(sf.InputError, match="3 patterns") as refusal:
+        open_frames(tmp_path)
+    assert contents(open_frames(tmp_path / str(refusal.value).split('"')[1])) == [0, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("typed", "found"),
+    [
+        ("ref.tif def.tif", "ref.tif def.tif"),
+        ("ref.tif img_1.tif img_10.tif img_2.tif", "ref.tif img_1.tif img_2.tif img_10.tif"),
+        ("def.tif img_*.tif", "def.tif img_1.tif img_2.tif img_10.tif"),
+        ("img_1?.tif img_?.tif", "img_10.tif img_1.tif img_2.tif"),
+        ("def.tif ref.tif", None),
+        ("def.tif img_1.tif img_2.tif", None),
+        ("Mask.tif img_1.tif img_2.tif", None),
+        ("img_1.tif img_2.tif ref.tif", None),
+        ("ref.tif img_1.tif img_2.tif Mask.tif", None),
+    ],
+)
+def test_typed_files_keep_an_order_that_no_shell_gave_them(tmp_path, typed, found):
+    named(tmp_path, ["ref.tif", "def.tif", "Mask.tif", "img_1.tif", "img_2.tif", "img_10.tif"])
+    paths = [tmp_path / name for name in typed.split()]
+    if found:
+        assert open_typed(paths).names == found.split()
+    else:
+        with pytest.raises(sf.InputError, match="patterns"):
+            open_typed(paths)
 
 
 def test_other_files_are_passed_over(tmp_path):
@@ -100,7 +152,7 @@ def test_a_glob_over_folders(tmp_path):
 def test_a_list_keeps_its_order(tmp_path):
     named(tmp_path, names := ["ref.png", "a_9.png", "a_4.png"])
     frames = open_frames([tmp_path / name for name in names])
-    assert (frames.names, frames.numbers, contents(frames)) == (names, [0, 1, 2], [0, 1, 2])
+    assert (frames.names, frames.numbers, contents(frames)) == (names, [0, 9, 4], [0, 1, 2])
     assert open_frames(frames.files[:0:-1]).numbers == [4, 9]
 
 
@@ -147,6 +199,61 @@ def test_what_holds_no_frames_is_refused(tmp_path, monkeypatch, source, message)
     (tmp_path / "text.avi").write_text("no video")
     with pytest.raises(sf.InputError, match=message):
         open_frames(source)
+
+
+def readable(path):
+    frames, found = open_frames(path), []
+    for index in range(len(frames)):
+        try:
+            found.append(frames[index])
+        except sf.InputError:
+            found.append(None)
+    return found
+
+
+PAGES = np.random.default_rng(0).integers(0, 2**16, (6, 60, 80), np.uint16)
+
+
+def write_pages(path, pages=PAGES, **options):
+    with tifffile.TiffWriter(path) as writer:
+        for page in pages:
+            writer.write(page, metadata=None, **options)
+
+
+@pytest.mark.parametrize("at", [1, 3, 5])
+@pytest.mark.parametrize("fault", ["size", "pixels", "header"])
+def test_a_bad_page_keeps_its_place(tmp_path, at, fault):
+    pages = list(PAGES)
+    pages[at] = pages[at][:50] if fault == "size" else pages[at]
+    write_pages(path := tmp_path / "a.tif", pages, compression="zlib")
+    if fault != "size":
+        with tifffile.TiffFile(path) as stack:
+            start = stack.pages[at].dataoffsets[0] if fault == "pixels" else stack.pages[at].offset + 2
+        with path.open("r+b") as file:
+            file.seek(start)
+            file.write(b"\xff" * 100)
+        pages[at] = None
+    np.testing.assert_equal(readable(path), pages)
+
+
+@pytest.mark.parametrize("kept", [3.5, 6.02])
+@pytest.mark.parametrize("options", [None, {}, {"imagej": True}, {"imagej": True, "truncate": True}])
+def test_a_crashed_recording_gives_its_whole_frames(tmp_path, options, kept):
+    path = tmp_path / "a.tif"
+    if options is None:
+        write_pages(path)
+    else:
+        tifffile.imwrite(path, PAGES, **options, metadata={"axes": "TYX"})
+    np.testing.assert_equal(readable(path), list(PAGES))
+    path.write_bytes(path.read_bytes()[: 400 + int(kept * PAGES[0].nbytes)])
+    whole = int(kept) - (options is None and kept > 6)
+    lost = 2 if options is None else 1  # A page that is cut short points to one more.
+    np.testing.assert_equal(readable(path), [*PAGES[:whole], *[None] * lost][:6])
+
+
+def test_thumbnails_are_no_frames(tmp_path):
+    write_pages(tmp_path / "a.tif", [PAGES[0, :15, :20], *PAGES, PAGES[0, :15, :20]])
+    np.testing.assert_equal(readable(tmp_path / "a.tif"), list(PAGES))
 
 
 def film(path, images, codec="FFV1"):

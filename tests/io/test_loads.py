@@ -48,14 +48,14 @@ def test_layouts(log, layout, by_heading):
     lead = layout == "bluehill universal"
     load, time = ("load", "Time") if by_heading else (3 + lead, 1 + lead)
     path = log(LAYOUTS[layout])
-    assert by_time(path, load, "N", time, None, np.arange(4) / 2).tolist() == LOADS
+    assert by_time(path, load, "N", time, None, np.arange(4) / 2)[0].tolist() == LOADS
     if layout not in ("plain", "empty cells"):
         with pytest.raises(sf.InputError, match="is in N, but unit is 'kN'"):
             by_time(path, load, "kN", time, None, np.zeros(1))
 
 
 def test_times_are_interpolated_and_never_extrapolated(log):
-    found = by_time(log(LAYOUTS["plain"]), "Load", "N", "Time", None, np.array([-0.1, 0.25, 1.5 + 1e-12, 1.6]))
+    found, _ = by_time(log(LAYOUTS["plain"]), "Load", "N", "Time", None, np.array([-0.1, 0.25, 1.5 + 1e-12, 1.6]))
     np.testing.assert_array_equal(found, [np.nan, 300.375, 900, np.nan])
     with pytest.raises(sf.InputError, match=r"runs from 0 to 1\.5 s.*clock_offset"):
         by_time(log(LAYOUTS["plain"]), "Load", "N", "Time", None, np.array([60.0, 61]))
@@ -161,3 +161,35 @@ def test_a_given_unit_of_time_must_agree(log):
 def test_every_frame_needs_its_time(log, text):
     with pytest.raises(sf.InputError, match=r"line [23]"):
         read_times(log(text), "Time")
+
+
+@pytest.mark.parametrize(
+    ("clock", "loads", "holes"),
+    [
+        (np.r_[0:10:0.125, 52:60:0.125], None, [(9.875, 52)]),
+        (np.r_[0, 52:60:0.125], None, [(0, 52)]),
+        (np.r_[0:10:0.125, 20, 52:60:0.125], None, [(9.875, 20), (20, 52)]),
+        (np.r_[0:5:0.01, 5:55:5, 55:60:0.01], None, []),  # The rate changes.
+        (np.r_[0:10:0.125, 52:60:0.125], np.arange(144), []),  # A row for each newton, and a rest.
+        (np.repeat(np.arange(60), 50), None, []),  # The clock has whole seconds.
+    ],
+)
+def test_holes_have_no_load(log, clock, loads, holes):
+    loads, times = 3 * clock if loads is None else loads, np.arange(0, 59, 0.25)
+    path = log("Time,Load\n" + "".join(f"{time},{load}\n" for time, load in zip(clock, loads, strict=True)))
+    expected = np.interp(times, clock, loads)
+    for start, end in holes:
+        expected[(times > start) & (times < end)] = np.nan
+    found = by_time(path, "Load", "N", "Time", None, times)
+    np.testing.assert_array_equal(found[0], expected)
+    assert found[1] == holes
+
+
+@pytest.mark.parametrize(("name", "rows"), [("frame {}", 3), ("frame {}", 5), ("img_{}.tif", 3)])
+def test_a_log_that_counts_from_1_for_frames_that_count_from_0(log, name, rows):
+    path = log("n,Load\n" + "".join(f"{n + 1},{10 * n}\n" for n in range(rows)))
+    join = path, "Load", "N", "n", [0, 1, 2], list(map(name.format, range(3)))
+    with pytest.raises(sf.InputError, match="add first_number = 1"):
+        by_number(*join)
+    assert by_number(*join, 1).tolist() == [0, 10, 20]
+    np.testing.assert_array_equal(by_number(*join, 0), [np.nan, 0, 10])

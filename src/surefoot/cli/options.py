@@ -51,7 +51,8 @@ _AS_TYPED = {
     "lower min_zncc": "lower --min-zncc",
     "or max_iterations": "or --max-iterations",
     "raise max_jump": "raise --max-jump",
-    ", or list the files in their order": "",
+    'times_follow = "numbers"': "--times-follow numbers",
+    'times_follow = "order"': "--times-follow order",
     "mode='ycbcr'": "-fmt yuv",
     ", or ask for mode='grey'": "",
 }
@@ -71,16 +72,8 @@ def printable(text: str) -> str:
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path | None], *, overwrite: bool) -> None:
     """Refuse, before any work is done, to replace an input ever, or another file unasked."""
-    # Unlike Path.exists, this does not raise on a name that is too long, or out of reach.
-    sources = set(map(_identity, filter(os.path.exists, (source.expanduser() for source in inputs if source))))
-    for output in filter(os.path.exists, outputs):
-        if _identity(output) in sources:
-            raise InputError(f"{output} is one of the inputs: choose another name for the output")
-        if not overwrite:
-            raise InputError(f"{output} exists: choose another name, or pass --overwrite")
+    from surefoot.io.paths import spare
 
-
-def _identity(path: Path) -> tuple[int, int]:
-    """What `Path.samefile` compares, which would take a folder's every pair of files."""
-    status = path.stat()
-    return status.st_dev, status.st_ino
+    spare(outputs := list(outputs), inputs)
+    if not overwrite and (output := next(filter(os.path.exists, outputs), None)):
+        raise InputError(f"{output} exists: choose another name, or pass --overwrite")

@@ -42,5 +42,5 @@ def load(path: PathLike) -> Field | Series:
     """
     with reading(path) as file, hdf5.opened(file) as root:
         if hdf5.text(root.attrs["kind"]) == hdf5.SERIES_KIND:
-            return Series(archive.read_header(root), archive.Archive(file, root))
+            return Series(archive.read_header(file, root), archive.Archive(file, root))
         return hdf5.read(root)

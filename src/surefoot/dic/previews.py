@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from surefoot.dic.gauges.readings import readings
-from surefoot.dic.gauges.stresses import Curve
+from surefoot.dic.gauges.stresses import Curve, Logged, logged_load
 from surefoot.dic.sequences import planning
 from surefoot.dic.sequences.running import track
 from surefoot.dic.sequences.series import Series
@@ -18,11 +18,14 @@ def first_frame(frames: Frames, settings: Settings) -> Series:
     return Series(replace(alone.header, names=frames.names[:1], numbers=frames.numbers[:1]), alone.storage)
 
 
-def check(frames: Frames, settings: Settings) -> None:
-    """Raise what `readings` would, once all frames were tracked with these settings."""
+def check(frames: Frames, settings: Settings) -> Logged | None:
+    """Raise what `readings` would, once all frames were tracked with these settings. Returns what the log says."""
     first = first_frame(frames, settings)
     readings(first)
-    if settings.load:
-        with open_call(quick=True) as call:
-            header = planning.plan(call, frames, first.image, planning.completed(settings, {}), None, None)
-        Curve(Series(header, first.storage), settings.load)  # It reads the log, and no frame but the first.
+    if not settings.load:
+        return None
+    with open_call(quick=True) as call:
+        header = planning.plan(call, frames, first.image, planning.completed(settings, {}), None, None)
+    logged = logged_load(header, settings.load)
+    Curve(Series(header, first.storage), settings.load, logged)  # It reads no frame but the first.
+    return logged

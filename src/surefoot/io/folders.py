@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -80,6 +81,15 @@ def is_within(path: Path, folder: Path) -> bool:
     """Whether `path` is `folder` or lies below it, through any links, and however the disk lets either be spelled."""
     real = Path(os.path.realpath(path))
     return is_folder(folder) and any(is_folder(up) and up.samefile(folder) for up in (real, *real.parents))
+
+
+def relative(path: Path, folder: Path) -> Path:
+    """The way from a folder to an absolute path that climbs least, through any links. On another drive, the path."""
+    ways, start = [], os.path.realpath(folder)
+    for up in (*path.parents, path):
+        with suppress(ValueError):
+            ways.append(Path(os.path.relpath(Path(os.path.realpath(up), path.relative_to(up)), start)))
+    return min(ways, key=lambda way: way.parts.count(".."), default=path)
 
 
 def folded(name: str) -> str:

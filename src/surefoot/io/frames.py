@@ -3,11 +3,13 @@
 import glob
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from surefoot.io import counters, folders, images, videos
-from surefoot.io.paths import as_path
+from surefoot.io import counters, folders, images, tables, tiff, videos
+from surefoot.io.paths import as_path, reading
+from surefoot.io.recordings import Recording
 from surefoot.io.volumes import Volume, is_stack, open_volume
 from surefoot.runtime.arrays import Array, HostArray, check_usable
 from surefoot.runtime.errors import InputError
@@ -24,7 +26,7 @@ class Frames:
     names : sequence of str
         Of each frame: its file's, or such as "frame 7".
     numbers : sequence of int
-        The number that counts up in the files' names; otherwise the index.
+        The number that counts in the files' names; otherwise the index.
     times : ndarray or None
         A video's, in seconds from its first frame.
     files : tuple of Path
@@ -72,9 +74,9 @@ def open_frames(source: Any) -> Frames:
     Parameters
     ----------
     source : str, Path, list of paths, array or sequence of arrays
-        A folder or a glob, whose images are taken in natural order, 2 before 10; a list of files, in its own order; a
-        TIFF or ``.npy`` stack; a video; an array of ``(frames, rows, columns)`` or ``(frames, rows, columns,
-        channels)``; or a sequence of images.
+        A folder or a glob, whose images are taken in natural order, 2 before 10; a list of files and globs, in its
+        own order, or a ``.txt`` file with one a line; a TIFF or ``.npy`` stack; a video; an array of ``(frames, rows,
+        columns)`` or ``(frames, rows, columns, channels)``; or a sequence of images.
 
     Returns
     -------
@@ -84,7 +86,7 @@ def open_frames(source: Any) -> Frames:
     Raises
     ------
     InputError
-        If there are no frames, or the names in a folder or glob follow several patterns.
+        If there are no frames, or the names in a folder or glob follow several patterns or leave the order in doubt.
 
     Examples
     --------
@@ -97,7 +99,7 @@ def open_frames(source: Any) -> Frames:
         return _open_path(as_path(source))
     if isinstance(source, Volume):
         if len(source.files) > 1:
-            return _Files(source.files, counters.of_list, source.__getitem__)
+            return _Files(source.files, source.__getitem__)
         return Frames(len(source), source.__getitem__, source.files[0])
     check_usable("frames", source)
     if (shape := getattr(source, "shape", None)) is not None and len(shape) != 1:
@@ -108,21 +110,30 @@ def open_frames(source: Any) -> Frames:
     if not len(source):
         raise InputError(f"frames is empty: give {_SOURCES}")
     if isinstance(source[0], str | os.PathLike):
-        return listed(source)
+        return listed(file for path in map(as_path, source) for file in (_matches(path) if _is_glob(path) else [path]))
     return Frames(len(source), source.__getitem__)
 
 
+def open_typed(paths: Sequence[Path]) -> Frames:
+    """The arguments of a command. Several files are taken for a glob that a shell has expanded, if they can be."""
+    paths = list(map(as_path, paths))
+    files = [path for path in paths if path.name.lower().endswith(SUFFIXES)]
+    if len(paths) == 1:
+        return listed(files) if files and paths[0].is_file() and not _is_stack(paths[0]) else open_frames(paths[0])
+    if any(map(_is_glob, paths)):
+        return open_frames([path if _is_glob(path) else folders.existing(path) for path in paths])
+    if not files:
+        raise InputError(f"{paths[0]} to {paths[-1]} are no images: name one folder, stack or video at a time")
+    own = _is_reference([str(folders.existing(file)) for file in files])
+    return listed([*files[:own], *_ordered(files[own:], "the list of files")])
+
+
 def listed(paths: Iterable[Any]) -> Frames:
-    return _Files([as_path(path).absolute() for path in paths], counters.of_list)
+    return _Files([as_path(path).absolute() for path in paths])
 
 
 class _Files(Frames):
-    def __init__(
-        self,
-        files: Sequence[Path],
-        count: Callable[[Sequence[str]], list[int]],
-        read: Callable[[int], HostArray] | None = None,
-    ) -> None:
+    def __init__(self, files: Sequence[Path], read: Callable[[int], HostArray] | None = None) -> None:
         super().__init__(0, read or (lambda index: images.read_image(files[index])))
         self.files = tuple(files)
         try:
@@ -130,7 +141,7 @@ class _Files(Frames):
             self.names = [file.relative_to(self.source).as_posix() for file in files]
         except ValueError:  # They are on several drives.
             self.source, self.names = files[0].parent, [file.as_posix() for file in files]
-        self.numbers = count(self.names)
+        self.numbers = counters.of_list(self.names)
 
 
 class _Filmed(Frames):
@@ -146,29 +157,76 @@ class _Filmed(Frames):
 def _open_path(path: Path) -> Frames:
     whole = path.absolute()  # Frames are read later, when the working folder may be another.
     if folders.is_folder(path):
-        files = folders.list_images(whole, SUFFIXES)
-    elif not os.path.lexists(path) and glob.escape(str(path)) != str(path):
-        files = _matches(whole)
-    elif not os.path.isfile(folders.existing(path)):  # noqa: PTH113
+        return _Files(_ordered(folders.list_images(whole, SUFFIXES), path))
+    if _is_glob(path):
+        return _Files(_matches(path))
+    if not os.path.isfile(folders.existing(path)):  # noqa: PTH113
         raise InputError(f"cannot read {path}: it is no ordinary file; record the test to a file first")
-    elif path.suffix.lower() in videos.SUFFIXES:
+    if path.suffix.lower() in videos.SUFFIXES:
         return _Filmed(whole)
-    elif is_stack(path):
-        return open_frames(open_volume(path))
-    else:
+    if path.suffix.lower() == ".txt":
+        with reading(path) as file:
+            lines = [line.strip().strip('"') for line in tables.read_lines(file, cure="save it as UTF-8")]
+        return open_frames([whole.parent / as_path(line.replace("\\", "/")) for line in lines if line])
+    if not _is_stack(path):
         cure = f"name the folder of the frames, a stack, or a video that ends in {', '.join(videos.SUFFIXES)}"
         raise InputError(f"cannot read {path} as frames: it is neither a stack of images nor a video; {cure}")
+    with reading(whole) as file:
+        if images.signature(file).startswith(tiff.SIGNATURES):
+            recording = Recording(whole, file)
+            return Frames(recording.count, recording.read, whole)
+    return open_frames(open_volume(path))
+
+
+def _is_stack(path: Path) -> bool:
+    """A TIFF with a damaged page may count as one image, or not be counted at all."""
+    with suppress(InputError):
+        if is_stack(path):
+            return True
+    with reading(path) as file:
+        if not images.signature(file).startswith(tiff.SIGNATURES):
+            return is_stack(path)
+        with suppress(InputError):
+            return Recording(path, file).count > 2
+    return False
+
+
+def _is_glob(path: Path) -> bool:
+    """A missing file in a folder with brackets in its name is none."""
+    if os.path.lexists(path):
+        return False
+    rest = str(path.absolute().relative_to(_folder_of(path)))
+    return glob.escape(rest) != rest
+
+
+def _is_reference(names: Sequence[str]) -> bool:
+    """Whether the first name is of a kind of its own, and no shell would have put it first, in any locale."""
+    if len(names) < 2 or len(folders.patterns(names)[0]) > 1:
+        return False
+    own, other = next((pair for pair in zip(*names[:2], strict=False) if pair[0] != pair[1]), ("", ""))
+    plain = (own + other).isascii() and own.isalpha() and other.isalnum()
+    return plain and own > other and own.lower() > other.lower()
+
+
+def _ordered(files: Sequence[Path], source: object) -> list[Path]:
+    by_name = dict(zip(listed(files).names, files, strict=True))
     try:
-        return _Files(files, counters.of_series)
+        return [by_name[name] for name in counters.in_order(list(by_name))]
     except InputError as error:
-        raise InputError(f"cannot read {path} as frames: {error}") from None
+        raise InputError(f"cannot read {source} as frames: {error}") from None
+
+
+def _folder_of(pattern: Path) -> Path:
+    whole = pattern.absolute()
+    return next(filter(folders.is_folder, whole.parents), Path(whole.anchor))
 
 
 def _matches(pattern: Path) -> list[Path]:
     """The part of the pattern that is a folder is taken as it stands, brackets and all."""
-    folder = next(filter(folders.is_folder, pattern.parents), Path(pattern.anchor))
-    found = glob.glob(str(pattern.relative_to(folder)), root_dir=folder, recursive=True)  # noqa: PTH207, for no hidden files
-    files = [folder / name for name in sorted(found, key=folders.natural) if name.lower().endswith(SUFFIXES)]
+    folder = _folder_of(pattern)
+    rest = str(pattern.absolute().relative_to(folder))
+    found = glob.glob(rest, root_dir=folder, recursive=True)  # noqa: PTH207, for no hidden files
+    files = [folder / name for name in found if name.lower().endswith(SUFFIXES)]
     if not (files := [file for file in files if not folders.is_folder(file)]):
         raise InputError(f"no image matches {pattern}: check the pattern; images end in {', '.join(SUFFIXES)}")
-    return files
+    return _ordered(files, pattern)

@@ -7,7 +7,7 @@ from pathlib import PureWindowsPath
 
 import numpy as np
 
-from surefoot.io import logs, tables, units
+from surefoot.io import counters, logs, tables, units
 from surefoot.io.columns import NUMBER
 from surefoot.io.logs import Column, Log
 from surefoot.io.paths import PathLike, reading
@@ -17,6 +17,8 @@ from surefoot.runtime.errors import InputError
 
 DAY = 86_400  # seconds
 SAME_TIME = 1e-6  # seconds: room for rounding at the ends of a log
+HOLE = 10  # times the interval between the rows around it, from which a gap in a log is no change of its rate
+_AROUND = 5  # rows on each side
 _SERIALS = 36_526, 73_051  # the years 2000 and 2100, as spreadsheets count days
 _CLOCK = re.compile(r"(?:(\S+?),?[ T]+)?(\d+):(\d\d):(\d\d(?:[.,]\d+)?) ?([AP]M)?", re.IGNORECASE)
 
@@ -54,8 +56,8 @@ def read_times(path: PathLike, column: str | int, *, unit: str | None = None) ->
 
 def by_time(
     path: PathLike, column: str | int, unit: str, time_column: str | int, time_unit: str | None, times: HostArray
-) -> HostArray:
-    """The load at each of `times`, which are seconds on the log's clock. NaN outside the log."""
+) -> tuple[HostArray, list[tuple[float, float]]]:
+    """The load at each of `times` on the log's clock, and the holes that they fall in. NaN there and outside it."""
     with reading(path) as file:
         log = logs.read(file, [column, time_column])
         loads, clock = _loads(log, unit), _seconds(log, log.columns[1], time_unit, "time_unit")
@@ -65,7 +67,26 @@ def by_time(
             f"the log {path} runs from {clock[0]:.10g} to {clock[-1]:.10g} s, but on its clock the frames run from "
             f"{times[0]:.10g} to {times[-1]:.10g} s: check clock_offset and the units of time"
         )
-    return np.where(covered, np.interp(times, clock, loads), np.nan)
+    holes = _holes(clock, loads, times[covered])
+    for start, end in holes:
+        covered &= (times <= start + SAME_TIME) | (times >= end - SAME_TIME)
+    return np.where(covered, np.interp(times, clock, loads), np.nan), holes
+
+
+def _holes(clock: HostArray, loads: HostArray, times: HostArray) -> list[tuple[float, float]]:
+    """A machine that logs by steps of load may pause for long, but then its load has moved by one step only."""
+    rows = np.flatnonzero(np.diff(clock) > 0)  # A coarse clock gives several rows one time.
+    starts, ends, steps = clock[rows], clock[rows + 1], np.abs(np.diff(loads))[rows]
+    gaps, holes = ends - starts, []
+    started, ended = np.searchsorted(starts, times - SAME_TIME), np.searchsorted(ends, times + SAME_TIME, "right")
+    for at in np.unique(ended[started > ended]):
+        sides = [
+            side for side in (np.s_[max(at - _AROUND, 0) : at], np.s_[at + 1 : at + 1 + _AROUND]) if gaps[side].size
+        ]
+        gap, step = (max((np.median(each[side]) for side in sides), default=np.inf) for each in (gaps, steps))
+        if gaps[at] > HOLE * gap and steps[at] > 2 * step:
+            holes.append((float(starts[at]), float(ends[at])))
+    return holes
 
 
 def by_number(
@@ -75,11 +96,19 @@ def by_number(
     number_column: str | int,
     numbers: Sequence[int],
     names: Sequence[str],
+    first_number: int | None = None,
 ) -> HostArray:
     """The load in the row with each frame's number or name. NaN where there is none."""
+    indices = counters.are_indices(names, numbers)
+    if first_number is not None:
+        numbers = [number - numbers[0] + first_number for number in numbers]
     with reading(path) as file:
         log = logs.read(file, [column, number_column])
-        keys = _frame_numbers(log, log.columns[1], dict(zip(map(_stem, names), numbers, strict=True)))
+        by_name = dict(zip(map(_stem, names), numbers, strict=True))
+        cells = log.columns[1].cells
+        stems = [] if NUMBER.fullmatch(cells[0]) else list(map(_stem, cells))
+        named = bool(by_name.keys() & set(stems))
+        keys = [by_name.get(stem) for stem in stems] if named else _frame_numbers(log, log.columns[1], stems)
         rows: dict[int, tuple[int, float]] = {}
         for key, line, load in zip(keys, log.lines, _loads(log, unit), strict=True):
             if key is not None and rows.setdefault(key, (line, load))[1] != load:
@@ -87,10 +116,17 @@ def by_number(
                     f"lines {rows[key][0]} and {line} give frame {key} different loads; keep one row for each frame, "
                     "or join by time"
                 )
+    told = (
+        f"the log {path} has the numbers {min(rows)} to {max(rows)} under {log.columns[1].heading!r}, but the frames "
+        f"have {min(numbers)} to {max(numbers)}"
+    )
     if not rows.keys() & set(numbers):
+        raise InputError(f"{told}: check number_column, give first_number, or join by time")
+    late = min(rows) > 0 if indices else (min(numbers), min(rows), max(rows)) == (0, 1, max(numbers) + 1)
+    if late and first_number is None and not named:
         raise InputError(
-            f"the log {path} has the numbers {min(rows)} to {max(rows)} under {log.columns[1].heading!r}, but the "
-            f"frames have {min(numbers)} to {max(numbers)}: check number_column, or join by time"
+            f"{told}: add first_number = {min(rows)} to [load] if its first row is the first frame's, or "
+            "first_number = 0 if that frame has no row"
         )
     return np.array([rows[number][1] if number in rows else np.nan for number in numbers])
 
@@ -173,8 +209,8 @@ def _stem(name: str) -> str:
     return re.sub(r"\.[a-z][a-z\d]{1,3}$", "", tables.plain(PureWindowsPath(name).name))
 
 
-def _frame_numbers(log: Log, column: Column, by_name: dict[str, int]) -> Sequence[int | None]:
-    if NUMBER.fullmatch(column.cells[0]):
+def _frame_numbers(log: Log, column: Column, stems: list[str]) -> Sequence[int | None]:
+    if not stems:
         numbers = _numbers(log, column)
         if (broken := np.flatnonzero(numbers % 1)).size:
             raise InputError(
@@ -182,9 +218,6 @@ def _frame_numbers(log: Log, column: Column, by_name: dict[str, int]) -> Sequenc
                 "frame's number; name another number_column, or join by time"
             )
         return [int(number) for number in numbers]
-    stems = [_stem(cell) for cell in column.cells]
-    if by_name.keys() & set(stems):
-        return [by_name.get(stem) for stem in stems]
     groups = [tuple(map(int, re.findall(r"\d{1,18}", stem))) for stem in stems]
     counting = [numbers for numbers in zip(*groups, strict=False) if len(set(numbers)) > 1]
     if len(counting) != 1 or len(set(map(len, groups))) > 1:

@@ -3,7 +3,7 @@
 import os
 import shutil
 import struct
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
@@ -70,6 +70,21 @@ def destination(path: PathLike, *, suffixes: Collection[str] | None = None) -> P
     except (OSError, ValueError) as error:
         cause = f"{getattr(error, 'strerror', error)}; choose another name"
     raise InputError(f"cannot write {target}: {cause}")
+
+
+def spare(outputs: Iterable[Path], inputs: Iterable[Path | None]) -> None:
+    """Refuse to replace an input, under whatever name."""
+    # Unlike Path.exists, this does not raise on a name that is too long, or out of reach.
+    sources = set(map(_identity, filter(os.path.exists, (source.expanduser() for source in inputs if source))))
+    for output in filter(os.path.exists, outputs):
+        if _identity(output) in sources:
+            raise InputError(f"{output} is one of the inputs: choose another name for the output")
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    """What `Path.samefile` compares, which would take a folder's every pair of files."""
+    status = path.stat()
+    return status.st_dev, status.st_ino
 
 
 @contextmanager

@@ -21,7 +21,7 @@ _AXIS_NAMES = {"Z": "slices", "T": "time points", "C": "channels", "S": "channel
 _SPLIT = "save each channel and time point as a stack of its own"
 
 
-class _Stack:
+class Stack:
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self.files: tuple[Path, ...] = (path,)
         self._stamp = _stamp(file)
@@ -34,7 +34,7 @@ class _Stack:
             yield file
 
 
-class NpyStack(_Stack):
+class NpyStack(Stack):
     def __init__(self, path: Path, file: BinaryIO) -> None:
         super().__init__(path, file)
         self._header = npy.read_header(file)
@@ -52,7 +52,7 @@ class NpyStack(_Stack):
             self._header.read(file, box, out)
 
 
-class TiffStack(_Stack):
+class TiffStack(Stack):
     """Keeps two numbers a slice, and parses a page again to read it: the tables of all strips can take gigabytes."""
 
     def __init__(self, path: Path, file: BinaryIO) -> None:
@@ -60,7 +60,7 @@ class TiffStack(_Stack):
         self._slices: list[tuple[int, int]] = []  # the offset of the page that describes it, and its pixels' shift
         with tiff.opened(file) as stack:
             first = self._index(stack)
-            declared = _declared_slices(stack, first)
+            declared = declared_slices(stack, first)
             if declared > len(self._slices) == 1 and first.is_final and not first.is_ome:
                 # Past 4 GB ImageJ writes one page only, with the other slices straight after its pixels.
                 if first.dataoffsets[0] + declared * first.nbytes > stack.filehandle.size:
@@ -77,20 +77,18 @@ class TiffStack(_Stack):
         with self._reopened() as file, tiff.opened(file) as stack:
             page = stack.pages.first
             for (offset, shift), plane in zip(self._slices[box[0]], out, strict=True):
-                page = page if page.offset == offset else _page_at(stack, offset)
+                page = page if page.offset == offset else page_at(stack, offset)
                 pages.read(file, page, box[1:], plane, shift)
 
     def _index(self, stack: Any) -> Any:
         """Check every page and list the slices. Returns the first one's page."""
-        if stack.is_lsm and stack.filehandle.size >= 2**32:  # Its offsets wrap around.
-            raise InputError("it is an LSM file of over 4 GB; export it as BigTIFF or OME-TIFF")
+        check_size(stack)
         first = None
         small: list[tuple[int, Any]] = []
-        for number, page in enumerate(_pages(stack), start=1):
+        for number, page in enumerate((page_at(stack, offset) for offset in offsets(stack)), start=1):
             if page.is_reduced or page.is_mask:
                 continue
-            if page.imagedepth > 1:
-                raise InputError("it keeps its slices in one page, by the ImageDepth tag; export it a page a slice")
+            check_depth(page)
             # A thumbnail is passed over, unless it is amid the slices.
             if first is not None and tiff.is_thumbnail(page, first):
                 small = small or [(number, page)]
@@ -112,20 +110,30 @@ class TiffStack(_Stack):
         return first
 
 
+def check_size(stack: Any) -> None:
+    if stack.is_lsm and stack.filehandle.size >= 2**32:  # Its offsets wrap around.
+        raise InputError("it is an LSM file of over 4 GB; export it as BigTIFF or OME-TIFF")
+
+
+def check_depth(page: Any) -> None:
+    if page.imagedepth > 1:
+        raise InputError("it keeps its slices in one page, by the ImageDepth tag; export it a page a slice")
+
+
 def _stamp(file: BinaryIO) -> tuple[int, int]:
     status = os.fstat(file.fileno())
     return status.st_size, status.st_mtime_ns
 
 
-def _page_at(stack: Any, offset: int) -> Any:
+def page_at(stack: Any, offset: int) -> Any:
     from tifffile import TiffPage
 
     stack.filehandle.seek(offset)
     return TiffPage(stack, index=0)
 
 
-def _pages(stack: Any) -> Iterator[Any]:
-    """Every page. tifffile's own list ends in silence where the chain is broken, which would lose slices."""
+def offsets(stack: Any) -> Iterator[int]:
+    """Of every page. tifffile's own list ends in silence where the chain is broken, which would lose slices."""
     handle, form = stack.filehandle, stack.tiff
     seen: set[int] = set()
     offset = stack.pages.first.offset if stack.pages else 0
@@ -133,14 +141,17 @@ def _pages(stack: Any) -> Iterator[Any]:
         if offset in seen or offset >= handle.size:
             raise damaged(f"page {len(seen) + 1} of the TIFF is not there")
         seen.add(offset)
-        yield _page_at(stack, offset)
-        handle.seek(offset)
-        (tags,) = struct.unpack(form.tagnoformat, handle.read(form.tagnosize))
-        handle.seek(offset + form.tagnosize + tags * form.tagsize)
-        (offset,) = struct.unpack(form.offsetformat, handle.read(form.offsetsize))
+        yield offset
+        try:
+            handle.seek(offset)
+            (tags,) = struct.unpack(form.tagnoformat, handle.read(form.tagnosize))
+            handle.seek(min(offset + form.tagnosize + tags * form.tagsize, handle.size))
+            (offset,) = struct.unpack(form.offsetformat, handle.read(form.offsetsize))
+        except struct.error:
+            raise damaged("a header is incomplete") from None
 
 
-def _declared_slices(stack: Any, page: Any) -> int:
+def declared_slices(stack: Any, page: Any) -> int:
     """How many slices the metadata promises, once it is sure that the pages are nothing but slices."""
     axes = [(_AXIS_NAMES.get(letter.upper(), "images"), size) for letter, size in _page_axes(stack, page) if size > 1]
     told = " × ".join(f"{size} {name}" for name, size in axes)

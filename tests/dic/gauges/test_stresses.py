@@ -120,3 +120,15 @@ def test_two_hundred_noisy_frames_to_twice_the_length(logged):
     )
     assert found.modulus == pytest.approx(2000, rel=0.01)
     assert found.strain[-1] == pytest.approx(1, rel=0.002)
+
+
+def test_a_hole_in_the_log_is_named(tmp_path):
+    (tmp_path / "log.csv").write_text("Time,Load\n" + "".join(f"{t},{t}\n" for t in np.r_[0:20:0.5, 27:30:0.5]))
+    load = Load(tmp_path / "log.csv", "Load", "N", 1, "x", time_column="Time", clock_offset=0)
+    found = stress_strain(pulled(times=np.arange(30)), load)
+    assert np.flatnonzero(np.isnan(found.stress)).tolist() == list(range(20, 27))
+    assert found.notes[1] == "the log has no rows between 19.5 and 27 s on its clock"
+
+
+def test_compression_starts_at_a_zero_without_a_sign(logged):
+    assert ": 0 to -" in str(stress_strain(pulled(-STRAIN), logged(-STRESS), fit_stress=(0, 60)).fit)

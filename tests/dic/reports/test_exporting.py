@@ -163,7 +163,7 @@ def test_inputs_are_spared(tmp_path):
     series = exact_series(stretch, 2, load=Load(tmp_path / "log.csv", 2, "N", 1, "x", number_column=1))
     series = Series(dataclasses.replace(series.header, source=str(tmp_path / "test.mp4")), series.storage)
     for name in "log.csv", "test.mp4":
-        with pytest.raises(sf.InputError, match="one of the test's inputs"):
+        with pytest.raises(sf.InputError, match="one of the inputs"):
             export(series, tmp_path / name)
         assert (tmp_path / name).read_text() == "precious"
 

@@ -9,7 +9,7 @@ from surefoot.dic.reports import packing, thinning
 from surefoot.dic.reports.charts import Charts
 from surefoot.dic.reports.pictures import Pictures, as_jpeg
 from surefoot.dic.reports.reporting import report
-from surefoot.dic.settings.model import Probe
+from surefoot.dic.settings.model import Load, Probe
 from surefoot.dic.status import Status
 from tests.dic.long_series import long_series
 from tests.dic.series import exact_series
@@ -50,7 +50,9 @@ def test_what_fits_is_not_thinned():
 
 def test_too_many_gauges_are_left_out_with_a_note():
     probes = [Probe(f"p{index}", (20 + index, 50)) for index in range(20)]
-    chart = next(card["u"] for card in Charts(exact_series(shift, 3, probes=probes)).cards if "u" in card)
+    chart = next(
+        card["u"] for card in Charts(sf.dic.readings(exact_series(shift, 3, probes=probes))).cards if "u" in card
+    )
     assert (len(chart["curves"]), chart["notes"]) == (16, ["These are the first 16 of 20 probes."])
 
 
@@ -75,3 +77,15 @@ def test_refusals(tmp_path):
     with pytest.raises(sf.InputError, match="series is a Field"):
         report(series[1], tmp_path / "test.html")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_log_that_cannot_be_read_gives_a_notice_in_place_of_its_curve(tmp_path, monkeypatch):
+    series = exact_series(shift, 3, load=Load(tmp_path / "log.csv", 2, "N", 1, "x", 1), probes=[Probe("p", (50, 50))])
+    packed, pack = [], packing.packed_json
+    monkeypatch.setattr(packing, "packed_json", lambda content: packed.append(content) or pack(content))
+    with pytest.warns(UserWarning, match="has no stress-strain curve.*no such file"):
+        report(series, tmp_path / "a.html")
+    notice, _, probes, _ = packed[0]["charts"]
+    assert "log.csv: there is no such file" in notice[""]["notes"][0] and not notice[""]["curves"]
+    assert probes["u"]["curves"][0]["y"] == pytest.approx([0, 0.1, 0.2])
+    assert (tmp_path / "a.html").exists()

@@ -159,3 +159,17 @@ def test_only_a_few_images_and_frames_are_alive_at_once(tmp_path, monkeypatch):
         run(files, tmp_path / "a.h5")
     assert len(alive) == 60 and max(alive) <= 20
     assert workers.thread_count(64, workers.QUEUED_BYTES // 3) == 3
+
+
+def test_a_frame_rate_must_say_what_it_counts_where_numbers_have_gaps(tmp_path):
+    for number, image in zip([7, 8, 11], stack(), strict=False):
+        sf.io.write_image(tmp_path / f"img_{number}.tif", image)
+    series, files = run(tmp_path), sf.io.open_frames(tmp_path).files
+    for timed in lambda: run(tmp_path, frame_rate=2), lambda: series.with_settings(Settings(frame_rate=2)):
+        with pytest.raises(sf.InputError, match=r"jump from img_8\.tif to img_11\.tif.*times_follow"):
+            timed()
+    assert run(tmp_path, frame_rate=2, times_follow="numbers").times.tolist() == [0, 0.5, 2]
+    assert run(tmp_path, frame_rate=2, times_follow="order").times.tolist() == [0, 0.5, 1]
+    assert run(files[:2], frame_rate=2).times.tolist() == [0, 0.5]
+    with pytest.raises(sf.InputError, match=r"fall from img_11\.tif to img_8\.tif"):
+        run(files[::-1], frame_rate=2, times_follow="numbers")

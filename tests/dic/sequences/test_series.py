@@ -122,7 +122,8 @@ def test_the_file_stands_alone(tmp_path):
     folder, mask = write_frames(tmp_path / "Prüfung"), np.eye(*SHAPE) == 0
     sf.io.write_image(tmp_path / "mask.png", mask)
     load = Load(tmp_path / "log.csv", "Kraft", "kN", 2.5, "x", number_column=1)
-    before = run(folder, region=Region(mask=tmp_path / "mask.png"), mask=mask[::-1], load=load, frame_rate=4)
+    region = Region(mask=tmp_path / "mask.png")
+    before = run(folder, region=region, mask=mask[::-1], load=load, frame_rate=4, times_follow="order")
     before.save(tmp_path / "a.h5")
     (tmp_path / "mask.png").unlink()
     series = sf.dic.load(tmp_path / "a.h5")

@@ -41,8 +41,9 @@ def output(tmp_path):
 
 @pytest.fixture
 def expected(frames, tmp_path):
-    run(frames, tmp_path / "whole.h5")
-    return (tmp_path / "whole.h5").read_bytes()
+    (tmp_path / "whole").mkdir()
+    run(frames, tmp_path / "whole/a.h5")
+    return (tmp_path / "whole/a.h5").read_bytes()
 
 
 def folder_of(output):
@@ -309,5 +310,5 @@ for moment in ("tracking", 0), ("tracking", 3), ("assembling", COUNT):
 assert resume(frames, output)[1] == COUNT
 assert output.read_bytes() == whole.read_bytes() and names_in(output.parent) == ["a.h5", "a.h5.toml"]
 """
-    done = python(script, frames, output, tmp_path / "whole.h5", before=[*mounted, output.parent])
+    done = python(script, frames, output, tmp_path / "whole/a.h5", before=[*mounted, output.parent])
     assert (done.returncode, done.stderr) == (0, "")

@@ -1,6 +1,5 @@
 """From what was typed to frames, settings and results."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,22 +12,9 @@ if TYPE_CHECKING:
 
 
 def frames_in(paths: list[Path]) -> "Frames":
-    """Several paths are what a shell made of a glob, and are taken as the quoted glob would be."""
-    from surefoot.io import counters, folders, frames, volumes
-    from surefoot.io.paths import as_path
+    from surefoot.io.frames import open_typed
 
-    images = [path for path in paths if path.name.lower().endswith(frames.SUFFIXES)]
-    if len(paths) == 1:
-        lone = images and as_path(paths[0]).is_file() and not volumes.is_stack(paths[0])
-        return frames.open_frames(paths if lone else paths[0])
-    if not images:
-        raise sf.InputError(f"{paths[0]} to {paths[-1]} are no images: name one folder, stack or video at a time")
-    found = frames.open_frames(sorted(map(folders.existing, images), key=lambda path: folders.natural(str(path))))
-    try:
-        counters.of_series(found.names)
-    except sf.InputError as error:
-        raise sf.InputError(f"cannot read the list of files as frames: {error}") from None
-    return found
+    return open_typed(paths)
 
 
 def settings_of(
@@ -59,8 +45,3 @@ def is_unfinished(result: Path) -> bool:
     from surefoot.io.folders import is_folder
 
     return is_folder(folder_of(result.expanduser().resolve()))
-
-
-def files_named_in(settings: "Settings") -> Iterator[Path | None]:
-    yield from (region.mask for region in (settings.region, *(area.region for area in settings.areas)) if region)
-    yield settings.load.file if settings.load else None

@@ -28,6 +28,7 @@ def report(
     Given images, write the page of the first frame alone, to draw the region and the gauges on before the run.
     """
     from surefoot.dic import hdf5, previews
+    from surefoot.dic.gauges import readings
     from surefoot.dic.reports import reporting
     from surefoot.io.paths import destination
 
@@ -35,19 +36,24 @@ def report(
     page = destination(
         output or (source[0].with_suffix(".html") if tracked else FIRST_PAGE), suffixes=reporting.SUFFIXES
     )
+    problem = ""
     with sf.using(device=device, memory=memory, threads=threads, progress=True):
         if tracked:
             series = inputs.series_in(source[0], settings)
-            check_outputs([page], [*source, settings, *inputs.files_named_in(series.settings)], overwrite=overwrite)
-            print_readings(sf.dic.readings(series))
+            check_outputs([page], [*source, settings, *series.header.inputs], overwrite=overwrite)
+            found, problem = readings.available(series)
+            print_readings(found)
+            reporting.write(found, page, problem)
         else:
             given = inputs.settings_of(settings)
-            check_outputs([page], [*source, settings, *inputs.files_named_in(given)], overwrite=overwrite)
+            check_outputs([page], [*source, settings, *given.files], overwrite=overwrite)
             with closing(inputs.frames_in(source)) as frames:
                 say("Frame", frames.names[0])
                 series = previews.first_frame(frames, speckles.completed(given, frames, None))
-        sf.dic.report(series, page)
+            sf.dic.report(series, page)
     say("Report", page)
+    if problem:
+        raise sf.Error(f"{page} has no stress-strain curve: {problem}")
 
 
 def export(
@@ -74,9 +80,8 @@ def export(
     from surefoot.dic.reports import exporting
 
     series = inputs.series_in(result, settings)
-    frames = Path(series.header.source) if series.header.source else None
     files = [file for output in outputs for file in exporting.files_of(output, len(series))]
-    check_outputs(files, [result, settings, frames, *inputs.files_named_in(series.settings)], overwrite=overwrite)
+    check_outputs(files, [result, settings, *series.header.inputs], overwrite=overwrite)
     for output in outputs:
         with sf.using(progress=True):
             sf.dic.export(series, output, quantity=quantity, limits=limits, fps=fps)

@@ -54,13 +54,13 @@ def print_outcome(series: "Series", outcome: "Outcome") -> None:
 def print_readings(found: "Readings") -> None:
     for name, extension in found.extensometers.items():
         if (at := _last(extension.strain)) is not None:
-            change = f"{extension.elongation[at]:+.4g} {extension.unit} on {extension.gauge_length:.4g}"
-            say("Gauge", f"{name}: strain {extension.strain[at]:.3%}, {change}{_unless_last(found, at)}")
+            change = f"{extension.elongation[at]:+z.4g} {extension.unit} on {extension.gauge_length:.4g}"
+            say("Gauge", f"{name}: strain {extension.strain[at]:z.3%}, {change}{_unless_last(found, at)}")
     for heading, gauges in (("Probe", found.probes), ("Area", found.areas)):
         for name, curves in gauges.items():
             if (at := _last(curves.u)) is not None:
-                motion = f"u {curves.u[at]:.4g}, v {curves.v[at]:.4g} {curves.unit}"
-                strain = ", ".join(f"{part} {getattr(curves, part)[at]:.3%}" for part in ("exx", "eyy", "exy"))
+                motion = f"u {curves.u[at]:z.4g}, v {curves.v[at]:z.4g} {curves.unit}"
+                strain = ", ".join(f"{part} {getattr(curves, part)[at]:z.3%}" for part in ("exx", "eyy", "exy"))
                 say(heading, f"{name}: {motion}; {strain} ({curves.measure}){_unless_last(found, at)}")
     if curve := found.stress_strain:
         say("Curve", f"stress against the strain along {curve.axis}, from the {curve.source}")

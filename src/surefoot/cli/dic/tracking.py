@@ -1,4 +1,5 @@
 import time
+import warnings
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,11 +13,12 @@ from surefoot.cli.options import Device, Memory, Threads, check_outputs
 
 if TYPE_CHECKING:
     from surefoot.dic import Series, Settings
+    from surefoot.dic.gauges.stresses import Logged
     from surefoot.io import Frames
 
 
 def track(
-    frames: Annotated[list[Path], typer.Argument(help="A folder, a glob, a TIFF stack or a video.")],
+    frames: Annotated[list[Path], typer.Argument(help="A folder, a glob, a TIFF stack, a video or a .txt list.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The result, an .h5 file. The report goes beside it.")],
     settings: options.SettingsFile = None,
     still: Annotated[Path | None, typer.Option(help="A second image of the unloaded specimen, for its noise.")] = None,
@@ -24,6 +26,9 @@ def track(
     mask: options.Mask = None,
     scale: Annotated[float | None, typer.Option(help="Millimetres a pixel.")] = None,
     frame_rate: Annotated[float | None, typer.Option(help="Frames a second.")] = None,
+    times_follow: Annotated[
+        str | None, typer.Option(help="numbers or order: what the frame rate counts, if the files' numbers have gaps.")
+    ] = None,
     radius: options.Radius = None,
     step: options.Step = None,
     window: options.Window = None,
@@ -54,6 +59,7 @@ def track(
         mask,
         scale=scale,
         frame_rate=frame_rate,
+        times_follow=times_follow,
         radius=radius,
         step=step,
         window=window,
@@ -72,47 +78,56 @@ def track(
         closing(inputs.frames_in(frames)) as source,
         sf.using(device=device, memory=memory, threads=threads, progress=True) as run,
     ):
-        sources = [*source.files, settings, still, *inputs.files_named_in(given)]
-        check_outputs([output, page], sources, overwrite=overwrite or inputs.is_unfinished(output))
+        resuming = inputs.is_unfinished(output) and not overwrite
+        check_outputs([output, page], [*source.files, settings, still, *given.files], overwrite=overwrite or resuming)
+        if resuming and page.exists():
+            raise sf.InputError(f"{page} exists: move or delete it to resume, or pass --overwrite to start anew")
         if len(source) < 2:
             raise sf.InputError(f"{source.names[0]} is the only frame: name a folder, a glob, a stack or a video")
         say("Frames", f"{len(source):,}, from {source.names[0]} (the reference) to {source.names[-1]}")
         chosen = speckles.completed(given, source, still)
         if chosen.region is None:
             say("Note", "no region was given, so strain is unreliable near the specimen's edges")
-        previews.check(source, chosen)
+        logged = previews.check(source, chosen)
         begin = time.perf_counter()
-        series = _run(source, output, chosen, overwrite)
+        series = _run(source, output, page, chosen, overwrite)
         say("Tracked", f"on {run.device} in {time.perf_counter() - begin:.1f} s")
         say("Result", output)
         print_outcome(series, outcome := outcomes.of(series))
-        _report(series, output, page)
+        _report(series, logged, output, page)
     if series.problems:
         raise sf.Error(
             f"{len(series.problems):,} of {len(series):,} frames could not be used, and are marked in the result: "
-            "restore their files and track again with --overwrite, or do without them"
+            "the others are good as they are, or restore these files and track again with --overwrite"
         )
     if not outcome.frame:
         raise sf.Error(f"no point could be followed beyond the first frame: {outcome.cure}")
 
 
-def _run(frames: "Frames", output: Path, settings: "Settings", overwrite: bool) -> "Series":
+def _run(frames: "Frames", output: Path, page: Path, settings: "Settings", overwrite: bool) -> "Series":
     def started(finished: int) -> None:
+        if overwrite:  # Now, since a run that resumes this one may replace no page.
+            page.unlink(missing_ok=True)
         if finished:
             say("Resuming", f"after {finished:,} of {len(frames):,} frames")
 
     try:
-        return sf.dic.track(frames, output, settings=settings, overwrite=overwrite, on_start=started)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", r"frame \d+ is marked")  # The summary names them.
+            return sf.dic.track(frames, output, settings=settings, overwrite=overwrite, on_start=started)
     except (KeyboardInterrupt, SystemExit):
         say("Stopped", f"finished frames are kept: the same command{' without --overwrite' * overwrite} resumes")
         raise
 
 
-def _report(series: "Series", output: Path, page: Path) -> None:
+def _report(series: "Series", logged: "Logged | None", output: Path, page: Path) -> None:
+    from surefoot.dic.gauges import readings
+    from surefoot.dic.reports import reporting
+
     safe = f"{output} is complete, and 'surefoot dic report' makes its report with no new tracking"
     try:
-        print_readings(sf.dic.readings(series))
-        sf.dic.report(series, page)
+        print_readings(found := readings.given(series, logged))
+        reporting.write(found, page)
     except sf.Error as error:
         raise sf.Error(f"{error}. {safe}") from error
     except BaseException:

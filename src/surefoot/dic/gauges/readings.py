@@ -9,9 +9,10 @@ from surefoot.dic.gauges import passes, probes
 from surefoot.dic.gauges.areas import AVERAGED, Means
 from surefoot.dic.gauges.extensometers import Extensometer
 from surefoot.dic.gauges.results import Average, Extension, History, Profile, StressStrain
-from surefoot.dic.gauges.stresses import Curve
+from surefoot.dic.gauges.stresses import Curve, Logged, logged_load
 from surefoot.dic.sequences.series import Series
 from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.errors import InputError
 
 WHOLE_FIELD = "whole field"
 
@@ -77,6 +78,22 @@ def readings(series: Series) -> Readings:
     Readings
     """
     passes.check_series(series)
+    load = series.settings.load
+    return given(series, logged_load(series.header, load) if load else None)
+
+
+def available(series: Series) -> tuple[Readings, str]:
+    """All that can be read; and why the load log cannot, if so."""
+    load, logged, problem = series.settings.load, None, ""
+    try:
+        logged = logged_load(series.header, load) if load else None
+    except InputError as error:
+        problem = str(error)
+    return given(series, logged), problem
+
+
+def given(series: Series, logged: Logged | None) -> Readings:
+    """The readings with a log that was read already, or without their stress-strain curve."""
     settings = series.settings
     extensometers = {segment.name: Extensometer(series, segment) for segment in settings.extensometers}
     points = {point.name: probes.point_gauge(series, point) for point in settings.probes}
@@ -84,7 +101,7 @@ def readings(series: Series) -> Readings:
     areas = {area.name: Means(series, area.region, f"the area {area.name!r}") for area in settings.areas}
     areas = areas or {WHOLE_FIELD: Means(series, None, WHOLE_FIELD)}
     gauges: list[passes.Gauge] = [*points.values(), *lines.values(), *areas.values()]
-    curve = Curve(series, settings.load) if settings.load else None
+    curve = Curve(series, settings.load, logged) if settings.load and logged else None
     if curve:
         extensometers |= {gauge.segment.name: gauge for gauge in (curve.along, curve.across) if gauge}
         gauges += curve.gauges

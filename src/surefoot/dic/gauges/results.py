@@ -143,8 +143,8 @@ class Fit:
         error = float(f"{self.modulus_error:.2g}")  # Two digits, with no exponent.
         return (
             f"Young's modulus {self.modulus:.6g} ± {error:g} MPa{ratio}, fitted on {len(self.frames)} "
-            f"frames from {self.frames[0]} to {self.frames[-1]}: {self.stress_range[0]:.4g} to "
-            f"{self.stress_range[1]:.4g} MPa, strain {self.strain_range[0]:.3%} to {self.strain_range[1]:.3%}"
+            f"frames from {self.frames[0]} to {self.frames[-1]}: {self.stress_range[0]:z.4g} to "
+            f"{self.stress_range[1]:z.4g} MPa, strain {self.strain_range[0]:z.3%} to {self.strain_range[1]:z.3%}"
         )
 
 

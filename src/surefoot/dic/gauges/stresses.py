@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -58,21 +59,29 @@ def stress_strain(
     load = series.settings.load if load is None else load
     if not isinstance(load, Load):
         raise InputError(f"load is {load!r}: give a surefoot.dic.Load, or add [load] to the settings")
-    load = load if fit_stress is None else replace(load, fit_stress=fit_stress)
-    curve = Curve(series, load, extensometer, None if region is None else as_region("region", region))
+    within = None if region is None else as_region("region", region)
+    fitted = load if fit_stress is None else replace(load, fit_stress=fit_stress)
+    curve = Curve(series, fitted, logged_load(series.header, load), extensometer, within)
     return curve.result(passes.run(series, curve.gauges))
 
 
+class Logged(NamedTuple):
+    loads: HostArray  # of each frame
+    notes: list[str]
+
+
 class Curve:
-    """Reads the log and chooses the gauges, so that any fault shows before the pass through the frames."""
+    """Chooses the gauges, so that any fault shows before the pass through the frames."""
 
     def __init__(
-        self, series: Series, load: Load, chosen: str | Segment | None = None, region: Region | None = None
+        self,
+        series: Series,
+        load: Load,
+        logged: Logged,
+        chosen: str | Segment | None = None,
+        region: Region | None = None,
     ) -> None:
-        self.load, self._logged = load, logged_load(series.header, load)
-        self._notes: list[str] = []
-        if missing := np.flatnonzero(np.isnan(self._logged)).tolist():
-            self._notes.append(f"the log has no load for {len(missing)} frames, of which the first is {missing[0]}")
+        self.load, self._logged, self._notes = load, logged.loads, list(logged.notes)
         offered = series.settings.extensometers if region is None else ()
         along = self._axial(series, offered, chosen or (load.extensometer if region is None else None))
         across = next((segment for segment in offered if _lean(segment, load.axis) >= 90 - ALIGNED), None)
@@ -151,15 +160,28 @@ def _opposed(stress: HostArray, strain: HostArray) -> bool:
     return bool(products.sum() < -0.9 * np.abs(products).sum())
 
 
-def logged_load(header: Header, load: Load) -> HostArray:
-    """Each frame's load. It needs no field, so a run can try its log before it starts."""
+def logged_load(header: Header, load: Load) -> Logged:
+    """It needs no field, so a run can read its log before it starts."""
+    if header.doubt and load is header.settings.load:
+        raise InputError(header.doubt)
+    holes: list[tuple[float, float]] = []
     if load.number_column is not None:
-        return loads.by_number(load.file, load.column, load.unit, load.number_column, header.numbers, header.names)
-    if header.times is None:
+        found = loads.by_number(
+            load.file, load.column, load.unit, load.number_column, header.numbers, header.names, load.first_number
+        )
+    elif header.times is None:
         raise InputError("the log is joined by time, but the frames have no times: give frame_rate or times")
-    assert load.time_column is not None and load.clock_offset is not None
-    times = np.asarray(header.times) + load.clock_offset
-    return loads.by_time(load.file, load.column, load.unit, load.time_column, load.time_unit, times)
+    else:
+        assert load.time_column is not None and load.clock_offset is not None
+        times = np.asarray(header.times) + load.clock_offset
+        found, holes = loads.by_time(load.file, load.column, load.unit, load.time_column, load.time_unit, times)
+    notes = []
+    if missing := np.flatnonzero(np.isnan(found)).tolist():
+        notes.append(f"the log has no load for {len(missing)} frames, of which the first is {missing[0]}")
+    if holes:
+        more = f", and {len(holes) - 1} more such holes" * (len(holes) > 1)
+        notes.append(f"the log has no rows between {holes[0][0]:.10g} and {holes[0][1]:.10g} s on its clock{more}")
+    return Logged(found, notes)
 
 
 def _lean(segment: Segment, axis: str) -> float:

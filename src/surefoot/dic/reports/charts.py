@@ -7,10 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.dic.gauges.readings import Readings, readings
+from surefoot.dic.gauges.readings import Readings
 from surefoot.dic.gauges.results import Average, History, StressStrain
 from surefoot.dic.reports.maps import display
-from surefoot.dic.sequences.series import Series
 from surefoot.dic.status import Status
 from surefoot.runtime.arrays import HostArray
 
@@ -27,8 +26,8 @@ _BEYOND_FIT = 1.5  # how far the close view reaches past the fitted strains, as 
 class Charts:
     """`cards` has, for each card of the page, its chart by the quantity on the map. The first serves for any other."""
 
-    def __init__(self, series: Series) -> None:
-        self._series = series
+    def __init__(self, found: Readings, log_problem: str = "") -> None:
+        self._series = series = found.series
         self.points = int(np.count_nonzero(series.read("status", [0]) != Status.MASKED))
         counts = [np.count_nonzero(series.read("status", [index]) == Status.OK) for index in range(len(series))]
         self.valid = np.array(counts, np.float32) / max(self.points, 1) * 100
@@ -40,7 +39,9 @@ class Charts:
             note = "There is one frame, so there are no curves. Draw the region and the extensometers on the picture."
             self.cards.append({"": _chart("Before the run", "", [], [note])})
         else:
-            self._add(readings(series))
+            if log_problem:
+                self.cards.append({"": _chart("Stress against strain", "", [], [f"There is no curve: {log_problem}."])})
+            self._add(found)
 
     def profiles(self, index: int) -> dict[str, list[HostArray]]:
         """What the lines read in one frame."""
@@ -126,8 +127,8 @@ def _stress_charts(curve: StressStrain) -> list[Chart]:
     modulus, error = float(f"{fit.modulus:.4g}"), float(f"{fit.modulus_error:.2g}")
     result = f"Young's modulus {modulus:,.10g} ± {error:,g} MPa\n{ratio}"
     basis = (
-        f"Fitted on {len(fit.frames)} frames from {fit.frames[0]} to {fit.frames[-1]}: {fit.stress_range[0]:.4g} to "
-        f"{fit.stress_range[1]:.4g} MPa, strain {ends[0]:.3%} to {ends[1]:.3%}. Transverse strain: "
+        f"Fitted on {len(fit.frames)} frames from {fit.frames[0]} to {fit.frames[-1]}: {fit.stress_range[0]:z.4g} to "
+        f"{fit.stress_range[1]:z.4g} MPa, strain {ends[0]:z.3%} to {ends[1]:z.3%}. Transverse strain: "
         f"{curve.transverse_source}."
     )
     close = ends + np.diff(ends) * [-0.3, _BEYOND_FIT]

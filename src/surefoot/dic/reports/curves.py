@@ -22,7 +22,7 @@ def write_curves(file: BinaryIO, series: Series) -> None:
 def _cell(value: Any) -> str:
     if isinstance(value, str):
         return ";".join(map(_as_text, " ".join(value.replace("\t", " ").splitlines()).split(";")))
-    return "" if value != value else f"{value:.15g}" if isinstance(value, float) else str(value)
+    return "" if value != value else f"{value:z.15g}" if isinstance(value, float) else str(value)
 
 
 def _as_text(part: str) -> str:

@@ -8,7 +8,7 @@ from surefoot.dic.gauges.passes import check_series
 from surefoot.dic.reports import batches, curves
 from surefoot.dic.reports.maps import MAPS, main_strain
 from surefoot.dic.sequences.series import Series
-from surefoot.io.paths import PathLike, as_path, atomic_write, destination
+from surefoot.io.paths import PathLike, as_path, atomic_write, destination, spare
 from surefoot.runtime import checks
 from surefoot.runtime.errors import InputError
 
@@ -55,7 +55,7 @@ def export(
     quantity = main_strain(series) if quantity is None else checks.choice("quantity", quantity, MAPS)
     limits, fps = None if limits is None else _limits(limits), checks.number("fps", fps, 0.1, _MAX_FPS)
     target, files = as_path(path), files_of(path, len(series))
-    _spare_inputs(series, files)
+    spare(files, series.header.inputs)
     suffix = target.suffix.lower()
     if FRAME in target.name:
         batches.write_points(series, files)
@@ -96,12 +96,3 @@ def _limits(limits: Any) -> tuple[float, float]:
     if not -math.inf < low < high < math.inf:
         raise InputError(f"limits is {limits!r}: give two numbers, the lower one first")
     return low, high
-
-
-def _spare_inputs(series: Series, files: list[Path]) -> None:
-    """The video and the load log have the endings of exports."""
-    source, load = series.header.source, series.settings.load
-    for given in ([Path(source)] if source else []) + ([load.file] if load else []):
-        for file in files:
-            if file.exists() and given.is_file() and file.samefile(given):
-                raise InputError(f"{file} is one of the test's inputs: choose another name for the export")

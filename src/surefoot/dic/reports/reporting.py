@@ -2,14 +2,17 @@
 
 import html
 import json
+import warnings
 from importlib import resources
+from pathlib import Path
 from string import Template
 from typing import Any
 
+from surefoot.dic.gauges import readings
 from surefoot.dic.gauges.passes import check_series
 from surefoot.dic.reports.counting import counted
 from surefoot.dic.sequences.series import Series
-from surefoot.io.paths import PathLike, atomic_write, destination
+from surefoot.io.paths import PathLike, atomic_write, destination, spare
 
 SUFFIXES = (".html", ".htm")
 
@@ -25,6 +28,7 @@ def report(series: Series, path: PathLike) -> None:
 
     It has a map of each quantity in each frame, the curves of the gauges and the load that the series' settings name,
     and tools to draw a region or an extensometer. The maps of a large test are thinned out, and the page says so.
+    If the load log cannot be used, there is a warning, and a notice in place of its curve.
 
     Parameters
     ----------
@@ -37,18 +41,29 @@ def report(series: Series, path: PathLike) -> None:
     --------
     >>> sf.dic.report(sf.dic.load("test.h5"), "test.html")  # doctest: +SKIP
     """
+    check_series(series)
+    target = destination(path, suffixes=SUFFIXES)
+    spare([target], series.header.inputs)
+    found, problem = (
+        readings.available(series) if len(series) > 1 else (readings.Readings(series, {}, {}, {}, {}, None), "")
+    )
+    write(found, target, problem)
+    if problem:
+        warnings.warn(f"{target} has no stress-strain curve: {problem}", stacklevel=2)
+
+
+def write(found: readings.Readings, target: Path, log_problem: str = "") -> None:
     from surefoot.dic.reports import contents, packing, thinning
     from surefoot.dic.reports.charts import Charts
 
-    check_series(series)
-    target = destination(path, suffixes=SUFFIXES)
+    series = found.series
     parts = {
         "title": html.escape(target.stem),
         "style": _source("page.css"),
         "script": "\n".join(_source(f"{name}.js") for name in _SCRIPTS),
         "plotly": (resources.files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
     }
-    charts = Charts(series)
+    charts = Charts(found, log_problem)
     parts["curves"] = packing.packed_json(contents.of_every_frame(series, charts))
     room = _ROOM - sum(len(part.encode()) for part in parts.values()) - _FIRST_PICTURE
     kept = thinning.thinned(series, max(room - _LATER_PICTURES, _LEAST_FRAMES), charts.profiles)

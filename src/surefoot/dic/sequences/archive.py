@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,6 +12,7 @@ from surefoot.dic import hdf5
 from surefoot.dic.matches import CODES
 from surefoot.dic.points import Grid
 from surefoot.dic.quantities import STRAIN
+from surefoot.dic.sequences import places, planning
 from surefoot.dic.sequences.frames import QUANTITIES, Header, Note, checksum
 from surefoot.dic.settings.model import Settings
 from surefoot.io.paths import damaged, reading
@@ -29,20 +31,25 @@ def type_of(name: str) -> np.dtype:
     return np.dtype("u1" if name in CODES else "<f4")
 
 
-def read_header(root: Any) -> Header:
+def read_header(file: BinaryIO, root: Any) -> Header:
     settings, frames = Settings.from_toml(_texts(root["settings"])[0]), root["frames"]
     x, y = root["field/x"], root["field/y"]
+    numbers = frames["numbers"][()].tolist()
+    if settings.frame_rate and not settings.times_follow and planning.first_gap(numbers):
+        settings = replace(settings, times_follow="order")  # as its times were made, before there was a choice
     assert settings.step is not None
-    return Header(
+    header = Header(
         Grid(int(x[0, 0]), int(y[0, 0]), settings.step, x.shape),
         settings,
         root["image"][()],
         root["mask"][()] != 0 if "mask" in root else None,
         _texts(frames["names"]),
-        frames["numbers"][()].tolist(),
+        numbers,
         frames["times"][()] if "times" in frames else None,
         _texts(root["source"])[0] if "source" in root else None,
     )
+    inputs = [_texts(row) for row in root["inputs"][()]] if "inputs" in root else []
+    return places.followed(header, inputs, Path(os.path.realpath(file.name)).parent)
 
 
 class Archive:

@@ -6,6 +6,7 @@ memory, with a contiguous space for each quantity. Several threads then fill tho
 
 import io
 import math
+import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from pathlib import Path
@@ -15,6 +16,7 @@ import numpy as np
 
 from surefoot.dic import hdf5
 from surefoot.dic.quantities import attributes
+from surefoot.dic.sequences import places
 from surefoot.dic.sequences.archive import ENCODING, place_of, type_of
 from surefoot.dic.sequences.frames import POINT_BYTES, QUANTITIES, Header, Note, Storage, checksum
 from surefoot.dic.sequences.workers import in_order, thread_count
@@ -29,8 +31,8 @@ BAND_POINTS = 32 * KiB  # under one checksum: few enough to read for a gauge, an
 class Assembly:
     """A file in the making. Frames may be put in it in any order, from any thread."""
 
-    def __init__(self, file: BinaryIO, header: Header) -> None:
-        self._file, self._header = file, header
+    def __init__(self, file: BinaryIO, header: Header, target: Path) -> None:
+        self._file, self._header, self._folder = file, header, Path(os.path.realpath(target)).parent
         self._band = math.ceil(BAND_POINTS / header.grid.shape[1])
         self._tops = range(0, header.grid.shape[0], self._band)
         sketch, self._offsets = self._laid_out(None)
@@ -69,7 +71,7 @@ class Assembly:
             spaces = [_reserve(root, place_of(name), (count, *header.grid.shape), type_of(name)) for name in QUANTITIES]
             spaces.append(_reserve(root, "checksums", (count, len(QUANTITIES), len(self._tops)), np.dtype("<u4")))
             if notes is not None:
-                _describe(root, header, notes)
+                _describe(root, header, notes, self._folder)
                 hdf5.annotate(root["checksums"], {"rows": self._band, "quantities": " ".join(QUANTITIES)})
             return sketch, [space.id.get_offset() for space in spaces]
 
@@ -79,8 +81,8 @@ def save(path: PathLike, header: Header, storage: Storage) -> None:
         found = storage.read(QUANTITIES, [index], boxes.whole(header.grid.shape))
         return [found[name][0] for name in QUANTITIES]
 
-    with atomic_write(destination(path, suffixes=hdf5.SUFFIXES)) as file:
-        assembly = Assembly(file, header)
+    with atomic_write(target := destination(path, suffixes=hdf5.SUFFIXES)) as file:
+        assembly = Assembly(file, header, target)
         with closing(assembly.copy(arrays_at, len(header.names), settings.current().threads or host.cores())) as copied:
             list(copied)
         assembly.finish(storage.notes)
@@ -92,8 +94,8 @@ def size_of(header: Header) -> int:
     return int(frames) + header.image.nbytes + 16 * header.grid.size + MiB // 4
 
 
-def _describe(root: Any, header: Header, notes: Sequence[Note]) -> None:
-    for name, array in _small_arrays(header, notes).items():
+def _describe(root: Any, header: Header, notes: Sequence[Note], folder: Path) -> None:
+    for name, array in _small_arrays(header, notes, folder).items():
         packed = "gzip" if name in ("mask", "frames/problems") else None
         root.create_dataset(name, data=array, fletcher32=True, compression=packed)
     for name in ("x", "y", *QUANTITIES):
@@ -103,7 +105,8 @@ def _describe(root: Any, header: Header, notes: Sequence[Note]) -> None:
         hdf5.annotate(root["field"], {"scale": header.settings.scale})
 
 
-def _small_arrays(header: Header, notes: Sequence[Note]) -> dict[str, HostArray]:
+def _small_arrays(header: Header, notes: Sequence[Note], folder: Path) -> dict[str, HostArray]:
+    inputs = [text for place in places.of(header, folder) for text in place]
     x, y = np.meshgrid(*(axis.astype(np.float64) for axis in header.grid.axes()))
     arrays = {
         "field/x": x,
@@ -112,6 +115,7 @@ def _small_arrays(header: Header, notes: Sequence[Note]) -> dict[str, HostArray]
         "mask": None if header.mask is None else header.mask.astype(np.uint8),
         "settings": _texts([header.settings.to_toml()]),
         "source": None if header.source is None else _texts([header.source]),
+        "inputs": _texts(inputs).reshape(-1, 3) if inputs else None,
         "frames/names": _texts(header.names),
         "frames/numbers": np.array(header.numbers, np.int64),
         "frames/times": header.times,

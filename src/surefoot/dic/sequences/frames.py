@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -30,6 +31,14 @@ class Header:
     numbers: Sequence[int]  # the number that counts up in the files' names; otherwise the index
     times: HostArray | None  # float64 seconds
     source: str | None  # the absolute folder that the names count from, or the one file that holds all frames
+    former: tuple[Path, ...] = ()  # inputs that it named before it was moved or given other settings
+    doubt: str = ""  # why the load log may be another test's
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that no output may replace."""
+        frames = [Path(self.source, name) for name in ("", *self.names)] if self.source else []
+        return [*frames, *self.settings.files, *self.former]
 
 
 @dataclass(frozen=True)

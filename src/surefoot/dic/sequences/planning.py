@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
@@ -63,7 +63,8 @@ def plan(call: Call, frames: Frames, first: Array, settings: Settings, mask: Any
         given = to_numpy(accept_mask(call, mask, shape)) != 0
         specimen = given if specimen is None else specimen & given
     _check_gauges(settings, shape)
-    grid, times = _grid(specimen, shape, settings.radius, settings.step), _times(settings, len(frames), frames.times)
+    grid = _grid(specimen, shape, settings.radius, settings.step)
+    times = _times(settings, frames.names, frames.numbers, frames.times)
     source = None if frames.source is None else str(frames.source)
     return Header(grid, settings, image, specimen, frames.names, frames.numbers, times, source)
 
@@ -85,7 +86,14 @@ def reread(header: Header, settings: Settings) -> Header:
     settings = replace(settings, **{name: getattr(old, name) for name in (*OPTIONS, "region")})
     _check_gauges(settings, shape)
     own = header.times if old.times is None and old.frame_rate is None else None
-    return replace(header, settings=settings, times=_times(settings, len(header.names), own))
+    times, former = _times(settings, header.names, header.numbers, own), (*header.former, *old.files)
+    doubt = header.doubt if settings.load is old.load else ""
+    return replace(header, settings=settings, times=times, former=former, doubt=doubt)
+
+
+def first_gap(numbers: Sequence[int]) -> int:
+    """The first frame whose number is not 1 above the one before; 0 if there is none."""
+    return next((index for index in range(1, len(numbers)) if numbers[index] != numbers[index - 1] + 1), 0)
 
 
 def _grid(specimen: HostArray | None, shape: tuple[int, ...], radius: int, step: int) -> Grid:
@@ -108,16 +116,34 @@ def _grid(specimen: HostArray | None, shape: tuple[int, ...], radius: int, step:
     return grid
 
 
-def _times(settings: Settings, count: int, own: HostArray | None) -> HostArray | None:
+def _times(settings: Settings, names: Sequence[str], numbers: Sequence[int], own: HostArray | None) -> HostArray | None:
+    count = len(names)
     if settings.times is not None:
         if len(settings.times) != count:
             raise InputError(f"there are {len(settings.times):,} times for {count:,} frames: give one for each frame")
         return np.array(settings.times, np.float64)
     if settings.frame_rate is not None:
-        return np.arange(count) / settings.frame_rate
+        return _ticks(settings.times_follow, names, numbers) / settings.frame_rate
     if own is None and settings.load is not None and settings.load.time_column is not None:
         raise InputError("the load is joined by time, but the frames have no times: give frame_rate or times")
     return own
+
+
+def _ticks(follow: str | None, names: Sequence[str], numbers: Sequence[int]) -> HostArray:
+    """A gap in the numbers may be a dropped frame, or a number may be no counter at all."""
+    if follow == "order" or not (at := first_gap(numbers)):
+        return np.arange(len(names))
+    ticks, even = np.subtract(numbers, numbers[0]), 'times_follow = "order" if the frames are evenly spaced'
+    if (back := np.flatnonzero(np.diff(ticks) < 0)).size:
+        fall = f"{names[back[0]]} to {names[back[0] + 1]}"
+        raise InputError(f"the numbers fall from {fall}, so frame_rate is unclear: add {even}, or give times instead")
+    if follow is None:
+        raise InputError(
+            f"the numbers jump from {names[at - 1]} to {names[at]}, so frame_rate is unclear: add "
+            f'times_follow = "numbers" if it counts the numbers, as when frames were dropped or left out, or {even}; '
+            "or give times instead"
+        )
+    return ticks
 
 
 def _check_gauges(settings: Settings, shape: tuple[int, ...]) -> None:

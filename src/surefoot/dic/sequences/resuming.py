@@ -58,7 +58,10 @@ def is_result(reader: Reader, target: Path) -> bool:
 
 
 def differences(earlier: Run, now: Run) -> list[str]:
-    found = list(_changes("", *(Settings.from_toml(run.settings) for run in (earlier, now))))
+    old, new = (Settings.from_toml(run.settings) for run in (earlier, now))
+    # A run from before these two settings lacks them.
+    old = replace(old, times_follow=old.times_follow or new.times_follow, times_file=new.times_file)
+    found = list(_changes("", old, replace(new, times_file=old.times_file)))
     if earlier.mask != now.mask:
         found.append("the region or the mask covers other pixels")
     if len(earlier.names) != len(now.names):

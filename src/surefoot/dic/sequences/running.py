@@ -59,7 +59,7 @@ def track(
     scale : float, optional
         Millimetres a pixel, for gauges, reports and exports. Fields stay in pixels.
     frame_rate : float, optional
-        Frames a second. A video has its own times.
+        Frames a second. A video has its own times. If the files' numbers have gaps, give `times_follow` too.
     times : sequence of float, optional
         Seconds, one for each frame, in place of `frame_rate`.
     overwrite : bool

@@ -3,7 +3,7 @@
 import errno
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from surefoot.dic.sequences.pipeline import Reader
 from surefoot.dic.sequences.series import Series
 from surefoot.dic.tracking.tracker import Tracker
 from surefoot.io import folders
-from surefoot.io.paths import PathLike, destination
+from surefoot.io.paths import PathLike, destination, spare
 from surefoot.runtime.errors import Error, InputError
 from surefoot.runtime.sizes import KiB, format_bytes
 
@@ -35,7 +35,7 @@ def target_of(output: PathLike, overwrite: bool) -> Path:
 
 def run(reader: Reader, target: Path, overwrite: bool, masked: bool, started: Callable[[int], object]) -> Series:
     header, count = reader.header, len(reader.frames)
-    _check_not_input(target, _inputs(reader))
+    spare([target], header.inputs)
     journal = Journal(target, header.grid.shape)
     with _explaining(target, journal, header), journal.held():
         earlier = None if overwrite else journal.earlier()
@@ -50,7 +50,7 @@ def run(reader: Reader, target: Path, overwrite: bool, masked: bool, started: Ca
             _check_room(target, journal, header)
             started(start)
             with journal.publishing(target) as file:
-                _fill(assembly.Assembly(file, header), reader, journal, this, start)
+                _fill(assembly.Assembly(file, header, target), reader, journal, this, start)
                 records.write(records.path_of(target), header.settings, masked, journal.publishing)
         journal.clear()
         return cast(Series, files.load(target))
@@ -74,19 +74,6 @@ def _fill(result: assembly.Assembly, reader: Reader, journal: Journal, this: Run
         for done, _ in enumerate(copied, count - start + 1):
             pipeline.report(call, "assembling", done, count)
     result.finish([journal.notes[index] for index in range(count)])
-
-
-def _inputs(reader: Reader) -> Iterator[Path]:
-    settings = reader.header.settings
-    yield from reader.frames.files
-    regions = settings.region, *(area.region for area in settings.areas)
-    yield from (region.mask for region in regions if region and region.mask)
-    yield from [settings.load.file] if settings.load else []
-
-
-def _check_not_input(target: Path, inputs: Iterable[Path]) -> None:
-    if target.exists() and any(path.exists() and path.samefile(target) for path in inputs):
-        raise InputError(f"{target} is one of the inputs: choose another name for the output")
 
 
 def _exists(target: Path) -> InputError:

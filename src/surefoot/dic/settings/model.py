@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -103,6 +104,8 @@ class Load:
         Of `time_column`. By default the unit that the log states, or seconds if it states none.
     extensometer : str, optional
         The name of the one that gives the axial strain. By default the first that lies along `axis`.
+    first_number : int, optional
+        With `number_column`: the log's number for the first frame, such as 1 for a stack or a video, whose own is 0.
     """
 
     file: Path
@@ -116,6 +119,7 @@ class Load:
     fit_stress: tuple[float, float] | None = None
     time_unit: str | None = None
     extensometer: str | None = None
+    first_number: int | None = None
 
     def __post_init__(self) -> None:
         values.normalise(
@@ -131,6 +135,7 @@ class Load:
             fit_stress=values.stress_range,
             time_unit=partial(checks.choice, choices=SECONDS),
             extensometer=values.text,
+            first_number=partial(checks.integer, low=0, high=2**53),
         )
         if (self.number_column is None) == (self.time_column is None):
             raise InputError(
@@ -139,6 +144,8 @@ class Load:
             )
         if self.time_column is None and (self.clock_offset, self.time_unit) != (None, None):
             raise InputError("clock_offset and time_unit go with time_column: leave them out to join by number")
+        if self.number_column is None and self.first_number is not None:
+            raise InputError("first_number goes with number_column: leave it out to join by time")
         if self.time_column is not None and self.clock_offset is None:
             raise InputError(
                 "time_column needs clock_offset: give the seconds on the log's clock when the frames' clock reads 0, "
@@ -172,6 +179,11 @@ class Settings:
     probes : sequence of Probe
     areas : sequence of Area
     load : Load, optional
+    times_follow : "numbers" or "order", optional
+        What `frame_rate` counts: the numbers in the files' names, or the frames as they come. It is required where
+        those numbers do not rise by 1.
+    times_file : str or Path, optional
+        The table that `times` came from. It is not read again, and no output replaces it.
 
     Examples
     --------
@@ -200,6 +212,8 @@ class Settings:
     lines: tuple[Segment, ...] = ()
     areas: tuple[Area, ...] = ()
     load: Load | None = None
+    times_follow: Literal["numbers", "order"] | None = None
+    times_file: Path | None = None
 
     def __post_init__(self) -> None:
         values.normalise(
@@ -214,9 +228,32 @@ class Settings:
             lines=partial(_gauges, Segment),
             areas=partial(_gauges, Area),
             load=partial(_instance, Load),
+            times_follow=partial(checks.choice, choices=("numbers", "order")),
+            times_file=lambda name, value: None if self.times is None else values.path(name, value),
         )
         if self.frame_rate is not None and self.times is not None:
             raise InputError("frame_rate and times were both given: keep one of them")
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """All that the settings name: masks, the table of times and the load log."""
+        found: dict[Path, Path] = {}
+        self.with_files(lambda path: found.setdefault(path, path))
+        return tuple(found)
+
+    def with_files(self, change: Callable[[Path], Path]) -> "Settings":
+        """A copy with ``change(path)`` in place of each of `files`."""
+
+        def moved(region: Region) -> Region:
+            return replace(region, mask=change(region.mask)) if region.mask else region
+
+        return replace(
+            self,
+            region=self.region and moved(self.region),
+            areas=tuple(replace(area, region=moved(area.region)) for area in self.areas),
+            times_file=self.times_file and change(self.times_file),
+            load=self.load and replace(self.load, file=change(self.load.file)),
+        )
 
     @staticmethod
     def from_file(path: PathLike) -> "Settings":
@@ -239,7 +276,7 @@ class Settings:
         return writing.to_toml(self)
 
     def save(self, path: PathLike) -> None:
-        """Write a TOML file, whole or not at all. Files in its folder or below are named relative to it."""
+        """Write a TOML file, whole or not at all. Files within its folder's parent are named relative to it."""
         from surefoot.dic.settings import writing
 
         with atomic_write(path) as file:

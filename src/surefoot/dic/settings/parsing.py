@@ -75,13 +75,17 @@ def parse(text: str, folder: Path | None = None) -> Settings:
             _made(kind, table, f"[[{name}]]", folder, name=f"{name} {number}")
             for number, table in enumerate(tables if isinstance(tables, list) else [tables], 1)
         ]
+    if "times_file" in given:
+        if "times" not in given:
+            raise InputError("times_file only records where times came from: to read them, name the file under [times]")
+        given["times_file"] = _located("times_file", given["times_file"], folder)
     if isinstance(given.get("times"), dict | str):
         table = _made(_Times, given["times"], "[times]", folder)
         if folder is None:
             raise InputError("[times] names a file, which only Settings.from_file reads: use that, or list the times")
         from surefoot.io.loads import read_times
 
-        given["times"] = read_times(table.file, table.column, unit=table.unit)
+        given |= {"times": read_times(table.file, table.column, unit=table.unit), "times_file": table.file}
     return Settings(**given)
 
 

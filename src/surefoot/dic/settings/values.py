@@ -112,7 +112,8 @@ def path(name: str, value: Any) -> Path:
         raise InputError(f"{name} is {reprlib.repr(value)}: give the name of a file")
     if _has_controls(str(value)):
         raise InputError(f"{name} is {str(value)!r}, where a backslash was taken for an escape: {BACKSLASHES}")
-    return as_path(value).absolute()
+    whole = as_path(value).absolute()
+    return Path(os.path.realpath(whole.parent), whole.name) if ".." in whole.parts else whole
 
 
 def column(name: str, value: Any) -> str | int:

@@ -8,6 +8,7 @@ from typing import Any
 
 from surefoot.dic.settings.model import Region, Settings
 from surefoot.dic.settings.parsing import GAUGES, TABLES
+from surefoot.io import folders
 from surefoot.runtime.errors import InputError
 
 WIDTH = 100
@@ -44,8 +45,8 @@ def _lines(table: Any, folder: Path | None, others: tuple[str, ...] = ()) -> lis
 
 def _spelled(value: Any, folder: Path | None) -> str:
     if isinstance(value, Path):
-        near = folder is not None and value.is_relative_to(folder)
-        value = (value.relative_to(folder) if folder and near else value).as_posix()
+        way = folders.relative(value, folder) if folder else value
+        value = (way if way.parts.count("..") <= 1 else value).as_posix()  # What is further off moves on its own.
     if isinstance(value, str):
         if any("\ud800" <= letter <= "\udfff" for letter in value):
             raise InputError(f"{value!r} has bytes that are not UTF-8, which TOML cannot hold: rename it")

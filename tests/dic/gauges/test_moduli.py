@@ -44,6 +44,16 @@ CURVES = {
 }
 
 
+def test_the_ripple_of_interpolation_is_no_bend():
+    """A short gauge whose end moves through 1.5 pixels, with a bias that repeats each pixel."""
+    strain = np.r_[np.linspace(0, 0.005, 31), np.linspace(0.005, 1, 170)[1:]]
+    stress, measured = (
+        70_000 * np.minimum(strain, 0.005) + 100 * strain,
+        strain + 0.005 / 300 * np.sin(600 * np.pi * strain),
+    )
+    assert moduli.fit(stress, measured, -0.3 * strain, None, 300).modulus == pytest.approx(70_100, rel=0.005)
+
+
 @pytest.mark.parametrize("name", CURVES)
 def test_the_modulus_is_within_one_percent(name):
     for seed in range(5):

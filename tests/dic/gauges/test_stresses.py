@@ -132,3 +132,13 @@ def test_a_hole_in_the_log_is_named(tmp_path):
 
 def test_compression_starts_at_a_zero_without_a_sign(logged):
     assert ": 0 to -" in str(stress_strain(pulled(-STRAIN), logged(-STRESS), fit_stress=(0, 60)).fit)
+
+
+def test_the_edges_of_a_specimen_with_no_region_do_not_spoil_poissons_ratio(logged):
+    def pull(x, y, frame):
+        return 0.001 * frame * (x - 130), -0.0003 * frame * (y - 100)
+
+    frames = sf.dic.synthesize((200, 260), pull, frames=8, noise=1, specimen=lambda x, y: abs(y - 100) < 45)
+    gauge = Segment("long", (40, 100), (220, 100))
+    found = stress_strain(sf.dic.track(frames), logged(2.0 * np.arange(8)), extensometer=gauge)
+    assert found.poisson == pytest.approx(0.3, abs=0.015)

@@ -1,5 +1,7 @@
 """Means over parts of the specimen."""
 
+import math
+
 import numpy as np
 
 from surefoot.dic.gauges import passes
@@ -76,12 +78,29 @@ class Means(Patch):
 class Stretches(Patch):
     """The mean engineering strain of the fibres that lay along x, and along y: what extensometers there would read."""
 
+    def __init__(self, series: Series, region: Region | None, what: str) -> None:
+        """Where the specimen was not outlined, points whose subsets or windows may hold its edge are left out."""
+        super().__init__(series, region, what)
+        if series.header.mask is None:
+            from scipy.ndimage import minimum_filter
+
+            radius, window = series.settings.radius, series.settings.window
+            assert radius and window
+            reach = math.ceil(2 * radius / series.header.grid.step) + window // 2
+            self._chosen &= minimum_filter(_textured(series), 2 * reach + 1, mode="nearest")[self.box]
+            self.count = int(self._chosen.sum())
+
     def measure(self, block: passes.Block) -> dict[str, HostArray]:
         exx, eyy, exy = (block.read(name, self.box) for name in ("exx", "eyy", "exy"))
         growths = _squares_less_one(exx, eyy, exy, self.series.settings.measure)
         with np.errstate(invalid="ignore"):
             x, y = (self.mean(growth / (np.sqrt(1 + growth) + 1)) for growth in growths)
         return {"x": x, "y": y, "share": self.share(exx)}
+
+
+def _textured(series: Series) -> HostArray:
+    """A backdrop may show as such only once a second frame has other noise."""
+    return (series.read("status", slice(2)) != Status.NO_TEXTURE).all(axis=0)
 
 
 def _squares_less_one(exx: HostArray, eyy: HostArray, exy: HostArray, measure: str) -> tuple[HostArray, HostArray]:

@@ -20,6 +20,7 @@ MARGIN = 0.1  # of the range, left out beside a bend, whose beginning hides in t
 MOST_ENDS = 150  # at which a stretch may start or stop, by each of two spacings
 FEWEST_FOR_NOISE = 18  # frames
 KINK = 8  # times the median: a frame further off its neighbours' line is at a corner of the curve
+RIPPLE = 0.005  # pixels: the bias of interpolation, a wave that is too smooth to show as noise, and no bend
 _CURE = "give fit_stress, the range to fit"
 
 
@@ -32,7 +33,14 @@ def direction(values: HostArray, stress: HostArray) -> int:
     return -1 if values[known][np.argmax(moved >= moved.max() / 2)] < values[known][0] else 1
 
 
-def fit(stress: HostArray, strain: HostArray, transverse: HostArray, limits: tuple[float, float] | None) -> Fit:
+def fit(
+    stress: HostArray,
+    strain: HostArray,
+    transverse: HostArray,
+    limits: tuple[float, float] | None,
+    length: float = np.inf,
+) -> Fit:
+    """`length` is that of the gauge, in pixels."""
     sign = direction(stress, stress)
     frames = np.flatnonzero(np.isfinite(stress + strain))
     # Only frames that carry more than any before: not those of a rest, a plateau, an unloading or a reloading.
@@ -50,7 +58,7 @@ def fit(stress: HostArray, strain: HostArray, transverse: HostArray, limits: tup
     elif len(frames) < MIN_FRAMES:
         return no_fit(f"only {len(frames)} frames have a strain and a rising load, and a fit needs {MIN_FRAMES}")
     else:
-        frames = frames[_linear_part(sign * stress[frames], sign * strain[frames])]
+        frames = frames[_linear_part(sign * stress[frames], sign * strain[frames], RIPPLE / length)]
         if len(frames) < MIN_FRAMES or np.abs(np.diff(stress[frames])).max() > MAX_GAP * np.ptp(stress[frames]):
             return no_fit(
                 f"too few frames lie on the straight start of the curve, which ends near {stress[frames[-1]]:.4g} "
@@ -95,12 +103,12 @@ def _line(x: HostArray, y: HostArray) -> tuple[float, float, float]:
     return float(slope), float(y.mean() - slope * x.mean()), float(error)
 
 
-def _linear_part(stress: HostArray, strain: HostArray) -> slice:
+def _linear_part(stress: HostArray, strain: HostArray, least_noise: float) -> slice:
     """Stress ascends. Find where the specimen has plainly yielded; below that, shed what makes the line softer."""
     count = len(stress)
     ends = np.unique(np.r_[np.linspace(1, count, MOST_ENDS), np.geomspace(1, count, MOST_ENDS)].round().astype(int)) - 1
     slope, variance = _stretches(stress, strain, ends)
-    noise, rise = _noise(stress, strain, ends), stress[ends] - stress[0]
+    noise, rise = np.maximum(_noise(stress, strain, ends), least_noise), stress[ends] - stress[0]
     span = rise - rise[:, None]
 
     counts = (span > 0) & (span >= MIN_SPAN * rise)

@@ -16,6 +16,7 @@ from surefoot.dic.settings.model import Load, Region, Segment
 from surefoot.dic.settings.regions import as_region
 from surefoot.io import loads
 from surefoot.io.units import NEWTONS
+from surefoot.runtime import boxes
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError
 
@@ -93,6 +94,12 @@ class Curve:
         self._field = None if along and across else Stretches(series, region, self._place)
         self.gauges: list[passes.Gauge] = [end for each in (self.along, self.across) if each for end in each.ends]
         self.gauges += [self._field] if self._field else []
+        if self._field and not self._field.count:
+            self._notes.append(f"no point of {self._place} lies clear of the specimen's edges: track with a region")
+        if along:
+            self._length = math.dist(along.start, along.end)
+        elif self._field:
+            self._length = boxes.shape_of(self._field.box)["yx".index(load.axis)] * series.header.grid.step
 
     def _axial(self, series: Series, offered: tuple[Segment, ...], chosen: str | Segment | None) -> Segment | None:
         axis = self.load.axis
@@ -135,9 +142,9 @@ class Curve:
                 )
 
         stress = self._logged * NEWTONS[load.unit] / load.cross_section
-        fit = moduli.fit(stress, strain, transverse, load.fit_stress)
+        fit = moduli.fit(stress, strain, transverse, load.fit_stress, self._length)
         if fit.reason and moduli.direction(strain, stress) != moduli.direction(stress, stress):
-            turned = moduli.fit(-stress, strain, transverse, load.fit_stress)
+            turned = moduli.fit(-stress, strain, transverse, load.fit_stress, self._length)
             if not turned.reason or _opposed(stress, strain):
                 stress, fit = 0 - stress, turned
                 notes.append("the log's load and the strain have opposite signs, so stress was given the strain's")

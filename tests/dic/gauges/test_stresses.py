@@ -134,11 +134,12 @@ def test_compression_starts_at_a_zero_without_a_sign(logged):
     assert ": 0 to -" in str(stress_strain(pulled(-STRAIN), logged(-STRESS), fit_stress=(0, 60)).fit)
 
 
-def test_the_edges_of_a_specimen_with_no_region_do_not_spoil_poissons_ratio(logged):
+@pytest.mark.parametrize("rows", [200, 130])
+def test_the_edges_of_a_specimen_with_no_region_do_not_spoil_poissons_ratio(logged, rows):
     def pull(x, y, frame):
-        return 0.001 * frame * (x - 130), -0.0003 * frame * (y - 100)
+        return 0.001 * frame * (x - 130), -0.0003 * frame * (y - rows / 2)
 
-    frames = sf.dic.synthesize((200, 260), pull, frames=8, noise=1, specimen=lambda x, y: abs(y - 100) < 45)
-    gauge = Segment("long", (40, 100), (220, 100))
+    frames = sf.dic.synthesize((rows, 260), pull, frames=8, noise=1, specimen=lambda x, y: abs(y - rows / 2) < 45)
+    gauge = Segment("long", (40, rows / 2), (220, rows / 2))
     found = stress_strain(sf.dic.track(frames), logged(2.0 * np.arange(8)), extensometer=gauge)
     assert found.poisson == pytest.approx(0.3, abs=0.015)

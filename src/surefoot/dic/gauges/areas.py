@@ -79,16 +79,22 @@ class Stretches(Patch):
     """The mean engineering strain of the fibres that lay along x, and along y: what extensometers there would read."""
 
     def __init__(self, series: Series, region: Region | None, what: str) -> None:
-        """Where the specimen was not outlined, points whose subsets or windows may hold its edge are left out."""
+        """Where the specimen was not outlined, points whose subsets or windows may hold its edge are left out.
+
+        If that is all of them, the innermost stay, and `is_clear` is false.
+        """
         super().__init__(series, region, what)
-        if series.header.mask is None:
-            from scipy.ndimage import minimum_filter
+        self.is_clear = True
+        if series.header.mask is None and self.count:
+            from scipy.ndimage import distance_transform_cdt
 
             radius, window = series.settings.radius, series.settings.window
             assert radius and window
             reach = math.ceil(2 * radius / series.header.grid.step) + window // 2
-            self._chosen &= minimum_filter(_textured(series), 2 * reach + 1, mode="nearest")[self.box]
-            self.count = int(self._chosen.sum())
+            depth = distance_transform_cdt(np.pad(_textured(series), 1))[1:-1, 1:-1][self.box]
+            deepest = int(depth[self._chosen].max())
+            self._chosen &= depth >= min(reach + 1, deepest)
+            self.count, self.is_clear = int(self._chosen.sum()), deepest > reach
 
     def measure(self, block: passes.Block) -> dict[str, HostArray]:
         exx, eyy, exy = (block.read(name, self.box) for name in ("exx", "eyy", "exy"))

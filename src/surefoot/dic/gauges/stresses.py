@@ -94,8 +94,8 @@ class Curve:
         self._field = None if along and across else Stretches(series, region, self._place)
         self.gauges: list[passes.Gauge] = [end for each in (self.along, self.across) if each for end in each.ends]
         self.gauges += [self._field] if self._field else []
-        if self._field and not self._field.count:
-            self._notes.append(f"no point of {self._place} lies clear of the specimen's edges: track with a region")
+        if self._field and not self._field.is_clear:
+            self._notes.append(f"the specimen's edges may spoil the mean of {self._place}: track with a region")
         if along:
             self._length = math.dist(along.start, along.end)
         elif self._field:

@@ -53,18 +53,24 @@ class Attempts:
 
     def retry(self, keyframes: Sequence[Solved], lead: Lead, out: State, status: HostArray) -> HostArray:
         """Try the points that failed, against each keyframe from the newest on."""
+        if not (keyframes and status.any()):
+            return status
+        import cv2
+
+        hopeful = cv2.dilate(lead.donors.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
         for keyframe in reversed(keyframes):
-            if (keyframe.matched & (status != int(Status.OK))).any():
+            if (keyframe.matched & hopeful & (status != int(Status.OK))).any():
                 self._attempt(keyframe, lead, out, out)
                 status = out.status(self.call)
         return status
 
     def grow(self, keyframes: Sequence[Solved], out: State, status: HostArray) -> HostArray:
         """Retry from neighbours, in rounds, until a round gains no point."""
-        failed, round = -1, 0
-        while failed != (failed := int(np.count_nonzero(status))):
-            round += 1
-            status = self.retry(keyframes, Lead(out, out, round=round), out, status)
+        gained, round = status == int(Status.OK), 0
+        while gained.any():
+            failed, round = status != int(Status.OK), round + 1
+            status = self.retry(keyframes, Lead(out, out, gained, round=round), out, status)
+            gained = failed & (status == int(Status.OK))
         return status
 
     def _attempt(self, keyframe: Solved, lead: Lead, prior: State, out: State) -> None:

@@ -54,8 +54,9 @@ class Lead(NamedTuple):
 
     state: State
     trail: State
+    donors: HostArray  # (rows, columns) bool: the points that have a say
     pace: float = 0.0
-    round: int = 0  # of retries: from 1 on, only the neighbours that the round before matched have a say
+    round: int = 0  # of retries: from 1 on, the donors are the points that the round before matched
 
 
 class States:

@@ -95,7 +95,7 @@ class Tracker:
         rest.fill(call, Matches(np.zeros((len(VALUES), *shape), np.float32), np.zeros((len(CODES), *shape), np.uint8)))
         first = Solved(0, normalised(call, attempts.image.pixels, self.header.mask), rest, np.ones(shape, bool))
         attempts.method = replace(self.method, alone=True)
-        first.matched = attempts.first([first], Lead(rest, rest), rest, out) == int(Status.OK)
+        first.matched = attempts.first([first], Lead(rest, rest, first.matched), rest, out) == int(Status.OK)
         first.state = out
         values, codes = (found := out.matches(call)).values.copy(), found.codes.copy()
         values[: len(WARP)] = values[UNCERTAINTY] = np.where(first.matched, 0, np.nan)  # and not rounding errors
@@ -135,7 +135,7 @@ class Tracker:
 
     def _solve(self, attempts: Attempts, index: int, search: Search, keyframes: Sequence[Solved]) -> Outcome:
         before, last, fullest, out = self.history.recent[0], self.history.last, self.history.fullest, self.states.take()
-        lead = Lead(last.state, before.state, (index - last.index) / max(last.index - before.index, 1))
+        lead = Lead(last.state, before.state, last.matched, (index - last.index) / max(last.index - before.index, 1))
         status = attempts.first(keyframes, lead, last.state, out)
         gone = last.matched & (status == int(Status.OUT_OF_IMAGE))  # or only the guess is, if the motion has stopped
         if (share_lost(last, status) > MANY_LOST or share_of(last, gone) > UNSOUND) and (found := search(last)):
@@ -159,4 +159,4 @@ class Tracker:
         if (found := searching.search(solver, self.grid, self.method, matches, features=features)) is None:
             return None
         (state := self.states.take()).fill(self.call, found)
-        return Lead(state, state)
+        return Lead(state, state, frame.matched)

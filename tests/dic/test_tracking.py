@@ -10,6 +10,7 @@ import surefoot as sf
 from surefoot.dic import Status
 from surefoot.dic.sequences.frames import QUANTITIES
 from surefoot.dic.synthetic import pattern_at
+from surefoot.runtime.entry import open_call
 from tests.dic.scenes import affine, errors, rms, rotation
 from tests.dic.specimens import Tensile, photograph
 
@@ -227,6 +228,16 @@ def test_a_run_resumes_from_every_frame(tmp_path, scene):
         finished = []
         assert_same_series(sf.dic.track(scene(), tmp_path / f"{stop}.h5", on_start=finished.append, **COARSE), expected)
         assert finished[0] >= stop
+
+
+@pytest.mark.parametrize("cached", [300, 450, 600])
+def test_what_an_earlier_call_left_cached_takes_none_of_the_budget(gpu, cached):
+    frames = [gpu.asarray(picture(np.eye(2), (9 * at, 0), at)[:71]) for at in range(2)]
+    with sf.using(memory="900KiB"):
+        with open_call() as call:
+            call.trim()
+            call.empty((1024 * cached,), np.uint8)
+        assert np.nanmedian(sf.dic.track(frames, radius=8, step=20)[1].u) == pytest.approx(9, abs=0.05)
 
 
 def test_a_gpu_agrees_with_the_cpu(gpu):

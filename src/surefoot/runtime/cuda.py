@@ -253,7 +253,8 @@ class CudaCall(Call):
             self._queue_copy(copy, array, self.xp.cuda.runtime.memcpyDeviceToHost)
             self.wait()
         else:
-            self.commit([(copy, array)])()
+            with self.scratch():
+                self.commit([(copy, array)])()
         return copy
 
     def fill(self, target: Array, prefix: bytes, address: int) -> None:

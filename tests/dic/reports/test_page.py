@@ -289,6 +289,7 @@ def test_a_long_noisy_test_is_thinned_and_says_so(show, tmp_path):
     page = show(series)
     assert (tmp_path / "test.html").stat().st_size < 30e6
     kept, stride = map(int, re.search(r"(\d+) of the 500 frames.*one in (\d+) ", page["thinned"].text).groups())
+    print(f"{(tmp_path / 'test.html').stat().st_size / 1e6:.1f} MB, with {kept} frames at a stride of {stride}")
     assert kept >= 40
     assert page["frame"].text == "frame 499 · img_0499.tif"
     assert len(page.chart("Extensometers")["gauge"]["y"]) == 500

@@ -63,6 +63,7 @@ class States:
     """A fixed stock, all on the GPU or all on the host. There they are results, which no budget counts."""
 
     def __init__(self, call: Call, shape: tuple[int, int], count: int) -> None:
+        call.trim()  # Carved from a cached block, they would hold on to all of it for the whole run.
         allocate = call.host_result if call.device.gpu is None else call.between_passes
         numbers = allocate((count, len(VALUES) + len(COMPONENTS), *shape), np.float32)
         marks = allocate((count, MARKS, *shape), np.uint8)

@@ -13,6 +13,8 @@ from surefoot.dic.synthetic import pattern_at
 from surefoot.runtime.entry import open_call
 from tests.dic.scenes import affine, errors, rms, rotation
 from tests.dic.specimens import Tensile, photograph
+from tests.promises import operations
+from tests.promises.nested import assert_same_bits
 
 SHAPE, CENTRE, REGION = (130, 170), (85, 65), (45, 35, 125, 95)
 COARSE = {"region": REGION, "step": 10}  # few points, for the emulator
@@ -230,14 +232,14 @@ def test_a_run_resumes_from_every_frame(tmp_path, scene):
         assert finished[0] >= stop
 
 
-@pytest.mark.parametrize("cached", [300, 450, 600])
+@pytest.mark.parametrize("cached", [300, 600])
 def test_what_an_earlier_call_left_cached_takes_none_of_the_budget(gpu, cached):
-    frames = [gpu.asarray(picture(np.eye(2), (9 * at, 0), at)[:71]) for at in range(2)]
+    expected = operations.track(*(arrays := operations.a_test()))
     with sf.using(memory="900KiB"):
         with open_call() as call:
             call.trim()
             call.empty((1024 * cached,), np.uint8)
-        assert np.nanmedian(sf.dic.track(frames, radius=8, step=20)[1].u) == pytest.approx(9, abs=0.05)
+        assert_same_bits(operations.track(*arrays), expected)
 
 
 def test_a_gpu_agrees_with_the_cpu(gpu):

@@ -242,6 +242,15 @@ def test_what_an_earlier_call_left_cached_takes_none_of_the_budget(gpu, cached):
         assert_same_bits(operations.track(*arrays), expected)
 
 
+def test_frames_that_are_views_on_a_gpu_leave_nothing_behind(gpu, tmp_path):
+    peaks, frames = [], gpu.asarray(np.array([picture(np.eye(2))] * 9))[:, 30:80, 40:100]
+    for count in (3, 9):
+        with sf.using() as run:
+            sf.dic.track(frames[:count], tmp_path / f"{count}.h5", step=10)
+        peaks.append(run.peak_bytes)
+    assert peaks[0] == peaks[1]
+
+
 def test_a_gpu_agrees_with_the_cpu(gpu):
     found = sf.dic.track(eventful(), **COARSE)
     with sf.using(device="cpu"):

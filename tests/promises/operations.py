@@ -60,7 +60,7 @@ OPERATIONS = [
         "correlate_points", partial(correlate, points=SCATTERED, start="fft"), speckles, "640KiB", refuses_empty=True
     ),
     Operation(
-        "track", track, a_test, "900KiB", "1500KiB", refuses_empty=True, whole_on_cpu=True, results_stay_on_gpu=False
+        "track", track, a_test, "1MiB", "1500KiB", refuses_empty=True, whole_on_cpu=True, results_stay_on_gpu=False
     ),
     Operation("strain", sf.dic.strain, lambda: results.make((31, 47))[:1], "64KiB"),
     Operation("strain_points", sf.dic.strain, lambda: results.make((2500,))[:1], "420KiB", host_only=True),

@@ -7,6 +7,8 @@ import shutil
 import numpy as np
 import pytest
 from matplotlib import colormaps
+
+pytest.importorskip("selenium")
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import WebDriverWait
 

@@ -150,7 +150,7 @@ def test_only_a_few_images_and_frames_are_alive_at_once(tmp_path, monkeypatch):
 
     def write_frame(journal, index, frame, stamp):
         seen.append(weakref.ref(frame.codes))
-        alive.append(sum(each() is not None for each in seen))
+        alive.append(len({id(each()) for each in seen} - {id(None)}))
         write(journal, index, frame, stamp)
 
     monkeypatch.setattr(images, "read_image", read_image)

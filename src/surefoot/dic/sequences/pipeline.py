@@ -15,9 +15,11 @@ from surefoot.dic.sequences.workers import in_order, thread_count
 from surefoot.dic.status import Status
 from surefoot.dic.tracking.tracker import Tracker
 from surefoot.io.frames import Frames
-from surefoot.runtime.arrays import Array, to_numpy
+from surefoot.runtime.arrays import Array
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
+
+READERS = 3  # They keep up with the writers. The C library's heap holds on to a few images for each, in the long run.
 
 
 class Shot(NamedTuple):
@@ -37,9 +39,14 @@ class Reader:
     axes: str | None
     resumable: bool  # Only then is an array worth a fingerprint, for which a GPU's must come to the host.
 
+    @property
+    def writers(self) -> int:
+        """How many frames may be waiting to be kept while the next is solved."""
+        return thread_count(self.call.threads, self.header.grid.size * POINT_BYTES)
+
     def shots(self, indices: Sequence[int]) -> Generator[Shot, None, None]:
         """Files are read ahead. Arrays stay on this thread, whose GPU and stream are the caller's."""
-        threads = 1 if self.frames.in_order else thread_count(self.call.threads, self.header.image.nbytes)
+        threads = thread_count(min(self.call.threads, 1 if self.frames.in_order else READERS), self.header.image.nbytes)
         read = in_order(self._read, indices, threads) if self.frames.files else (self._read(each) for each in indices)
         with closing(read):
             yield from map(self._accepted, indices, read)
@@ -78,7 +85,7 @@ class Reader:
         if (rows, columns) != first[:2]:
             return Shot(None, f"{name} is {columns} × {rows} pixels, but the first frame is {first[1]} × {first[0]}")
         if self.resumable and not self.frames.files:
-            return Shot(image, "", fingerprint(to_numpy(image)))
+            return Shot(image, "", fingerprint(self.call.fetch(image)))
         return shot._replace(image=image)
 
 
@@ -111,12 +118,11 @@ def run(
         return kept
 
     indices = range(start, count)
-    writers = thread_count(call.threads, reader.header.grid.size * POINT_BYTES)
     report(call, "tracking", start, count)
     with (
         closing(reader.shots(indices)) as shots,
         closing(
-            in_order(lambda kept: kept(), map(solve, indices, pairwise(chain(shots, [Shot(None)]))), writers)
+            in_order(lambda kept: kept(), map(solve, indices, pairwise(chain(shots, [Shot(None)]))), reader.writers)
         ) as done,
     ):
         for finished, _ in enumerate(done, start + 1):

@@ -15,7 +15,7 @@ from surefoot.dic.settings.model import Point, Settings
 from surefoot.dic.settings.values import OPTIONS
 from surefoot.io.frames import Frames
 from surefoot.runtime import checks
-from surefoot.runtime.arrays import Array, HostArray, to_numpy
+from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
 
@@ -53,14 +53,14 @@ def frame_axes(axes: str | None) -> str | None:
 
 
 def plan(call: Call, frames: Frames, first: Array, settings: Settings, mask: Any, axes: str | None) -> Header:
-    image = np.array(to_numpy(accept_image(call, frames.names[0], first, axes)), order="C")
+    image = np.array(call.fetch(accept_image(call, frames.names[0], first, axes)), order="C")
     shape = image.shape[:2]
     assert settings.radius is not None and settings.step is not None
     if min(shape) <= 2 * settings.radius:
         raise InputError(f"the frames have {shape} pixels, too few for a subset of radius {settings.radius}")
     specimen = None if settings.region is None else settings.region.to_mask(shape)
     if mask is not None:
-        given = to_numpy(accept_mask(call, mask, shape)) != 0
+        given = call.fetch(accept_mask(call, mask, shape)) != 0
         specimen = given if specimen is None else specimen & given
     _check_gauges(settings, shape)
     grid = _grid(specimen, shape, settings.radius, settings.step)

@@ -65,7 +65,7 @@ def _fill(result: assembly.Assembly, reader: Reader, journal: Journal, this: Run
         result.put(index, frame.arrays)
 
     if start < count:
-        tracker = Tracker(call, reader.header)
+        tracker = Tracker(call, reader.header, reuse=reader.writers + 1)
         if start:
             tracker.resume(start - 1, journal.frame, reader.image)
         pipeline.run(reader, tracker, start, keep, partial(journal.begin, this, start))

@@ -1,6 +1,5 @@
 """Following the points of a grid from frame to frame. docs/tracking.md tells how."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -18,7 +17,7 @@ from surefoot.dic.strains import fit_grid
 from surefoot.dic.tracking import cracks, searching
 from surefoot.dic.tracking.arrivals import Arrivals
 from surefoot.dic.tracking.attempts import Attempts
-from surefoot.dic.tracking.deliveries import Delivery
+from surefoot.dic.tracking.deliveries import UNDER_WAY, Deliveries
 from surefoot.dic.tracking.history import A_PART, PATIENCE, UNSOUND, History, share_lost, share_of
 from surefoot.dic.tracking.keyframes import MOST_KEYFRAMES, WORN, Solved, least_zncc, moving_on
 from surefoot.dic.tracking.states import Lead, State, States
@@ -27,8 +26,7 @@ from surefoot.runtime.call import Call
 
 FEW_DECAYED = 4  # points that call for another keyframe, since the hot spot is what a test is run for
 MANY_LOST = 0.01  # of the points, in one frame: worth a search, or another keyframe
-UNDER_WAY = 2  # frames that may still be on their way to the host
-WORKING = 8  # states beside those: three earlier frames, two searches' guesses, a keyframe on trial and two tries
+WORKING = 8  # states beside keyframes and deliveries: three earlier frames, two guesses, a new keyframe, two tries
 
 Search = Callable[[Solved], Lead | None]
 
@@ -49,14 +47,15 @@ class Tracker:
 
     history: History  # from frame 0 on
 
-    def __init__(self, call: Call, header: Header) -> None:
+    def __init__(self, call: Call, header: Header, *, reuse: int = 0) -> None:
+        """With `reuse`, a frame's arrays are written over when so many more have been taken."""
         self.call, self.header, self.grid, chosen = call, header, header.grid, header.settings
         assert chosen.radius and chosen.window
         limits = chosen.max_iterations, chosen.tolerance, chosen.min_zncc, chosen.max_uncertainty
         self.method, self.degree = Method(chosen.radius, chosen.order, *limits), splines.DEGREES[chosen.interpolation]
         self.probe, self.window = Probe.of(chosen.radius, self.grid.step, chosen.max_jump), chosen.window
         self.states = States(call, self.grid.shape, MOST_KEYFRAMES + WORKING + UNDER_WAY)
-        self.arrivals, self.under_way = Arrivals(call), deque[Delivery]()
+        self.arrivals, self.deliveries = Arrivals(call), Deliveries(call, reuse)
         self._zncc = call.host_result(self.grid.shape, np.float32)  # Fresh pages would take longer than the copy.
 
     def resume(self, index: int, frame_at: Callable[[int], Frame], image_at: Callable[[int], Array]) -> None:
@@ -71,16 +70,13 @@ class Tracker:
         `upcoming` is the image after it, which is sent to a GPU while that is busy with this one.
         """
         call = self.call
-        if len(self.under_way) == UNDER_WAY:
-            self.under_way.popleft()()
         with call.quietly(), call.scratch():
             arrival, meanwhile = self.arrivals.of(image), cache(partial(self.arrivals.expect, upcoming))
             with Attempts(call, self.grid, self.method, self.degree, arrival, meanwhile) as attempts:
                 state = self._follow(attempts, index) if index else self._begin(attempts)
             inputs, spacing = (state.values[0], state.values[3], state.marks[0]), (float(self.grid.step),) * 2
             fit_grid(call, inputs, spacing, self.window, self.header.settings.measure, state.strain)
-        self.under_way.append(Delivery(call, state, self._note()))
-        return self.under_way[-1]
+        return self.deliveries.send(state, self._note())
 
     def skip(self, problem: str) -> Callable[[], Frame]:
         """Pass over a frame after the first that has no usable image."""
@@ -105,7 +101,7 @@ class Tracker:
 
     def _follow(self, attempts: Attempts, index: int) -> State:
         history = self.history
-        self.states.keep_only([*(each.state for each in history.frames), *(each.state for each in self.under_way)])
+        self.states.keep_only([*(each.state for each in history.frames), *self.deliveries.busy_states()])
         solve = partial(self._solve, attempts, index, cache(partial(self._search, attempts, index)))
         outcome, references = solve(history.keyframes), set(history.frames)
         for keyframes in self._other_keyframes(outcome):

@@ -44,13 +44,13 @@ class Solver:
     def prepared(self) -> bool:
         return self.before.value is not None and self.after.value is not None
 
-    def expect(self, points: Points, method: Method) -> None:
-        """Prepare the whole images, if these points will read much of them."""
+    def expect(self, points: Points, method: Method, least_read: float = 0.25) -> None:
+        """Prepare the whole images, if these points will read at least that share of them."""
         x0, y0, x1, y1 = points.extent
         side = 2 * method.reach
         read = min((x1 - x0 + side) * (y1 - y0 + side), points.size * side**2)
         windows = boxes.whole(self.reference.shape), boxes.whole(self.deformed.shape)
-        if boxes.volume(windows[0]) <= max(4 * read, SMALL_IMAGE):
+        if boxes.volume(windows[0]) <= max(read / least_read, SMALL_IMAGE):
             self._keep(windows)
 
     def solve_piece(self, starts: Array, method: Method) -> tuple[Array, Array]:

@@ -19,6 +19,8 @@ from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call, Kept
 
 POINT_BYTES = 3 * STATE_BYTES + START_BYTES + MATCH_BYTES  # the keyframe's, the prior and the new; a start; its match
+# Of an image, on the CPU and on a GPU. There, windows need the starts on the host, which costs more than an image.
+LEAST_READ = 1 / 4, 1 / 64
 
 
 class Attempts:
@@ -41,7 +43,7 @@ class Attempts:
     def solver(self, reference: Solved) -> Solver:
         solver = Solver(self.call, reference.image, self._arrival.nearest, self.degree)
         solver.before, solver.after = reference.planes, self._planes
-        solver.expect(self.grid, self.method)
+        solver.expect(self.grid, self.method, LEAST_READ[self.call.device.gpu is not None])
         reference.planes, self._planes = solver.before, solver.after
         solver.deformed = self.image  # The copy may be given up at any time.
         return solver

@@ -12,14 +12,13 @@ from surefoot.dic.images import accept_image, accept_mask
 from surefoot.dic.points import Grid
 from surefoot.dic.sequences.frames import Header
 from surefoot.dic.settings.model import Point, Settings
-from surefoot.dic.settings.values import OPTIONS
+from surefoot.dic.settings.values import DEFAULTS, OPTIONS
 from surefoot.io.frames import Frames
 from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
 
-DEFAULTS = {"radius": 15, "step": 5, "window": 5}
 _AXES = ("yx", "yxc", "cyx", "nyx", "nyxc", "ncyx")
 
 

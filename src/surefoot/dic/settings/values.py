@@ -22,6 +22,7 @@ Point = tuple[float, float]
 Polygon = tuple[Point, ...]
 Check = Callable[[str, Any], Any]
 
+DEFAULTS = {"radius": 15, "step": 5, "window": 5}  # as in `correlate` and `strain`
 MAX_NAME = 200  # characters
 MAX_ITEMS = 1000  # gauges of one kind, or shapes of one kind in a region
 MAX_CORNERS = 100_000

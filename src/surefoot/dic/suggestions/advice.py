@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from surefoot.dic import strains
-from surefoot.dic.images import MAX_SIDE, Image, accept_image, accept_mask, normalised
+from surefoot.dic.images import Image, accept_image, accept_mask, normalised
 from surefoot.dic.settings.regions import as_region
+from surefoot.dic.settings.values import DEFAULTS, option
 from surefoot.dic.suggestions import coverage, floors, speckle, stills
 from surefoot.dic.suggestions.speckle import Speckle
-from surefoot.runtime import boxes, checks, settings
+from surefoot.runtime import boxes, settings
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call
 from surefoot.runtime.entry import open_call
 from surefoot.runtime.errors import InputError
 
-DEFAULTS = 15, 5, 5  # the radius, step and window of `correlate` and `strain`
 SPECKLES, FEWEST_SPECKLES = 5, 3  # across a subset
 SMALLEST_RADIUS, LARGEST_RADIUS = 10, 100  # Only a narrow specimen gets less.
 WANTED_DISPLACEMENT, WANTED_STRAIN = 0.01, 3e-4  # the floors to aim for
@@ -105,12 +105,10 @@ def suggest(
     >>> round(advice.speckle_size), advice.radius, round(advice.displacement_floor, 3)
     (5, 13, 0.006)
     """
-    radius = None if radius is None else checks.integer("radius", radius, 3, LARGEST_RADIUS)
-    step = None if step is None else checks.integer("step", step, 1, MAX_SIDE)
-    order = checks.integer("order", order, 1, 2)
-    if window is not None:
-        strains.check_options(window, "green")
-        window = int(window)
+    radius = None if radius is None else option("radius", radius)
+    step = None if step is None else option("step", step)
+    order = option("order", order)
+    window = None if window is None else option("window", window)
 
     with settings.using(progress=False), open_call(image, still, mask, quick=True) as call:
         pixels = accept_image(call, "image", image, axes)
@@ -127,7 +125,7 @@ def suggest(
         fits = (min(shape) - 1) // 2
         if pattern is None:
             remark = "no speckle was found, or it is finer than the pixels: check the region, the focus and the light"
-            usual = radius or min(DEFAULTS[0], fits), step or DEFAULTS[1], window or DEFAULTS[2]
+            usual = radius or min(DEFAULTS["radius"], fits), step or DEFAULTS["step"], window or DEFAULTS["window"]
             return Suggestion(*usual, math.nan, math.nan, math.nan, False, (remark,))
 
         width = covered.width(SPECKLES * pattern.size)
@@ -203,7 +201,7 @@ def _window(floor: float, radius: int, step: int, order: int, width: float) -> i
     widest = min(int(min(4 * radius, width / 2) / step) // 2 * 2 + 1, strains.MAX_WINDOW)
     quiet = (
         window
-        for window in range(DEFAULTS[2], widest, 2)
+        for window in range(DEFAULTS["window"], widest, 2)
         if floor * floors.strain_per_displacement(radius, step, window, order) <= WANTED_STRAIN
     )
     return next(quiet, max(widest, 3))

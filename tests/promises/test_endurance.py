@@ -6,7 +6,6 @@ import itertools
 import psutil
 import pytest
 
-import surefoot as sf
 from surefoot.runtime.sizes import MiB
 from tests.promises import leaks
 from tests.promises.injection import current_device
@@ -32,10 +31,8 @@ def test_memory_stays_flat(device, record_property):
     rows = [(row.run, arguments, row.run(*arguments)) for row in OPERATIONS for arguments in [row.arguments()]]
 
     def call(count):
-        # With more CPU threads, the shared pool gains a worker now and then, and malloc keeps a heap for each.
-        with sf.using(threads=1 if device == "cpu" else None):
-            for run, arguments, expected in itertools.islice(itertools.cycle(rows), count):
-                assert_same_bits(run(*arguments), expected)
+        for run, arguments, expected in itertools.islice(itertools.cycle(rows), count):
+            assert_same_bits(run(*arguments), expected)
 
     call(WARM_ROUNDS * len(rows))
     before, held = gauges(), leaks.held()

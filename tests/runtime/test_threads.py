@@ -61,6 +61,39 @@ def test_work_is_done_where_no_thread_can_start():
     assert done == [0, 1, 2, 3]
 
 
+def test_no_more_workers_start_than_are_wanted_at_once():
+    threads.each(int, range(4), 4)
+    before = set(threading.enumerate())
+    for _ in range(2000):  # The caller does all these tasks before a worker has woken.
+        threads.each(int, range(4), 4)
+        threads.each(int, range(2), 2)
+    threads.aside(int)
+    assert set(threading.enumerate()) <= before
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="this system cannot signal a thread")
+def test_a_call_that_ctrl_c_left_to_finish_holds_up_no_other():
+    released, workers = threading.Event(), []
+
+    def work():
+        workers.append(threading.current_thread())
+        threading.Event().wait(0.05)
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+        released.wait(60)
+
+    before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            threads.aside(work)
+        threads.aside(lambda: workers.append(threading.current_thread()))
+    finally:
+        released.set()
+        signal.signal(signal.SIGUSR1, before)
+    workers[0].join(60)
+    assert workers[1] is not workers[0]
+    assert not workers[0].is_alive()
+
+
 def test_work_may_spread_work_of_its_own():
     done = []
     threads.each(lambda outer: threads.each(lambda inner: done.append(3 * outer + inner), range(3), 3), range(3), 3)

@@ -141,8 +141,7 @@ class CudaDevice(Device):
     def download_bytes(self, address: int, count: int, stream: Any, prefix: bytes = b"") -> bytes:
         """`prefix` and the bytes at `address`, once the work on `stream` is done. For up to DRIVER_BYTES."""
         runtime, (landed, to) = self.cupy.cuda.runtime, arrays.blank_bytes(prefix, count)
-        runtime.memcpyAsync(to, address, count, runtime.memcpyDeviceToHost, stream.ptr)
-        stream.synchronize()
+        self.transfers.copy_now(stream, [(to, address, count)], runtime.memcpyDeviceToHost)
         return landed
 
     def constant(self, data: bytes) -> int:
@@ -151,8 +150,7 @@ class CudaDevice(Device):
             cuda = self.cupy.cuda
             memory, stream = self._constant_pool.malloc(len(data)), cuda.get_current_stream()
             source = arrays.bytes_address(data)
-            cuda.runtime.memcpyAsync(memory.ptr, source, len(data), cuda.runtime.memcpyHostToDevice, stream.ptr)
-            stream.synchronize()
+            self.transfers.copy_now(stream, [(memory.ptr, source, len(data))], cuda.runtime.memcpyHostToDevice)
             self._constants.setdefault(data, memory)
         return self._constants[data].ptr
 

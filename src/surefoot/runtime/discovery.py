@@ -83,9 +83,8 @@ def choose(wanted: str | Device, inputs_on: set[int]) -> Device:
     elif wanted == "cpu":
         device = CPU
     elif wanted == "auto" and resident is None:
-        if _best(os.getpid()).lost:
+        while (device := _best(os.getpid())).lost:
             _best.cache_clear()
-        device = _best(os.getpid())
     else:
         device = open_gpu(int(wanted.partition(":")[2] or resident or 0))
     if resident not in (None, device.gpu):

@@ -9,8 +9,6 @@ from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
-from surefoot.runtime.settings import MAX_THREADS
-
 Task = TypeVar("Task")
 
 
@@ -20,6 +18,7 @@ def each(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) ->
     errors: list[BaseException] = []
     # One for each worker. Ctrl-C cannot leave a plain lock half taken, as it can a future's.
     busy = [threading.Lock() for _ in range(min(threads, len(queue)) - 1)]
+    hired: list[ThreadPoolExecutor] = []
 
     def drain() -> None:
         try:
@@ -43,7 +42,8 @@ def each(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) ->
     try:
         with suppress(RuntimeError):  # No thread can be had, as after the main one has ended.
             for lock in busy:
-                _workers(os.getpid()).submit(assist, lock)
+                (worker := _hire()).submit(assist, lock)
+                hired.append(worker)
         drain()
         wait()
         if errors:
@@ -53,18 +53,23 @@ def each(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) ->
         wait()
         errors.clear()  # Their tracebacks lead back here, and would keep the work's arrays until a collection.
         raise
+    finally:
+        _idle(os.getpid()).extend(reversed(hired))
 
 
 def aside(work: Callable[[], object]) -> None:
     """Have a worker make a long call of a library. Ctrl-C ends the wait at once, and leaves the call to finish."""
     try:
-        finish: Callable[[], object] = _workers(os.getpid()).submit(work).result
+        outcome = (worker := _hire()).submit(work)
     except RuntimeError:
-        finish = work
+        work()
+        return
     try:
-        finish()
+        outcome.result()
     finally:
-        del finish  # It holds the error, whose traceback would lead back here and keep the work's arrays.
+        if outcome.done():
+            _idle(os.getpid()).append(worker)
+        del outcome  # It holds the error, whose traceback would lead back here and keep the work's arrays.
 
 
 def taken(queue: deque[Task]) -> Iterator[Task]:
@@ -77,6 +82,17 @@ def taken(queue: deque[Task]) -> Iterator[Task]:
         yield task
 
 
+def _hire() -> ThreadPoolExecutor:
+    """A worker that is nobody else's until it is put among the idle ones. If it never is, it ends with its work.
+
+    One executor for all would start a thread whenever another is slow to report itself idle, and so grow for ever.
+    """
+    try:
+        return _idle(os.getpid()).pop()
+    except IndexError:
+        return ThreadPoolExecutor(1, "surefoot")
+
+
 @cache
-def _workers(process: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(MAX_THREADS, thread_name_prefix="surefoot")  # Threads start on demand.
+def _idle(process: int) -> list[ThreadPoolExecutor]:
+    return []

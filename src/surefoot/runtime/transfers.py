@@ -63,10 +63,10 @@ class Transfers:
             stream = self._plain_streams.pop()
         except IndexError:
             stream = self._cuda.Stream(non_blocking=True)
-        self._copy_now(stream, copies, kind)
+        self.copy_now(stream, copies, kind)
         self._plain_streams.append(stream)
 
-    def _copy_now(self, stream: Any, copies: Sequence[tuple[int, int, int]], kind: int) -> None:
+    def copy_now(self, stream: Any, copies: Sequence[tuple[int, int, int]], kind: int) -> None:
         try:
             for to, source, count in copies:
                 self._cuda.runtime.memcpyAsync(to, source, count, kind, stream.ptr)
@@ -75,10 +75,10 @@ class Transfers:
 
     def _send(self, values: HostArray, address: int, staged: HostArray, stream: Any) -> None:
         staged[...] = values
-        self._copy_now(stream, [(address, staged.ctypes.data, staged.nbytes)], self._cuda.runtime.memcpyHostToDevice)
+        self.copy_now(stream, [(address, staged.ctypes.data, staged.nbytes)], self._cuda.runtime.memcpyHostToDevice)
 
     def _receive(self, values: HostArray, address: int, staged: HostArray, stream: Any) -> None:
-        self._copy_now(stream, [(staged.ctypes.data, address, staged.nbytes)], self._cuda.runtime.memcpyDeviceToHost)
+        self.copy_now(stream, [(staged.ctypes.data, address, staged.nbytes)], self._cuda.runtime.memcpyDeviceToHost)
         values[...] = staged
 
     def _share_out(self, copy: Copy, pairs: Sequence[tuple[HostArray, Array]]) -> None:

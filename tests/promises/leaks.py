@@ -6,6 +6,7 @@ import time
 
 import cv2
 
+from surefoot.runtime import settings
 from tests.promises import heap
 from tests.promises.injection import current_device
 
@@ -25,9 +26,9 @@ def held():
 
 
 def borrowed():
-    """Settings of other libraries that calls change for a while."""
+    """Settings, ours and other libraries', that calls change for a while."""
     device = current_device()
-    return cv2.getNumThreads(), None if device.gpu is None else device.cupy.cuda.get_allocator()
+    return settings.current(), cv2.getNumThreads(), None if device.gpu is None else device.cupy.cuda.get_allocator()
 
 
 def growth(before):

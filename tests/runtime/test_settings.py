@@ -8,6 +8,7 @@ import pytest
 import surefoot as sf
 from surefoot.runtime import settings
 from surefoot.runtime.settings import Settings
+from tests.promises import injection
 from tests.runtime.toys import window_sum
 
 
@@ -59,6 +60,17 @@ def test_using_ends_with_an_error():
     with pytest.raises(ZeroDivisionError), sf.using(memory=5):
         raise ZeroDivisionError
     assert settings.current() == Settings()
+
+
+def test_using_ends_wherever_ctrl_c_strikes():
+    def block(unlucky):
+        with injection.ctrl_c(unlucky) as chances, sf.using(memory="1MiB"):
+            return chances
+
+    for place in range(block(injection.NEVER).count):
+        with pytest.raises(KeyboardInterrupt):
+            block(range(place, place + 1))
+        assert settings.current() == Settings(), place
 
 
 def test_using_is_for_one_thread_and_configure_for_all():

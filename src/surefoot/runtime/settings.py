@@ -87,11 +87,11 @@ def using(
     run = Run()
     outer = _scoped.get() or {}
     options = _checked(device=device, memory=memory, threads=threads, progress=progress)
-    token = _scoped.set({**outer, **options, "runs": (*outer.get("runs", ()), run)})
     try:
+        _scoped.set({**outer, **options, "runs": (*outer.get("runs", ()), run)})
         yield run
     finally:
-        _scoped.reset(token)
+        _scoped.set(outer)  # Ctrl-C can come before a token to reset it by is stored.
 
 
 def current() -> Settings:

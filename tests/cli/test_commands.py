@@ -34,6 +34,12 @@ def surefoot(tmp_path, monkeypatch, capsys):
     return run
 
 
+def test_a_lack_of_memory_outside_any_call_is_one_line(surefoot, monkeypatch):
+    monkeypatch.setattr(sf.dic.Field, "plot", lambda *_, **__: np.empty(2**60, np.uint8))
+    assert surefoot(*PAIR, "-o", "result.h5")[0].startswith("error: memory ran out on the host (Unable to allocate")
+    assert sf.dic.load("result.h5").valid.any()
+
+
 def test_pair(surefoot):
     code, output = surefoot(*PAIR, "-o", "result.h5", "--radius", "10", "--order", "2", "--measure", "hencky")
     field = sf.dic.load("result.h5")

@@ -43,6 +43,7 @@ def pose(*models, driver="580.65.06", cuda=13, nvrtc=(13, 0), also="", variables
     found = {
         "host": {"model": "A CPU", "processors": 8, "total_bytes": 16 * GiB, "free_bytes": 9 * GiB},
         "settings": Outcome(value="auto"),
+        "limits": {},
         "caches": {kind: {"folder": f"/cache/{kind}", "free_bytes": GiB} for kind in ("cpu", "gpu")},
         "bus": [],
         "driver": [asdict(card) for card in cards] or NO_DRIVER,

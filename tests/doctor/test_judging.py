@@ -178,6 +178,12 @@ MACHINES = {
     "pinning that crashes": (modern({"pinned cuda:0": CRASH}), "gpu!", "Pinning host memory for cuda:0"),
     "a watchdog": (modern({"context cuda:0": {"free_bytes": 2**32, "watchdog": True}}), "watchdog", "--memory"),
     "a full host": (modern({"host": {"free_bytes": 2**27}}), "host-memory?", "128.0 MiB"),
+    "a low ulimit": (modern({"limits": {"-v": 2**30}}), "process-limit?", "1.0 GiB", "ulimit -v unlimited"),
+    "a ulimit that Numba cannot load in": (
+        modern({"limits": {"-v": 2**29}, "numba": "MemoryError: ", "filter cpu": CRASH}),
+        "process-limit! numba-broken! job!",
+    ),
+    "a high ulimit": (modern({"limits": {"-d": 2**31}}), ""),
     "no GPU cache": (modern({"caches": {"gpu": None}}), "cache?", "export CUPY_CACHE_DIR="),
     "no GPU cache, by choice": (modern({"caches": {"gpu": None}}, variables={"CUPY_CACHE_IN_MEMORY": "1"}), ""),
     "a cache on a full disk": (
@@ -231,7 +237,9 @@ def test_findings(name):
         assert text in f"{findings[0].message} {findings[0].cure}\n"
 
 
-@pytest.mark.parametrize("name", ["GTX 1080 with CUDA 13", "broken Numba", "no NVRTC"])
+@pytest.mark.parametrize(
+    "name", ["GTX 1080 with CUDA 13", "broken Numba", "no NVRTC", "a ulimit that Numba cannot load in"]
+)
 def test_what_follows_from_a_cause_has_its_cure(name):
     assert len({found.cure for found in judge(MACHINES[name][0]) if found.severity == "failure"}) == 1
 

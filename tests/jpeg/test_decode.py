@@ -302,6 +302,6 @@ def test_a_picture_too_large_for_simplejpeg(monkeypatch):
 
 def test_a_result_that_cannot_fit_is_refused(monkeypatch):
     data = samples.pillow(400, 600)
-    monkeypatch.setattr("surefoot.runtime.host.free_bytes", lambda: 2**20)
+    monkeypatch.setattr("surefoot.runtime.host.free_bytes", lambda enough=0: 2**20)
     with sf.using(device="cpu"), pytest.raises(sf.OutOfMemoryError, match="fewer files"):
         decode_batch([data] * 2)

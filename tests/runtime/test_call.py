@@ -115,7 +115,7 @@ def test_too_large_a_result_is_refused_beforehand(device):
 
 
 def test_the_budget_is_no_more_than_what_is_free(monkeypatch):
-    monkeypatch.setattr(host, "free_bytes", lambda: 1000)
+    monkeypatch.setattr(host, "free_bytes", lambda enough=0: 1000)
     with sf.using(device="cpu", memory="1GiB"), open_call() as call:
         assert call.ledger.budget == 800
 

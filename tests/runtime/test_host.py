@@ -60,3 +60,10 @@ def test_first_version_of_control_groups(container):
 def test_usage_over_the_limit_leaves_nothing(container):
     container("0::/\n", {"memory.max": "1000", "memory.stat": "anon 1200"})
     assert host.free_bytes() == 0
+
+
+def test_too_little_is_read_again_before_anything_is_refused(monkeypatch):
+    readings = iter([100, 5000])
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=next(readings)))
+    monkeypatch.setattr(host, "moment", lambda: -1)
+    assert [host.free_bytes(50), host.free_bytes(100), host.free_bytes(1000)] == [100, 100, 5000]

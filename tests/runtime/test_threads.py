@@ -1,4 +1,6 @@
 import signal
+import subprocess
+import sys
 import threading
 from unittest import mock
 
@@ -92,6 +94,23 @@ def test_a_call_that_ctrl_c_left_to_finish_holds_up_no_other():
     workers[0].join(60)
     assert workers[1] is not workers[0]
     assert not workers[0].is_alive()
+
+
+@pytest.mark.parametrize("call", ["each(int, range(2), 2)", "aside(int)"])
+def test_python_exits_after_ctrl_c_as_a_worker_starts(call):
+    program = f"""
+import threading
+from surefoot.runtime import threads
+
+def start(thread, start=threading.Thread.start):
+    start(thread)
+    raise KeyboardInterrupt
+
+threading.Thread.start = start
+threads.{call}
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60)
+    assert ended.stderr.endswith("KeyboardInterrupt\n")
 
 
 def test_work_may_spread_work_of_its_own():

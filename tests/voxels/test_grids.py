@@ -224,7 +224,7 @@ TOO_MANY_LEAVES = {  # Their lists would fit in 32 MiB.
 @pytest.mark.parametrize("name", TOO_MANY_LEAVES)
 def test_leaves_are_refused_before_all_are_listed(monkeypatch, name):
     """Each attribute alone would fit too, and memory that is not yet written still counts as free."""
-    monkeypatch.setattr(host, "free_bytes", lambda: 32 * 2**20)
+    monkeypatch.setattr(host, "free_bytes", lambda enough=0: 32 * 2**20)
     with sf.using(device="cpu", threads=1) as run, pytest.raises(sf.OutOfMemoryError, match="leaves or more, so use"):
         TOO_MANY_LEAVES[name]()
     assert run.pieces < 10

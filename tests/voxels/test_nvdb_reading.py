@@ -207,7 +207,7 @@ def test_damage_is_refused_in_little_memory(read, what):
 
 
 def test_too_large_for_memory(read, monkeypatch):
-    monkeypatch.setattr(host, "free_bytes", lambda: 100_000)
+    monkeypatch.setattr(host, "free_bytes", lambda enough=0: 100_000)
     with pytest.raises(sf.OutOfMemoryError):
         read(segment(PLAIN, codec=1))
 

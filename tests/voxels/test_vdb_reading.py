@@ -175,7 +175,7 @@ def test_refusals_name_the_cause_and_allocate_little(read, case):
 
 
 def test_a_grid_that_cannot_fit_is_refused(read, monkeypatch):
-    monkeypatch.setattr(host, "free_bytes", lambda: 2000)
+    monkeypatch.setattr(host, "free_bytes", lambda enough=0: 2000)
     with pytest.raises(sf.OutOfMemoryError, match=r"given\.bin: a grid needs .* of memory, and .* are free"):
         read(archive(PLAIN))
 

@@ -13,7 +13,7 @@ import typer
 import surefoot
 from surefoot.cli import demo, dic, doctor, explain, filter, haar, jpeg, voxels
 from surefoot.cli.options import as_typed, printable
-from surefoot.runtime.errors import Error
+from surefoot.runtime.errors import Error, OutOfMemoryError, naming_shortages
 
 app = typer.Typer(
     help="GPU imaging that finishes the job.",
@@ -55,7 +55,12 @@ def main() -> None:
         if signal.getsignal(stop) == signal.SIG_DFL:  # Exiting by an exception removes unfinished files.
             signal.signal(stop, lambda number, frame: sys.exit(128 + number))
     try:
-        app(prog_name="surefoot")
+        with naming_shortages("the host"):
+            app(prog_name="surefoot")
+    except OutOfMemoryError as error:
+        from surefoot.runtime import limits
+
+        sys.exit(printable(as_typed(f"error: {limits.named_in(str(error))}")))
     except Error as error:
         sys.exit(printable(as_typed(f"error: {error}")))
     except OSError as error:

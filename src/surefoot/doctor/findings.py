@@ -14,6 +14,7 @@ REPORT = "report it with the output of 'surefoot doctor --json'"
 
 _DOING = {
     "host": "Reading the host's memory",
+    "limits": "Reading the limits of the process",
     "settings": "Reading the settings",
     "caches": "Trying the kernel caches",
     "bus": "Listing the PCI bus",

@@ -9,7 +9,7 @@ from surefoot.doctor.facts import JOBS, Machine, Step
 from surefoot.runtime import installs
 
 PREFIXES = "CUDA_", "CUPY_", "NUMBA_", "NVIDIA_VISIBLE_", "SUREFOOT_"  # of the variables that matter
-SURVEY = "host", "settings", "caches", "bus", "driver", "opencv", "numba"
+SURVEY = "host", "limits", "settings", "caches", "bus", "driver", "opencv", "numba"
 
 
 def gather(limit: float, announce: Callable[[Step], None] = lambda step: None) -> Machine:

@@ -4,24 +4,26 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from surefoot.doctor import stack, trials
-from surefoot.doctor.facts import Machine, Step
+from surefoot.doctor.facts import JOBS, Machine, Step
 from surefoot.doctor.findings import REPORT, SEVERITIES, Finding, doing, failed
 from surefoot.runtime.installs import Cure
-from surefoot.runtime.sizes import MiB, format_bytes
+from surefoot.runtime.sizes import GiB, MiB, format_bytes
 
 OPENCV = r"opencv(-contrib)?-python(-headless)?"  # All four unpack into the folder cv2.
 LITTLE_HOST_MEMORY = 512 * MiB  # about what Numba takes to compile a job
+LOW_LIMIT = 2 * GiB  # With all their libraries, the jobs take about half of this much address space.
 LITTLE_DISK = 100 * MiB
 CACHE_VARIABLES = {"cpu": "NUMBA_CACHE_DIR", "gpu": "CUPY_CACHE_DIR"}
 
 
 def judge(machine: Machine) -> list[Finding]:
     """The gravest first, and causes before what follows from them."""
-    libraries, cuda = list(_libraries(machine)), list(stack.judge(machine))
+    limits = list(_limits(machine))
+    libraries, cuda = [*limits, *_libraries(machine, _together(_cures(limits)))], list(stack.judge(machine))
     if machine.gpus and all(trials.works(machine, device) for device in machine.gpus):  # The jobs have the last word.
         cuda = [replace(found, severity="warning") if found.severity == "failure" else found for found in cuda]
     # A job may fail for either library. The failures of CUDA are a chain, whose first link is to be mended first.
-    of_libraries, of_cuda = _together(_cures(libraries)), _together(_cures(cuda)[:1])
+    of_libraries, of_cuda = _together(_cures(limits) or _cures(libraries)), _together(_cures(cuda)[:1])
     findings = [
         *libraries,
         *trials.judge_cpu(machine, of_libraries),
@@ -44,7 +46,18 @@ def _together(cures: list[Cure]) -> Cure | None:
     return Cure("; ".join(cure.advice for cure in cures), commands) if cures else None
 
 
-def _libraries(machine: Machine) -> Iterator[Finding]:
+def _limits(machine: Machine) -> Iterator[Finding]:
+    for option, count in (machine.value("limits") or {}).items():
+        if count < LOW_LIMIT:
+            harmed = any(machine.failure(*step) for step in machine.outcomes if step.name in ("numba", "opencv", *JOBS))
+            message = (
+                f"ulimit {option} limits each process to {format_bytes(count)}: libraries may fail to load, or crash"
+            )
+            cure = Cure("raise the limit, or ask the batch system for more memory", (f"ulimit {option} unlimited",))
+            yield Finding("process-limit", "failure" if harmed else "warning", message, cure)
+
+
+def _libraries(machine: Machine, known: Cure | None) -> Iterator[Finding]:
     python, wheels = machine.python, machine.python.matching(OPENCV)
     names = [wheel.name for wheel in wheels]
     if {wheel.installer for wheel in wheels} == {"conda"}:  # conda's one OpenCV answers to two of the names.
@@ -55,7 +68,7 @@ def _libraries(machine: Machine) -> Iterator[Finding]:
         keep = "opencv-python-headless" if machine.failure("opencv") else fullest
         cure = Cure("keep one OpenCV, installed afresh", python.pip(remove=names, install=[keep]))
     if machine.failure("opencv"):
-        yield failed(machine, Step("opencv"), "opencv-broken", cure)
+        yield failed(machine, Step("opencv"), "opencv-broken", known or cure)
     if len(names) > 1:
         both = " and ".join(f"{wheel.name} {wheel.version}" for wheel in wheels)
         message = f"{both} are installed over each other: their files are mixed, and removing one breaks the rest"
@@ -65,7 +78,7 @@ def _libraries(machine: Machine) -> Iterator[Finding]:
             commands: tuple[str, ...] = (python.conda("--force-reinstall", "numba", "llvmlite"),)
         else:
             commands = python.pip(remove=[each.name for each in python.matching("numba|llvmlite")], install=["numba"])
-        yield failed(machine, Step("numba"), "numba-broken", Cure("reinstall Numba", commands))
+        yield failed(machine, Step("numba"), "numba-broken", known or Cure("reinstall Numba", commands))
 
 
 def _settings(machine: Machine) -> Iterator[Finding]:
@@ -81,7 +94,7 @@ def _settings(machine: Machine) -> Iterator[Finding]:
 
 
 def _host(machine: Machine) -> Iterator[Finding]:
-    for step in map(Step, ("host", "caches", "bus")):
+    for step in map(Step, ("host", "limits", "caches", "bus")):
         if machine.failure(*step):
             yield failed(machine, step, "host", trials.missing_module(machine, step) or Cure(REPORT))
     if (host := machine.value("host")) and host["free_bytes"] < LITTLE_HOST_MEMORY:

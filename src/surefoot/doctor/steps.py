@@ -26,6 +26,12 @@ def host() -> dict[str, Any]:
     return {"model": host.model(), "processors": host.cores(), **sizes}
 
 
+def limits() -> dict[str, int]:
+    from surefoot.runtime.limits import in_force
+
+    return {limit.option: limit.bytes for limit in in_force()}
+
+
 def settings() -> str:
     from surefoot.runtime.settings import current
 

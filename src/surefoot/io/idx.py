@@ -71,7 +71,7 @@ def _decode(file: BinaryIO | gzip.GzipFile, most_bytes: int) -> HostArray:
     short = damaged(f"it ends before the shape {shape} is filled")
     if size > most_bytes:
         raise short
-    if size > host.free_bytes():
+    if size > host.free_bytes(size):
         free = format_bytes(host.free_bytes())
         raise OutOfMemoryError(f"it takes {format_bytes(size)}, and {free} is free; close other programs, or split it")
     values = np.empty(shape, dtype)

@@ -163,7 +163,7 @@ class Call(ABC):
 
     def check_result(self, count: int, cure: str, *, on_gpu: bool = False) -> None:
         """Refuse beforehand a result of `count` bytes that cannot fit."""
-        free = self.device.free_bytes(count) if on_gpu else host.free_bytes()
+        free = self.device.free_bytes(count) if on_gpu else host.free_bytes(count)
         if count > free:
             where = f"on {self.device.name}" if on_gpu else "in host memory"
             raise OutOfMemoryError(

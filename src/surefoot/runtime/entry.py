@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
-from surefoot.runtime import arrays, checks, discovery, host, progress, settings
+from surefoot.runtime import arrays, checks, discovery, limits, progress, settings
 from surefoot.runtime.call import Call, Device
-from surefoot.runtime.errors import InputError, naming_shortages
+from surefoot.runtime.errors import InputError, OutOfMemoryError, naming_shortages
 
 
 @contextmanager
@@ -18,7 +18,7 @@ def open_call(*given: Any, to: str | None = None, quick: bool = False) -> Iterat
     Results are of the kind that came in, unless `to` names their library; any but NumPy's stay on the device. A `quick`
     job is over before a GPU would have its input: "auto" leaves it on the CPU, unless an array is on or for a GPU.
     """
-    host.check_reserve()
+    limits.check_reserve()
     chosen = settings.current()
     gpus = {gpu for gpu in map(arrays.gpu_index, given) if gpu is not None}
     stays = quick and chosen.device == "auto" and not gpus and to in (None, "numpy")
@@ -37,6 +37,9 @@ def open_call(*given: Any, to: str | None = None, quick: bool = False) -> Iterat
                 yield call
     except KeyboardInterrupt as interrupt:
         call.__exit__(KeyboardInterrupt, interrupt, None)  # It may have struck as the call began or ended.
+        raise
+    except OutOfMemoryError as error:
+        error.args = (limits.named_in(str(error)),)
         raise
     finally:
         for run in chosen.runs:

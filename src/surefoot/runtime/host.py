@@ -10,27 +10,21 @@ from pathlib import Path
 
 import psutil
 
-from surefoot.runtime.errors import OutOfMemoryError
-from surefoot.runtime.sizes import MiB, format_bytes
+from surefoot.runtime import limits
 
 CGROUP = Path("/sys/fs/cgroup")
 MEMBERSHIP = Path("/proc/self/cgroup")
 READINGS_PER_SECOND = 10  # of free memory: one takes as long as filtering a video frame
-RESERVE = 64 * MiB  # below a limit of the process. NumPy, OpenCV and Python can crash where a small allocation fails.
 
 
-def free_bytes() -> int:
-    return _free_bytes(moment())
-
-
-def check_reserve() -> None:
-    """Refuse to begin work in a process that has nearly reached a limit of its own."""
-    for option, room in _rooms(moment()).items():
-        if room < RESERVE:
-            raise OutOfMemoryError(
-                f"this process is within {format_bytes(room)} of its memory limit (ulimit {option}), and a call needs "
-                f"{format_bytes(RESERVE)} to spare: raise the limit, or free some arrays"
-            )
+def free_bytes(enough: float = 0) -> int:
+    """A reading that is a moment old will do, if it was `enough`."""
+    if (free := _free_bytes(moment())) < enough:
+        _free_bytes.cache_clear()
+        free = _free_bytes(moment())
+    for limit in limits.in_force():
+        free = min(free, max(limit.room() - limits.RESERVE, 0))
+    return free
 
 
 def moment() -> int:
@@ -48,22 +42,8 @@ def _free_bytes(moment: int) -> int:
             words = _words(folder / "memory.stat")
             stat = dict(zip(words[::2], words[1::2], strict=False))
             used = sum(int(stat.get(key, 0)) for key in ("anon", "total_rss", "shmem"))
-            free = min(free, int(limit[0]) - used)
-    return max(min([free, *(room - RESERVE for room in _rooms(moment).values())]), 0)
-
-
-@lru_cache(maxsize=1)
-def _rooms(moment: int) -> dict[str, int]:
-    """What is left below each limit that the process has, as batch systems set them, by the option of `ulimit`."""
-    if not hasattr(psutil, "RLIMIT_AS"):
-        return {}
-    process = psutil.Process()
-    kinds = {"-v": (psutil.RLIMIT_AS, "vms"), "-d": (psutil.RLIMIT_DATA, "data")}
-    return {
-        option: max(limit - getattr(process.memory_info(), taken), 0)
-        for option, (kind, taken) in kinds.items()
-        if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY
-    }
+            free = min(free, max(int(limit[0]) - used, 0))
+    return free
 
 
 def total_bytes() -> int:

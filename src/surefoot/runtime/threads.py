@@ -4,10 +4,12 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from surefoot.runtime import limits
 
 Task = TypeVar("Task")
 
@@ -17,7 +19,7 @@ def each(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) ->
     queue = deque(tasks)
     errors: list[BaseException] = []
     # One for each worker. Ctrl-C cannot leave a plain lock half taken, as it can a future's.
-    busy = [threading.Lock() for _ in range(min(threads, len(queue)) - 1)]
+    busy = [threading.Lock() for _ in range(min(threads, len(queue), limits.most_threads()) - 1)]
     hired: list[ThreadPoolExecutor] = []
 
     def drain() -> None:
@@ -42,8 +44,7 @@ def each(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) ->
     try:
         with suppress(RuntimeError):  # No thread can be had, as after the main one has ended.
             for lock in busy:
-                (worker := _hire()).submit(assist, lock)
-                hired.append(worker)
+                hired.append(_hire(assist, lock)[0])
         drain()
         wait()
         if errors:
@@ -60,7 +61,7 @@ def each(work: Callable[[Task], object], tasks: Iterable[Task], threads: int) ->
 def aside(work: Callable[[], object]) -> None:
     """Have a worker make a long call of a library. Ctrl-C ends the wait at once, and leaves the call to finish."""
     try:
-        outcome = (worker := _hire()).submit(work)
+        worker, outcome = _hire(work)
     except RuntimeError:
         work()
         return
@@ -82,15 +83,20 @@ def taken(queue: deque[Task]) -> Iterator[Task]:
         yield task
 
 
-def _hire() -> ThreadPoolExecutor:
-    """A worker that is nobody else's until it is put among the idle ones. If it never is, it ends with its work.
+def _hire(work: Callable[..., object], *given: Any) -> tuple[ThreadPoolExecutor, Future[object]]:
+    """Start work on a worker that is nobody else's until it is put among the idle. If it never is, it ends later.
 
     One executor for all would start a thread whenever another is slow to report itself idle, and so grow for ever.
     """
     try:
-        return _idle(os.getpid()).pop()
+        worker = _idle(os.getpid()).pop()
     except IndexError:
-        return ThreadPoolExecutor(1, "surefoot")
+        worker = ThreadPoolExecutor(1, "surefoot")
+    try:
+        return worker, worker.submit(work, *given)
+    except BaseException:
+        worker.shutdown(wait=False)  # After Ctrl-C it may not know of its new thread, for which Python waits at exit.
+        raise
 
 
 @cache

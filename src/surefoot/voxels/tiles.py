@@ -49,7 +49,7 @@ def of_levels(keys: Sequence[HostArray], *, active: bool) -> Tiles:
 
 
 def check_count(count: int) -> None:
-    if count * BYTES_PER_CELL > host.free_bytes():
+    if count * BYTES_PER_CELL > host.free_bytes(count * BYTES_PER_CELL):
         raise OutOfMemoryError(
             f"the result has {count:,} leaves and tiles or more, whose list alone does not fit in the "
             f"{format_bytes(host.free_bytes())} that is free: use larger voxels, or a smaller part"

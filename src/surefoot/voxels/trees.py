@@ -140,7 +140,7 @@ def narrowed(values: HostArray, item: tuple[int, ...], name: str) -> HostArray:
 
 def check_room(count: int) -> None:
     """Refuse a result of `count` bytes that the host cannot hold."""
-    if count > (free := host.free_bytes()):
+    if count > (free := host.free_bytes(count)):
         raise OutOfMemoryError(
             f"a grid needs {format_bytes(count)} of memory, and {format_bytes(free)} are free; free some, or crop it"
         )

@@ -117,7 +117,7 @@ def test_bad_frames_are_named_and_marked(tmp_path, output):
 
 
 def test_a_result_that_cannot_fit_in_memory_is_refused(monkeypatch):
-    monkeypatch.setattr(host, "free_bytes", lambda: 2**26)
+    monkeypatch.setattr(host, "free_bytes", lambda enough=0: 2**26)
     with pytest.raises(sf.OutOfMemoryError, match="give an output file"):
         run(np.broadcast_to(stack()[0], (10_000, *SHAPE)), on_start=pytest.fail)
 

@@ -192,7 +192,7 @@ def _room(count: int, grey: HostArray, item: Item) -> HostArray:
         check_window(*grey.shape[::-1])
     except InputError as error:
         raise InputError(f"{_called(item)} sets the size, but {error}; pass one such as --window 24x24") from None
-    if (size := count * grey.size) > host.free_bytes():
+    if (size := count * grey.size) > host.free_bytes(size):
         raise OutOfMemoryError(
             f"{count:,} windows of {_size(grey)} take {format_bytes(size)}, and {format_bytes(host.free_bytes())} is "
             "free: pass a smaller --window, or fewer samples"

@@ -21,6 +21,7 @@ JOBS = (
     "voxels",
     "haar",
     "interrupts",
+    "cluster",
 )
 PARTS = {
     "filters": ("large", "frame", "host", "disk"),

@@ -7,18 +7,18 @@ from surefoot.runtime.errors import DeviceError, Error, InputError, OutOfMemoryE
 from surefoot.runtime.settings import configure, using
 
 if TYPE_CHECKING:
-    from surefoot import dic, filters, haar, io, jpeg, primitives, voxels
+    from surefoot import cluster, dic, filters, haar, io, jpeg, primitives, voxels
     from surefoot.runtime.discovery import devices
 
     __version__: str
 
 __all__ = ["DeviceError", "Error", "InputError", "OutOfMemoryError", "configure", "devices", "using"]
-__all__ += ["dic", "filters", "haar", "io", "jpeg", "primitives", "voxels"]
+__all__ += ["cluster", "dic", "filters", "haar", "io", "jpeg", "primitives", "voxels"]
 
 
 def __getattr__(name: str) -> Any:
     """Load NumPy and everything heavier on first use, so that importing is free."""
-    if name in ("dic", "filters", "haar", "io", "jpeg", "primitives", "voxels"):
+    if name in ("cluster", "dic", "filters", "haar", "io", "jpeg", "primitives", "voxels"):
         return import_module(f"surefoot.{name}")
     if name == "devices":
         return import_module("surefoot.runtime.discovery").devices

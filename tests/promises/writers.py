@@ -100,9 +100,9 @@ def save_field(make):
     return lambda path: (made := make())[0].save(path, strain=made[1])
 
 
-def frames_kept():
+def frames_kept(result=RESULT):
     """Frames are written by several threads, and a run resumes at the first that is missing."""
-    return next(index for index in range(99) if not Path(f"{RESULT}.unfinished/{index:06}.surefoot-frame").exists())
+    return next(index for index in range(99) if not Path(f"{result}.unfinished/{index:06}.surefoot-frame").exists())
 
 
 def tracking(track):
@@ -121,6 +121,10 @@ def tracking_command(name, rest):
         type_in(f"dic {name} {rest} -o {RESULT} --radius 8" + " --overwrite" * (not frames_kept()))
 
     return Writer(f"surefoot dic {name}", run, together=False, progress=TRACK.progress, withdraws="out/a.html")
+
+
+def campaign():
+    type_in("dic campaign in/frames -o out" + " --overwrite" * (not frames_kept("out/frames.h5")))
 
 
 def train():
@@ -169,6 +173,7 @@ WRITERS = [
     command("dic pair", "in/first.png in/second.png -o out/a.h5 --radius 8", together=False),
     command("dic volume", "in/before.npy in/after.npy -o out/a.vtk --radius 3 --step 9", together=False),
     tracking_command("track", "in/frames --step 8"),
+    Writer("surefoot dic campaign", campaign, together=False, progress=TRACK.progress, withdraws="out/frames.html"),
     tracking_command("stereo", "in/left in/right --calibration in/rig.json --step 18"),
     command("dic calibrate", "in/boards0 in/boards1 -o out/a.json --board checkerboard --squares 6 5 --square-size 32"),
     command("dic report", "in/test.h5 -o out/a.html"),

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 import surefoot as sf
-from surefoot.cli.options import Device, Memory, Overwrite, Threads, check_outputs
+from surefoot.cli.options import Device, Memory, Overwrite, Scheduler, Threads, Workers, check_outputs, placed
 
 app = typer.Typer(help="Filter an image, a stack or a folder.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -37,7 +37,7 @@ def _run(
     kernel_files: list[Path],
     /,
     *,
-    source: Annotated[Path, typer.Argument(help="An image, a stack or a folder.")],
+    source: Annotated[Path, typer.Argument(help="An image, a stack, a Zarr array or a folder.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="A file; for a folder with --each, a folder.")],
     volume: Annotated[bool, typer.Option("--volume", help="Filter a stack or folder in depth too.")] = False,
     each: Annotated[bool, typer.Option("--each", help="Filter each image of a stack or folder alone.")] = False,
@@ -50,6 +50,8 @@ def _run(
     device: Device = None,
     memory: Memory = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
+    workers: Workers = None,
 ) -> None:
     from surefoot.filters import files
 
@@ -58,7 +60,7 @@ def _run(
     arguments |= {"border": border, "value": int(value) if value is not None and value.is_integer() else value}
     apply = partial(getattr(sf.filters, name), **{key: given for key, given in arguments.items() if given is not None})
     failed, begin = 0, time.perf_counter()
-    with sf.using(device=device, memory=memory, threads=threads, progress=True) as run:
+    with placed(device, memory, threads, scheduler, workers, progress=True) as run:
         if plan.folder:
             for error in files.filter_folder(apply, plan):
                 print(f"error: {error}", file=sys.stderr)  # Unlike typer.echo, this goes above the progress bar.

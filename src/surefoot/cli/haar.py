@@ -7,7 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import surefoot as sf
-from surefoot.cli.options import Device, Memory, Overwrite, Threads, ValueRange, as_typed, check_outputs, printable
+from surefoot.cli.options import (
+    Device,
+    Memory,
+    Overwrite,
+    Scheduler,
+    Threads,
+    ValueRange,
+    Workers,
+    as_typed,
+    check_outputs,
+    placed,
+    printable,
+)
 
 if TYPE_CHECKING:
     from surefoot.haar.commands.sources import Sources
@@ -161,6 +173,8 @@ def detect(
     device: Device = None,
     memory: Memory = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
+    workers: Workers = None,
 ) -> None:
     """Find objects in images, and mark them."""
     from surefoot.haar.commands import detection as job
@@ -173,7 +187,7 @@ def detect(
     plan = job.plan(cascade, sources, output, picture, draw=not no_picture)
     check_outputs([plan.table, *plan.pictures], [cascade, *plan.sources.files()], overwrite=overwrite)
     begin = time.perf_counter()
-    with sf.using(device=device, memory=memory, threads=threads) as run:
+    with placed(device, memory, threads, scheduler, workers) as run:
         outcome = job.run(plan, options, value_range, _tell)
     _print_notes(plan.sources)
     found = f"{counted(outcome.found, 'box')} in {counted(outcome.done, 'image')}"

@@ -7,7 +7,18 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import surefoot as sf
-from surefoot.cli.options import Device, Memory, Overwrite, Threads, ValueRange, as_typed, check_outputs
+from surefoot.cli.options import (
+    Device,
+    Memory,
+    Overwrite,
+    Scheduler,
+    Threads,
+    ValueRange,
+    Workers,
+    as_typed,
+    check_outputs,
+    placed,
+)
 
 if TYPE_CHECKING:
     from surefoot.jpeg.files import Plan
@@ -36,6 +47,8 @@ def jpeg(
     device: Device = None,
     memory: Memory = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
+    workers: Workers = None,
     inputs: Annotated[
         list[Path] | None, typer.Option("-i", metavar="SOURCE", readable=False, help="As in NVIDIA's sample: a source.")
     ] = None,
@@ -71,7 +84,7 @@ def jpeg(
     for path in existing:
         del plan.outputs[path]
     begin = time.perf_counter()
-    with sf.using(device=device if gpu is None else f"cuda:{gpu}", memory=memory, threads=threads) as run:
+    with placed(device if gpu is None else f"cuda:{gpu}", memory, threads, scheduler, workers) as run:
         # Unlike typer.echo, print goes above the progress bar.
         outcome = scheduling.convert(plan, options, lambda line: print(as_typed(line), file=sys.stderr))
     _print_surprises(plan, outcome.converted)

@@ -1,17 +1,23 @@
 """What the commands share."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from surefoot.runtime.errors import InputError
+from surefoot.runtime.settings import Run, using
 
 Device = Annotated[str | None, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Memory = Annotated[str | None, typer.Option(help="Bound on working memory, such as 512MiB.")]
 Threads = Annotated[int | None, typer.Option(help="CPU threads. By default, every core.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Of a Dask cluster to work on.")]
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", help="Work on so many processes here, which take the GPUs in turn.")
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")]
 ValueRange = Annotated[
     tuple[float, float] | None,
@@ -68,6 +74,26 @@ _AS_TYPED = {
     "mode='ycbcr'": "-fmt yuv",
     ", or ask for mode='grey'": "",
 }
+
+
+@contextmanager
+def placed(
+    device: str | None,
+    memory: str | None,
+    threads: int | None,
+    scheduler: str | None,
+    workers: int | None,
+    *,
+    progress: bool = False,
+) -> Iterator[Run]:
+    """The settings of a command, and its cluster if it names one."""
+    from surefoot.cluster import connect
+
+    with (
+        using(device=device, memory=memory, threads=threads, progress=progress or None) as run,
+        nullcontext() if scheduler is None and workers is None else connect(scheduler, workers=workers),
+    ):
+        yield run
 
 
 def as_typed(message: str) -> str:

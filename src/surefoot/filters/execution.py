@@ -3,21 +3,22 @@
 import math
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 
-from surefoot.filters import _cpu, _gpu, kinds, layouts
+from surefoot.filters import _cpu, _gpu, blockwise, kinds, layouts
 from surefoot.filters.plans import Plan, Planner, plan_for
 from surefoot.filters.steps import OPERATIONS_PER_STEP
 from surefoot.filters.streaming import Stream
-from surefoot.io import outputs
+from surefoot.io import outputs, zarrs
 from surefoot.io.paths import as_path
 from surefoot.io.unpacking import unpacked
 from surefoot.io.volumes import Volume
-from surefoot.runtime import arrays, direct
+from surefoot.runtime import arrays, blocks, direct
 from surefoot.runtime import axes as axis_names
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.direct import GpuJob, HostJob, Strides
@@ -34,6 +35,10 @@ def apply(planner: Planner, options: tuple[Any, ...], image: Any, axes: Any, out
     elif axes is None and isinstance(image, Volume):
         cure = axis_names.suggestion(image.shape)
         raise InputError(f"a stack on disk may be a volume or a series of images: {cure}")
+    if (type(image) is not np.ndarray or out is not None) and blockwise.is_wanted(image, out):
+        blocks.check_known("image", image)
+        _protect_files(zarrs.Stored(image) if zarrs.is_array(image) else image, out)
+        return blockwise.apply(partial(plan_for, planner, options, image.shape, image.dtype, axes), image, out)
     plan = plan_for(planner, options, image.shape, image.dtype, axes)
     if plan.is_one_step:
         if type(image) is np.ndarray:
@@ -100,12 +105,13 @@ def _in_pieces(plan: Plan, image: Any, out: Any) -> Array:
 
 def _protect_files(source: Any, out: Any) -> None:
     """A file is never replaced by the result of reading it; only a memory map may be its own `out`."""
+    on_disk = isinstance(source, Volume | zarrs.Stored)
     if isinstance(out, str | PathLike):
         written: Path | None = as_path(out)
     else:
-        written = arrays.mapped_file(out) if isinstance(source, Volume) else None
+        written = arrays.mapped_file(out) if on_disk else None
     if written and written.exists():
-        read = source.files if isinstance(source, Volume) else [arrays.mapped_file(source)]
+        read = source.files if on_disk else [arrays.mapped_file(source)]
         if any(file and file.exists() and file.samefile(written) for file in read):
             raise InputError(f"out is {written}, which the image is read from: choose another name")
 

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from surefoot.io import bitmaps, calibration, folders, spacing
+from surefoot.io import bitmaps, calibration, folders, spacing, zarrs
 from surefoot.io.images import SUFFIXES, read_image
 from surefoot.io.outputs import Scaled
 from surefoot.io.paths import as_path, destination
 from surefoot.io.volumes import is_stack, open_volume
-from surefoot.runtime import progress, settings
+from surefoot.runtime import progress, settings, tasks
 from surefoot.runtime.errors import Error, InputError, OutOfMemoryError
 
 Filter: TypeAlias = "partial[Any]"  # with its options bound; takes an image, `axes` and `out`
@@ -33,19 +33,20 @@ def plan(source: Path, output: Path, *, volume: bool, each: bool, ending: str | 
     source, output = folders.existing(source), as_path(output)
     if volume and each:
         raise InputError("--volume and --each exclude each other: pass one")
-    if not (volume or each) and (source.is_dir() or is_stack(source)):
+    is_folder = source.is_dir() and not zarrs.is_store(source)
+    if not (volume or each) and (is_folder or is_stack(source)):
         raise InputError(
-            f"{source} is a {'folder' if source.is_dir() else 'stack'} of images: pass --each to filter each alone, "
+            f"{source} is a {'folder' if is_folder else 'stack'} of images: pass --each to filter each alone, "
             "or --volume to filter them as the slices of a volume, in depth too"
         )
-    if source.is_dir() and each:
+    if is_folder and each:
         return _plan_folder(source, output, ending)
     if ending:
         raise InputError(
             f"--format is for a folder with --each: leave it out, since the name {output} tells the format"
         )
-    output = destination(output, suffixes=SUFFIXES)
-    if not source.is_dir():
+    output = zarrs.destination(output) if zarrs.is_named(output) else destination(output, suffixes=(*SUFFIXES, ".zarr"))
+    if not is_folder:
         return Plan([source], [output])
     if output.parent.samefile(source):
         raise InputError(f"{output} would lie among the slices: write it outside {source}")
@@ -66,6 +67,8 @@ def filter_file(apply: Filter, source: Path, output: Path, *, volume: bool) -> N
 
 def _scaled(apply: Filter, sources: Sequence[Path], output: Path, axes: str) -> Scaled:
     """The output, with the spacing and the calibration that the input states."""
+    if zarrs.is_store(sources[0]):
+        return Scaled(output)
     try:
         stated = spacing.stated_in(sources[0])
     except InputError:  # The pixels are sound.
@@ -98,14 +101,24 @@ def filter_folder(apply: Filter, planned: Plan) -> Iterator[Error]:
     assert planned.folder is not None
     _check_formats(apply, planned.outputs)
     folders.create(planned.folder)
+    pairs = [(tasks.path(source), tasks.path(to)) for source, to in zip(planned.inputs, planned.outputs, strict=True)]
     with progress.bar() as report:
-        for done, (source, output) in enumerate(zip(planned.inputs, planned.outputs, strict=True)):
-            report("filtering images", done, len(planned.inputs))
-            try:
-                with settings.using(progress=False):
-                    filter_file(apply, source, output, volume=False)
-            except (InputError, OutOfMemoryError) as error:
-                yield error if str(source) in str(error) else type(error)(f"{source}: {error}")
+        report("filtering images", 0, len(pairs))
+        for done, error in enumerate(tasks.by_batch(partial(_faults, apply), pairs), start=1):
+            report("filtering images", done, len(pairs))
+            if error:
+                yield error
+
+
+def _faults(apply: Filter, pairs: Sequence[tuple[Path, Path]]) -> Iterator[Error | None]:
+    for source, output in pairs:
+        try:
+            with settings.using(progress=False):
+                filter_file(apply, source, output, volume=False)
+        except (InputError, OutOfMemoryError) as error:
+            yield error if str(source) in str(error) else type(error)(f"{source}: {error}")
+        else:
+            yield None
 
 
 def _plan_folder(source: Path, folder: Path, ending: str | None) -> Plan:

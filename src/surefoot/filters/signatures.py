@@ -10,7 +10,8 @@ PerAxis: TypeAlias = float | Sequence[float]
 _SHARED = {
     "image": """\
 image : array or Volume
-    ``(rows, columns)``, ``(rows, columns, 1 to 4 channels)``, or whatever `axes` says, on the host or a GPU.""",
+    ``(rows, columns)``, ``(rows, columns, 1 to 4 channels)``, or whatever `axes` says, on the host or a GPU; or a
+    Dask or Zarr array.""",
     "size": """\
 size : int, or one for each axis
     Of the window, in the array's order, so ``(rows, columns)`` for an image. It may be larger than the image.""",
@@ -30,12 +31,13 @@ axes : str, optional
     A letter for each axis: n (batch), z (depth), y, x and c (channels), as in "zyx" or "ncyx".""",
     "out": """\
 out : array or path, optional
-    Where the result goes. An array may be the image itself. A ``.tif`` or ``.npy`` file is written piece by piece.""",
+    Where the result goes. An array may be the image itself. A ``.tif``, ``.npy`` or ``.zarr`` is written in pieces.""",
     "returns": """\
 Returns
 -------
 array
-    Of the image's shape, from its library and on its device; or `out`, if that was given.""",
+    Of the image's shape, from its library and on its device; or `out`, if that was given. Of a Dask or Zarr
+    array, it is a lazy Dask array.""",
     "footprint": """\
 footprint : int, tuple of int, or array
     The sides of a rectangle; or an array, such as a `disk`, that is not zero at the pixels that count.

@@ -2,7 +2,7 @@
 
 import math
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -24,14 +24,25 @@ LARGEST_PIECE = 576 * MiB  # 256 in and 256 out, with halos: each piece costs th
 SHORTEST_ROW = 256  # pixels; cutting a row costs as much as a halo of this many
 
 
+class Part(NamedTuple):
+    """Of a source that is a window of the plan's array. Both have the user's order of axes."""
+
+    box: Box  # in the source, of what is to be computed
+    origin: tuple[int, ...]  # of the source, in the array
+
+
 class Stream:
     """Boxes have the plan's order of axes. `source` and `result` have the user's."""
 
-    def __init__(self, call: Call, plan: Plan, source: Array | Volume, result: Array | Target) -> None:
+    def __init__(
+        self, call: Call, plan: Plan, source: Array | Volume, result: Array | Target, part: Part | None = None
+    ) -> None:
         self.call, self.plan, self.source, self.result = call, plan, source, result
         self.on_gpu = call.device.gpu is not None
         self.backend: Any = _gpu if self.on_gpu else _cpu
-        self.shape = plan.ordered(plan.subject.shape)
+        part = part or Part(boxes.whole(source.shape), (0,) * len(source.shape))
+        self.inner, self.origin = plan.ordered(part.box), plan.ordered(part.origin)
+        self.shape, self.source_shape = boxes.shape_of(self.inner), plan.ordered(source.shape)
         reach = dict(zip("zyx", plan.reach, strict=True))
         self.halos = tuple(reach.get(axis, 0) for axis in plan.order)
         self.cut_axes = len(self.shape) - (plan.channels > 1)  # A pixel's channels stay together.
@@ -75,7 +86,7 @@ class Stream:
         """Whether kernels can work on the array where it is."""
         if isinstance(array, Volume | Target) or arrays.on_host(array) == self.on_gpu or not array.dtype.isnative:
             return False
-        layout = layouts.of(self.plan, self.shape, self.plan.ordered(array.strides), array.itemsize)
+        layout = layouts.of(self.plan, self.plan.ordered(array.shape), self.plan.ordered(array.strides), array.itemsize)
         return layout is not None and arrays.aligned(array)
 
     def _slack(self, at: int) -> int:
@@ -91,8 +102,9 @@ class Stream:
         return min(longer, key=lambda at: self._slack(at) / sizes[at])
 
     def _around(self, box: Box) -> tuple[Box, Window]:
-        box = box + boxes.whole(self.shape[len(box) :])
-        return box, Window.around(box, self.halos, self.shape, wrap=self.plan.steps[0].border == "wrap")
+        """From a box of the result to that in the source, and the window that it reads."""
+        box = boxes.moved(box, [side.start for side in self.inner]) + self.inner[len(box) :]
+        return box, Window.around(box, self.halos, self.source_shape, wrap=self.plan.steps[0].border == "wrap")
 
     def _as_planes(self, box: Box) -> tuple[int, ...]:
         sizes = dict(zip(self.plan.order, boxes.shape_of(box), strict=True))
@@ -136,9 +148,10 @@ class Stream:
         if plan.converts_source:
             stored, source = source, self._scratch(source.shape, plan.subject.native)
             self._convert(stored, plan.subject.kind, source, plan.subject.native.name)
+        place = Place(self._corner(boxes.within(box, window.sides)), self._corner(boxes.moved(box, self.origin)))
+        box = boxes.within(box, self.inner)
         values = self._part(self.result, box) if self.writes_in_place else self._empty(box, self.result.dtype)
         target = self._planes(values)
-        place = Place(self._corner(boxes.within(box, window.sides)), self._corner(box))
         if plan.converts_result:
             first, *second = (self._follow(chain, source, None, target.shape, place) for chain in plan.chains)
             self._convert(first, first.dtype.name, target, plan.result_kind, *second)

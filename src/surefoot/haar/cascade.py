@@ -48,6 +48,9 @@ class Cascade:
         self.stages: tuple[int, ...] = tuple(model.tree_counts.tolist())
         self.training = training
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Cascade, (self._program.model, self.training)  # without the tables that it has made for devices
+
     @classmethod
     def load(cls, path: PathLike) -> "Cascade":
         """Read a cascade in OpenCV's XML: Haar or LBP, of stumps or trees, in the present format or the old."""

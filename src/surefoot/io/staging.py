@@ -65,6 +65,22 @@ def scratch_folder(parent: Path, action: str, elsewhere: str = "choose") -> Iter
         _insist(lambda: shutil.rmtree(folder, ignore_errors=True))
 
 
+@contextmanager
+def replacing_folder(path: Path) -> Iterator[Path]:
+    """The place for a new folder, which takes that of `path` when the block ends. A link is followed."""
+    target = Path(os.path.realpath(path))
+    with scratch_folder(target.parent, f"write {path}") as scratch:
+        yield (new := scratch / "new")
+        aside = _temporary_in(target.parent)  # Not in the scratch folder, which goes whatever happens.
+        try:
+            with explained(f"write {path}"):
+                if target.exists():
+                    target.rename(aside)
+                new.rename(target)
+        finally:
+            _insist(lambda: aside.exists() and aside.rename(scratch / "old" if target.exists() else target))
+
+
 def system_folder() -> Path:
     """For temporary files. Python finds none if it can write a few bytes nowhere."""
     with explained("write temporary files", SET_TMPDIR):
@@ -156,7 +172,7 @@ def _temporary_in(folder: Path) -> Path:
     return folder / f".surefoot-{os.urandom(8).hex()}.tmp"
 
 
-def _insist(tidy: Callable[[], None]) -> None:
+def _insist(tidy: Callable[[], object]) -> None:
     """Finish tidying even if Ctrl-C comes meanwhile. A second one gets through."""
     try:
         tidy()

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.io import binaries, calibration, images, npy, tiff
+from surefoot.io import binaries, calibration, images, npy, tiff, zarrs
 from surefoot.io.paths import PathLike, as_path, reading
 from surefoot.io.slices import SliceFolder
 from surefoot.io.spacing import Spacing, stated_in
@@ -30,7 +30,7 @@ class Volume:
     dtype : dtype
         In native byte order.
     files : tuple of Path
-        The one file, or each slice's.
+        The one file, each slice's, or a Zarr array's folder.
     scratch_bytes : int
         The host memory that one read needs beside its result. A read with a step, or of only some channels, also
         holds the rectangle that it spans in one slice.
@@ -46,23 +46,28 @@ class Volume:
         self.files: tuple[Path, ...] = source.files
         self.scratch_bytes: int = source.layout.scratch_bytes
         self.whole_slices: bool = source.layout.whole
+        self._tagged = not isinstance(source, zarrs.Slices)
+        # The least that is worth reading: a chunk, a slice or a row.
+        rows = self.shape[1] if self.whole_slices else 1
+        self.grain = source.stored.grain if isinstance(source, zarrs.Slices) else (1, rows, *self.shape[2:])
 
     @property
     def spacing(self) -> Spacing | None:
         """The `sizes` of a voxel along z, y and x, and their `unit`, if the first file states them."""
-        return stated_in(self.files[0])
+        return stated_in(self.files[0]) if self._tagged else None
 
     def calibrated(self) -> "Volume":
         """The values that the stored numbers stand for, as float32, if ImageJ calibrated them. Otherwise itself."""
-        if isinstance(self._source, calibration.Calibrated) or calibration.read(self.files[0]) == calibration.NONE:
-            return self
-        return Volume(calibration.Calibrated(self._source))
+        stored = self._tagged and not isinstance(self._source, calibration.Calibrated)
+        if stored and calibration.read(self.files[0]) != calibration.NONE:
+            return Volume(calibration.Calibrated(self._source))
+        return self
 
     def __len__(self) -> int:
         return self.shape[0]
 
     def __repr__(self) -> str:
-        name = self.files[0].parent if len(self.files) > 1 else self.files[0]
+        name = self.files[0].parent if len(self.files) > 1 else next(iter(self.files), "a Zarr store")
         return f"<Volume {self.shape} {self.dtype} in {name}>"
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> HostArray:
@@ -108,8 +113,8 @@ def open_volume(
     Parameters
     ----------
     path : str or Path
-        A TIFF stack, a ``.npy`` array of three or four axes, OpenCorr's ``.bin``, a raw file, or a folder of numbered
-        slices in any format that `read_image` reads. Slice 2 comes before slice 10.
+        A TIFF stack, a ``.npy`` array of three or four axes, OpenCorr's ``.bin``, a raw file, a Zarr array, or a
+        folder of numbered slices in any format that `read_image` reads. Slice 2 comes before slice 10.
     shape : (slices, rows, columns), optional
         Given this, the file is read as raw voxels, with x varying fastest.
     dtype : dtype, optional
@@ -143,6 +148,8 @@ def open_volume(
         with reading(source) as file:
             binaries.check_raw(file, header)
             return Volume(ArrayStack(source, file, header))
+    if zarrs.is_store(source):
+        return Volume(zarrs.Slices(zarrs.open_array(source)))
     if source.is_dir():
         return Volume(SliceFolder(source))
     with reading(source) as file:
@@ -159,8 +166,15 @@ def open_volume(
         )
 
 
+def lazily(array: Any) -> Any:
+    """A Zarr array as a volume, so that it is not read whole. Anything else as it is."""
+    return Volume(zarrs.Slices(zarrs.Stored(array))) if zarrs.is_array(array) else array
+
+
 def is_stack(path: PathLike) -> bool:
     """Whether a file holds more than one image. An array whose third and last axis is 1 to 4 long is one, in colour."""
+    if zarrs.is_store(as_path(path)):
+        return True
     with reading(path) as file:
         start = images.signature(file)
         if start.startswith(tiff.SIGNATURES):

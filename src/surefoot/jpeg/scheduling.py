@@ -3,11 +3,12 @@
 import errno
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from surefoot.io.staging import atomic_write
 from surefoot.jpeg import transcoding
 from surefoot.jpeg.files import Plan
 from surefoot.jpeg.transcoding import Options
-from surefoot.runtime import discovery, host, progress, settings, threads
+from surefoot.runtime import discovery, host, progress, settings, tasks, threads
 from surefoot.runtime.errors import Error, InputError, OutOfMemoryError
 from surefoot.runtime.sizes import MiB
 
@@ -38,13 +39,30 @@ class Outcome:
 def convert(plan: Plan, options: Options, tell: Callable[[str], None]) -> Outcome:
     """Convert every input, and `tell` errors and warnings in their order. A fault of the disk or device ends it."""
     with progress.bar() as report:
-        job = _Job(plan, options, tell, report)
+        job = None if tasks.connected.get() else _Job(plan, options, tell, report)
         if plan.folder:
             folders.create(plan.folder)
         for error in plan.passed_over.unreadable:
             tell(f"error: {error}")
-        job.run()
-    return job.outcome
+        return job.run() if job else _on_workers(plan, options, tell, report)
+
+
+def _on_workers(plan: Plan, options: Options, tell: Callable[[str], None], report: settings.Progress) -> Outcome:
+    named, total = {tasks.path(path): path for path in plan.outputs}, Outcome()
+    pairs = [(tasks.path(path), tasks.path(output)) for path, output in plan.outputs.items()]
+    for outcome, lines in tasks.by_batch(partial(_batch, options), pairs):
+        total.converted.update(named[path] for path in outcome.converted)
+        total.failed += [named[path] for path in outcome.failed]
+        total.written_bytes += outcome.written_bytes
+        for line in lines:
+            tell(line)
+        report("converting", len(total.converted) + len(total.failed), len(pairs))
+    return total
+
+
+def _batch(options: Options, pairs: Sequence[tuple[Path, Path]]) -> Iterator[tuple[Outcome, list[str]]]:
+    lines: list[str] = []
+    yield _Job(Plan(dict(pairs)), options, lines.append, lambda stage, done, total: None).run(), lines
 
 
 class _Allowance:
@@ -91,7 +109,7 @@ class _Job:
         room = host.free_bytes() // 2
         self.pixels = _Allowance(room if on_gpu and not self.resident else min(room, budget))
 
-    def run(self) -> None:
+    def run(self) -> Outcome:
         context = copy_context()  # It holds the settings, which other threads would not see.
         self.report("converting", 0, len(self.plan.outputs))
         try:
@@ -102,6 +120,7 @@ class _Job:
             self.stopped.set()
             with self.lock:
                 self._tell_in_order(wait=False)
+        return self.outcome
 
     def _attempt(self, path: Path, *, alone: bool = False) -> None:
         try:

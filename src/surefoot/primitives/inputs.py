@@ -8,10 +8,13 @@ from surefoot.runtime.errors import InputError
 
 
 def numbers(call: Call, name: str, given: Any) -> Array:
-    array = call.accept(name, given)
+    check_numbers(name, array := call.accept(name, given))
+    return array
+
+
+def check_numbers(name: str, array: Array) -> None:
     if array.dtype.kind not in "biuf" or array.itemsize > 8:
         raise InputError(f"{name} has type {array.dtype}: convert it to bool, integers, or floats of up to 64 bits")
-    return array
 
 
 def flags(call: Call, name: str, given: Any) -> Array:

@@ -30,6 +30,10 @@ def within(box: Box, outer: Box) -> Box:
     return tuple(slice(a.start - b.start, a.stop - b.start) for a, b in zip(box, outer, strict=True))
 
 
+def moved(box: Box, offsets: Sequence[int]) -> Box:
+    return tuple([slice(side.start + offset, side.stop + offset) for side, offset in zip(box, offsets, strict=False)])
+
+
 def halves(box: Box, *, in_order: bool) -> tuple[Box, Box]:
     """Cut the longest side, for the least halo; or the outermost, which keeps the elements in their order."""
     sizes = shape_of(box)

@@ -47,7 +47,7 @@ def devices() -> list[Properties]:
     """The properties of the CPU and of each NVIDIA GPU, usable or not."""
     found = [Properties("cpu", host.model(), host.total_bytes(), host.free_bytes(), host.cores())]
     installed = _visible_cards()
-    for index in range(_gpu_count() or len(installed)):
+    for index in range(gpu_count() or len(installed)):
         try:
             found.append(describe(open_gpu(index), installed[0].driver if installed else None))
         except DeviceError as error:
@@ -100,7 +100,7 @@ def open_gpu(index: int) -> CudaDevice:
         return _opened[index][1]
     if any(process != os.getpid() for process, _ in _opened.values()):
         raise DeviceError(f"cuda:{index} cannot be used. {_FORKED}")
-    if 0 < (count := _gpu_count()) <= index:
+    if 0 < (count := gpu_count()) <= index:
         raise DeviceError(f"there is no cuda:{index}: the last GPU is cuda:{count - 1}")
     try:
         device = CudaDevice(caches.import_cupy(), index)
@@ -108,6 +108,11 @@ def open_gpu(index: int) -> CudaDevice:
     except Exception as error:  # A broken installation raises all kinds, from ImportError to OSError.
         raise DeviceError(f"cuda:{index} cannot be used. {_diagnosis(error.__cause__ or error)}") from error
     return _opened.setdefault(index, (os.getpid(), device))[1]
+
+
+def lost() -> str | None:
+    """Why a GPU that this process has used can do no more work in it."""
+    return next((device.lost for _, device in _opened.values() if device.lost), None)
 
 
 def probe(device: CudaDevice) -> None:
@@ -124,7 +129,7 @@ def probe(device: CudaDevice) -> None:
 def _best(process: int) -> Device:
     """Cached, so that an unusable GPU costs a process one attempt and one warning."""
     problems = []
-    for index in range(len(_opened) or _gpu_count() or len(_visible_cards())):
+    for index in range(len(_opened) or gpu_count() or len(_visible_cards())):
         try:
             return open_gpu(index)
         except DeviceError as error:
@@ -134,7 +139,7 @@ def _best(process: int) -> Device:
     return CPU
 
 
-def _gpu_count() -> int:
+def gpu_count() -> int:
     try:
         return caches.import_cupy().cuda.runtime.getDeviceCount()
     except Exception:  # No CuPy, no driver or no card: open_gpu tells which.

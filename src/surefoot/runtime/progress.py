@@ -3,7 +3,17 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from surefoot.runtime.settings import Progress
+from surefoot.runtime.settings import Progress, current
+
+
+@contextmanager
+def reporting() -> Iterator[Progress]:
+    """What the settings ask for, for work that is many calls."""
+    if (chosen := current().progress) is True:
+        with bar() as report:
+            yield report
+    else:
+        yield chosen or (lambda stage, done, total: None)
 
 
 @contextmanager

@@ -22,6 +22,9 @@ from surefoot.voxels.tasks import Criterion
 from surefoot.voxels.tiles import Tiles
 from surefoot.voxels.topology import Topology
 
+# The sorted keys of the leaves; the keys and values of the tiles; and the least finite value.
+Survey = tuple[HostArray, HostArray, HostArray, float]
+
 
 class Cutter:
     """Two passes over the array's cells: one counts, and one fills."""
@@ -38,8 +41,7 @@ class Cutter:
     def would_decode_often(self) -> bool:
         return self.source().whole_slices and self._largest() > self.call.ledger.room
 
-    def survey(self, criterion: Criterion) -> tuple[HostArray, HostArray, HostArray, float]:
-        """The sorted keys of the leaves; the keys and values of the tiles; and the least finite value."""
+    def survey(self, criterion: Criterion) -> Survey:
         call, kernels, none = self.call, self.kernels, np.empty(0, np.int64)
         found = [(none, none, np.empty((0, *self.item), self.stored), math.inf)]
 

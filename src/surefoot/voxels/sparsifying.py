@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from surefoot.io.unpacking import unpacked
-from surefoot.io.volumes import Volume
+from surefoot.io.volumes import Volume, lazily
 from surefoot.primitives import inputs
-from surefoot.runtime import arrays, checks
+from surefoot.runtime import arrays, blocks, checks, tasks
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.errors import InputError
 from surefoot.voxels import blending, cells, channels, placement, transforms
+from surefoot.voxels.blockwise import BlockCutter
 from surefoot.voxels.channels import FLOAT16, FLOAT32, INT32, Channel, DType
 from surefoot.voxels.cutting import Cutter
 from surefoot.voxels.grid import Grid, check_name
@@ -38,7 +39,8 @@ def from_dense(
     Parameters
     ----------
     array : array or Volume, shape (z, y, x) or (z, y, x, 3)
-        It is read twice, in pieces, so it may be larger than memory. A Volume gives its calibrated values.
+        It is read twice, in pieces, so it may be larger than memory; so may a Dask or Zarr array.
+        A Volume gives its calibrated values.
     spacing : number, or one each for z, y and x
         The sides of a voxel. By default those that a Volume's file states, or else 1.
     origin : (x, y, z)
@@ -66,20 +68,27 @@ def from_dense(
     (1, [[[-1000.0, -1000.0, -970.0, -400.0, 700.0]]])
     """
     check_name(name)
-    on_disk = isinstance(array, Volume)
+    blocks.check_known("array", array := lazily(array))
+    on_disk, on_dask = isinstance(array, Volume), blocks.is_dask(array) and array.size > 0
     metadata: dict[str, str] = {}
     if not on_disk:
         arrays.check_usable("array", array, reader="open_volume")
     if spacing is transform is None:
         spacing, metadata = _stated_spacing(array) if on_disk else (1, {})
     where = transforms.chosen(transform, "spacing", spacing, origin, reverse=True)
-    with working_on(others=() if on_disk else (array,), voxels=math.prod(getattr(array, "shape", ()))) as call:
-        source = array.calibrated() if on_disk else inputs.numbers(call, "array", array)
+    in_memory = () if on_disk or on_dask else (array,)
+    with working_on(others=in_memory, voxels=math.prod(getattr(array, "shape", ()))) as call:
+        if on_dask:
+            inputs.check_numbers("array", source := array)
+        else:
+            source = array.calibrated() if on_disk else inputs.numbers(call, "array", array)
         stored = _checked_type(source, dtype)
         criterion = _criterion(source, stored, threshold, background, tolerance)
         with ExitStack() as stack:
-            cutter = Cutter(call, source, stored)
-            if on_disk and cutter.would_decode_often():
+            cutter: Cutter | BlockCutter
+            if on_dask or (on_disk and tasks.connected.get() and math.prod(source.shape)):
+                cutter = BlockCutter(call, source, stored)
+            elif (cutter := Cutter(call, source, stored)) and on_disk and cutter.would_decode_often():
                 cutter = Cutter(call, stack.enter_context(unpacked(call, source, None)), stored)
             leaves, flat, tile_values, lowest = cutter.survey(criterion)
             if criterion.threshold is not None and background is None:

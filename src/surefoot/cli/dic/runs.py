@@ -32,6 +32,7 @@ def run_test(
     threads: int | None,
     calibration: list[Path] | None = None,
     unit: str | None = None,
+    progress: bool = True,
     **options: Any,
 ) -> None:
     """Takes all parameters of `track` or of `stereo`. Those that are not named here are fields of `Settings`."""
@@ -45,7 +46,7 @@ def run_test(
     page = destination(output.with_suffix(".html"))
     with ExitStack() as stack:
         cameras = [stack.enter_context(closing(inputs.frames_in(paths))) for paths in typed]
-        run = stack.enter_context(sf.using(device=device, memory=memory, threads=threads, progress=True))
+        run = stack.enter_context(sf.using(device=device, memory=memory, threads=threads, progress=progress))
         resuming = inputs.is_unfinished(output) and not overwrite
         read = [*(file for each in cameras for file in each.files), *(calibration or ()), settings, still, *given.files]
         check_outputs([output, page], read, overwrite=overwrite or resuming)

@@ -1,7 +1,9 @@
 """What the commands print."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 import typer
@@ -17,9 +19,22 @@ if TYPE_CHECKING:
 
 MOST_NAMED = 10  # frames in a list
 
+_kept: ContextVar[list[str] | None] = ContextVar("surefoot_lines", default=None)
+
 
 def say(heading: str, text: object) -> None:
-    typer.echo(printable(f"{heading:<9}{text}"))
+    (typer.echo if (lines := _kept.get()) is None else lines.append)(printable(f"{heading:<9}{text}"))
+
+
+@contextmanager
+def collected() -> Iterator[list[str]]:
+    """What the block says, in place of printing it."""
+    lines: list[str] = []
+    try:
+        _kept.set(lines)
+        yield lines
+    finally:
+        _kept.set(None)
 
 
 def print_advice(advice: "Suggestion", given: "Settings") -> None:

@@ -8,7 +8,7 @@ import typer
 import surefoot as sf
 from surefoot.cli.dic import options, pairs
 from surefoot.cli.dic.summaries import say
-from surefoot.cli.options import Device, Memory, Overwrite, Threads, check_outputs
+from surefoot.cli.options import Device, Memory, Overwrite, Scheduler, Threads, Workers, check_outputs, placed
 from surefoot.cli.voxels.inputs import numbers_in, one_or_three
 
 _ORDER = "Z,Y,X"
@@ -17,9 +17,10 @@ _Region = tuple[int, int, int, int, int, int]
 
 def volume(
     reference: Annotated[
-        Path, typer.Argument(help="The scan before deformation: a TIFF stack, a folder of slices, .npy, .bin or raw.")
+        Path,
+        typer.Argument(help="The first scan: a TIFF stack, a folder of slices, .zarr, .npy, .bin or raw."),
     ],
-    deformed: Annotated[Path, typer.Argument(help="The scan after it.")],
+    deformed: Annotated[Path, typer.Argument(help="The scan after deformation.")],
     outputs: Annotated[
         list[Path], typer.Option("--output", "-o", help="The result: .h5, .csv or .vtk. Repeat it for several.")
     ],
@@ -50,6 +51,8 @@ def volume(
     device: Device = None,
     memory: Memory = None,
     threads: Threads = None,
+    scheduler: Scheduler = None,
+    workers: Workers = None,
 ) -> None:
     """Measure displacement and strain between two volumes."""
     from surefoot.dic import files, plots, strains
@@ -88,7 +91,7 @@ def volume(
         "min_zncc": min_zncc,
         "max_uncertainty": max_uncertainty,
     }
-    with sf.using(device=device, memory=memory, threads=threads, progress=True) as run:
+    with placed(device, memory, threads, scheduler, workers, progress=True) as run:
         begin = time.perf_counter()
         field = correlate_volumes(before, after, **method)
         say("Solved", f"{field.u.size:,} points on {run.device} in {time.perf_counter() - begin:.2f} s")

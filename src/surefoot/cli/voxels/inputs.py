@@ -9,7 +9,17 @@ from typing import Annotated, Any
 import typer
 
 import surefoot as sf
-from surefoot.cli.options import Device, Memory, Overwrite, Threads, check_outputs, printable
+from surefoot.cli.options import (
+    Device,
+    Memory,
+    Overwrite,
+    Scheduler,
+    Threads,
+    Workers,
+    check_outputs,
+    placed,
+    printable,
+)
 
 Source = Annotated[
     Path,
@@ -47,6 +57,7 @@ Iso = Annotated[
 _SHARED: dict[str, Any] = {"iso": Iso, "voxel_size": VoxelSize, "kind": Kind, "half_width": HalfWidth, "radius": Radius}
 _SHARED |= {"spacing": Spacing, "threshold": Threshold, "origin": Origin, "grid": Grids, "channel": Channels}
 _SHARED |= {"overwrite": Overwrite, "device": Device, "memory": Memory, "threads": Threads}
+_SHARED |= {"scheduler": Scheduler, "workers": Workers}
 _ORDERS = {"voxel_size": "X,Y,Z", "origin": "X,Y,Z", "spacing": "Z,Y,X", "background": "R,G,B"}
 
 
@@ -78,7 +89,7 @@ def options_of(context: typer.Context) -> dict[str, Any]:
 def run(job: Any, work: Callable[..., None], outputs: Sequence[Path]) -> None:
     check_outputs(outputs, [job.source], overwrite=job.options["overwrite"])
     begin, rows = time.perf_counter(), list[tuple[str, str]]()
-    with sf.using(**job.given("device", "memory", "threads"), progress=True):
+    with placed(*map(job.options.get, ("device", "memory", "threads", "scheduler", "workers")), progress=True):
         work(job, rows.append)
     for row in (*rows, ("Result", f"{job.output}, in {time.perf_counter() - begin:.2f} s")):
         print_row(row)

@@ -19,7 +19,7 @@ from surefoot.dic.volumes.scans import accept_mask, accept_volume, normalised
 from surefoot.dic.volumes.solver import Solver
 from surefoot.dic.volumes.warps import MATCH_BYTES, VALUES, VolumeMatches, rescale
 from surefoot.io.spacing import Spacing
-from surefoot.io.volumes import Volume
+from surefoot.io.volumes import Volume, lazily
 from surefoot.runtime import boxes
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.call import Call
@@ -50,7 +50,7 @@ def correlate_volumes(
     ----------
     reference, deformed : array or Volume, (slices, rows, columns)
         Volumes of one size, with integers or floats. They are read a block at a time, so they may be larger than
-        memory. Colour, along a last axis, becomes grey.
+        memory, and Zarr arrays. Colour, along a last axis, becomes grey.
     radius : int or (z, y, x), 3 to 100
         A point is matched by the box of ``2 * radius + 1`` voxels a side around it, which may deform affinely.
     step : int or (z, y, x)
@@ -86,6 +86,7 @@ def correlate_volumes(
     >>> round(float(np.nanmedian(field.w)), 3)
     1.5
     """
+    reference, deformed, mask = map(lazily, (reference, deformed, mask))
     sizes, unit = chosen_spacing(spacing, reference, deformed)
     limits = {
         "max_iterations": option("max_iterations", max_iterations),

@@ -11,10 +11,12 @@ from surefoot.dic.volumes.grids import column
 from surefoot.dic.volumes.scans import Scan, Source
 from surefoot.dic.volumes.solver import Solver, backend
 from surefoot.dic.volumes.warps import Guide
-from surefoot.runtime import boxes, pieces, threads
+from surefoot.runtime import boxes, pieces, tasks, threads
 from surefoot.runtime.arrays import HostArray
+from surefoot.runtime.blocks import Blocks
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call
+from surefoot.runtime.entry import open_call
 
 SMALLEST, LARGEST = 2**16, 2**24  # voxels that the coarsest level has at most, and the finest
 SHRINKING = 256  # at least, from a volume to its finest level: voxels of about 6 × 6 × 6 still guide to within one
@@ -45,10 +47,10 @@ def levels(solver: Solver, binning: tuple[int, ...], spacing: tuple[float, ...])
     """From the finest to the coarsest. A voxel is masked only if all that it stands for are."""
     from scipy.ndimage import maximum_filter
 
-    call, reference, whole = solver.call, solver.reference, boxes.whole(solver.reference.shape)
+    call, reference = solver.call, solver.reference
     unmasked = Scan(reference.values, None, reference.offset, reference.scale)
-    greys = [_binned(call, scan, whole, binning) for scan in (unmasked, solver.deformed)]
-    mask = None if reference.mask is None else _binned(call, Scan(reference.mask), whole, binning) != 0
+    greys = [_all_binned(call, scan, binning) for scan in (unmasked, solver.deformed)]
+    mask = None if reference.mask is None else _all_binned(call, Scan(reference.mask), binning) != 0
     sizes = column(binning)
     origin = (sizes - 1) / 2
     while True:
@@ -134,6 +136,26 @@ def _binning(shape: tuple[int, ...], sizes: HostArray, voxels: int, most: int) -
             break
         binning[np.where(free, binning * sizes, np.inf).argmin()] += 1
     return tuple(binning.tolist())
+
+
+def _all_binned(call: Call, scan: Scan, binning: tuple[int, ...]) -> HostArray:
+    if not scan.is_spread:
+        return _binned(call, scan, boxes.whole(scan.shape), binning)
+    binned = np.empty(np.floor_divide(scan.shape, binning), np.float32)
+    grain = [-(-side // step) for side, step in zip(scan.values.voxels.grain, binning, strict=False)]
+    cut = Blocks.of_grains(binned.shape, math.prod(binning) * scan.values.voxel_bytes, grain, [0] * 3)
+    parts = tasks.spread(partial(_block_binned, scan, binning), (block.box for block in cut), large=False)
+    for done, (block, part) in enumerate(zip(cut, parts, strict=True), start=1):
+        binned[block.box] = part
+        if call.progress:
+            call.progress("shrinking", done, len(cut))
+    return binned
+
+
+def _block_binned(scan: Scan, binning: tuple[int, ...], box: Box) -> HostArray:
+    window = tuple(slice(side.start * step, side.stop * step) for side, step in zip(box, binning, strict=True))
+    with open_call() as call:
+        return _binned(call, scan, window, binning)
 
 
 def _binned(call: Call, scan: Scan, window: Box, binning: tuple[int, ...]) -> HostArray:

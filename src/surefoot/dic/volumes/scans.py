@@ -10,7 +10,7 @@ import numpy as np
 from surefoot.dic.images import FEWEST_SAMPLES, Image, offset_and_scale
 from surefoot.io.unpacking import unpacked
 from surefoot.io.volumes import Volume
-from surefoot.runtime import arrays, boxes, pieces
+from surefoot.runtime import arrays, boxes, pieces, tasks
 from surefoot.runtime.arrays import Array
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call, Kept
@@ -30,6 +30,11 @@ class Source:
         self.voxel_bytes = voxels.dtype.itemsize * math.prod(voxels.shape[3:])
         self._copy: Kept[Array] = Kept()
 
+    @property
+    def is_spread(self) -> bool:
+        """Whether there are workers, which can read it for themselves."""
+        return isinstance(self.voxels, Volume) and tasks.connected.get() is not None
+
     def needs(self, call: Call, window: Box) -> int:
         """The bytes that a window takes on the device. The CPU reads an array where it is."""
         count = boxes.volume(window) * self.voxel_bytes
@@ -45,7 +50,7 @@ class Source:
         """For passes that each read all of it: bring it to the device if it is small, or else decode it only once."""
         voxels, count = self.voxels, math.prod(self.shape) * self.voxel_bytes
         elsewhere = isinstance(voxels, Volume) or (call.device.gpu is not None and arrays.on_host(voxels))
-        if elsewhere and count <= min(MOST_KEPT, call.ledger.budget // 5):
+        if elsewhere and not self.is_spread and count <= min(MOST_KEPT, call.ledger.budget // 5):
             self._copy = call.keep(count, lambda: self._load(call))
         if self._copy.value is None and isinstance(voxels, Volume) and voxels.whole_slices:
             self.voxels = stack.enter_context(unpacked(call, voxels, None))
@@ -84,6 +89,10 @@ class Scan:
     @property
     def sources(self) -> list[Source]:
         return [self.values] if self.mask is None else [self.values, self.mask]
+
+    @property
+    def is_spread(self) -> bool:
+        return all(source.is_spread for source in self.sources)
 
     def needs(self, call: Call, window: Box) -> int:
         return sum(source.needs(call, window) for source in self.sources)

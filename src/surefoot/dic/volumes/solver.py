@@ -7,13 +7,13 @@ same bits from any windows that hold that reach.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from surefoot.dic import rules, splines
-from surefoot.dic.volumes import criteria
+from surefoot.dic.volumes import blockwise, criteria
 from surefoot.dic.volumes.criteria import Method
 from surefoot.dic.volumes.grids import Grid, column
 from surefoot.dic.volumes.scans import Scan
@@ -63,6 +63,8 @@ class Solver:
     matches: VolumeMatches
 
     def refine(self, stage: str, method: Method, numbers: HostArray | None = None) -> None:
+        if self.reference.is_spread and self.deformed.is_spread:
+            return blockwise.run(self, stage, partial(Solver.refine, stage=stage, method=method), numbers)
         call, kernels, matches, radius = self.call, backend(self.call), self.matches, column(method.radius)
 
         def reach(warps: HostArray) -> HostArray:
@@ -87,6 +89,8 @@ class Solver:
 
     def search(self, binning: tuple[int, ...], numbers: HostArray | None = None) -> None:
         """Move each start to the peak of the cross-correlation around it."""
+        if self.reference.is_spread and self.deformed.is_spread:
+            return blockwise.run(self, "searching", partial(Solver.search, binning=binning), numbers)
         call, kernels = self.call, backend(self.call)
         half = criteria.SEARCH_SIZE // 2 * column(binning)
         reach = half + criteria.SEARCH_SIZE // 2  # A binned search is followed by a narrow one.

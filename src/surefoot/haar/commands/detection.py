@@ -1,7 +1,8 @@
 """``surefoot haar detect``: a cascade run over files, into one table and a marked picture of each."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,13 +11,13 @@ import numpy as np
 from surefoot import haar
 from surefoot.haar.commands import loading, marking, reports, sources
 from surefoot.haar.commands.outcomes import Outcome
-from surefoot.haar.commands.sources import Sources
+from surefoot.haar.commands.sources import Item, Sources
 from surefoot.io import folders, mirrors
 from surefoot.io.outputs import write_image
 from surefoot.io.paths import as_path, destination
 from surefoot.io.ranges import Range
 from surefoot.io.staging import atomic_write
-from surefoot.runtime import progress, settings
+from surefoot.runtime import progress, settings, tasks
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import Error, InputError, OutOfMemoryError
 
@@ -53,41 +54,67 @@ def plan(cascade: Path, given: list[Path], table: Path, picture: Path | None, *,
     return Plan(loaded, found, table, [destination(picture, suffixes=_PICTURES)], picture)
 
 
+class Found(NamedTuple):
+    shape: tuple[int, ...]
+    boxes: HostArray
+    scores: HostArray
+    undrawn: Error | None
+
+
 def run(planned: Plan, options: dict[str, Any], value_range: Range | None, tell: Callable[[str], None]) -> Outcome:
     items, outcome = planned.sources.items, Outcome(planned.sources, tell)
     undrawn = None
     with settings.using(progress=False):
         planned.cascade.detect(np.zeros((1, 1), np.uint8), **options)  # A wrong option is refused once.
     form = reports.BoxesAsCsv if planned.table.suffix.lower() == ".csv" else reports.BoxesAsJson
+    # The windows of an IDX or .vec file are in this process's memory, and too small to repay a task.
+    here = any(isinstance(item.stack, np.ndarray) for item in items)
+    pictures = map(tasks.path, planned.pictures) if planned.pictures else [None] * len(items)
+    todo = list(zip((item._replace(path=tasks.path(item.path)) for item in items), pictures, strict=True))
     with (
         progress.bar() as report,
         settings.using(progress=len(items) == 1 and report),
         atomic_write(planned.table) as file,
     ):
         writer = form(file)
-        for number, (item, pixels) in enumerate(loading.each(items, value_range)):
-            report("detecting", number, len(items))
-            try:
-                if isinstance(pixels, Error):
-                    raise pixels
-                # An image of the cascade's own size is one window, which has no neighbours.
-                alone: dict[str, Any] = {"min_neighbors": 0} if pixels.shape[1::-1] == planned.cascade.window else {}
-                boxes, scores = planned.cascade.detect(pixels, scores=True, **alone | options)
-            except (InputError, OutOfMemoryError) as error:
-                named = error if error is pixels else type(error)(f"{item}: {error}")
-                outcome.fail(named)
-                writer.fail(item, named)
+        results = tasks.by_batch(partial(_detect, planned.cascade, options, value_range), todo, here=here)
+        for done, (item, found) in enumerate(zip(items, results, strict=True), start=1):
+            report("detecting", done, len(items))
+            if isinstance(found, Error):
+                outcome.fail(found)
+                writer.fail(item, found)
                 continue
-            writer.add(item, pixels.shape, boxes, scores)
-            outcome.done, outcome.found = outcome.done + 1, outcome.found + len(boxes)
-            if planned.pictures and (fault := _draw(planned.pictures[number], pixels, boxes)):
-                tell(f"error: {fault}")
-                undrawn = fault
+            writer.add(item, found.shape, found.boxes, found.scores)
+            outcome.done, outcome.found = outcome.done + 1, outcome.found + len(found.boxes)
+            if found.undrawn:
+                tell(f"error: {found.undrawn}")
+                undrawn = found.undrawn
         outcome.require_any()
         writer.close()
     if undrawn:
         raise Error(f"not every picture could be written, as listed above; the boxes are in {planned.table}")
     return outcome
+
+
+def _detect(
+    cascade: "haar.Cascade",
+    options: dict[str, Any],
+    value_range: Range | None,
+    todo: Sequence[tuple[Item, Path | None]],
+) -> Iterator[Found | Error]:
+    loaded = loading.each((item for item, _ in todo), value_range)
+    for (item, pixels), (_, picture) in zip(loaded, todo, strict=True):
+        if isinstance(pixels, Error):
+            yield pixels
+            continue
+        # An image of the cascade's own size is one window, which has no neighbours.
+        alone: dict[str, Any] = {"min_neighbors": 0} if pixels.shape[1::-1] == cascade.window else {}
+        try:
+            boxes, scores = cascade.detect(pixels, scores=True, **alone | options)
+        except (InputError, OutOfMemoryError) as error:
+            yield type(error)(f"{item}: {error}")
+        else:
+            yield Found(pixels.shape, boxes, scores, _draw(picture, pixels, boxes) if picture else None)
 
 
 def _draw(path: Path, pixels: HostArray, boxes: HostArray) -> Error | None:

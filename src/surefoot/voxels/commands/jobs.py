@@ -19,7 +19,7 @@ MESH_KINDS = ("level-set", "solid", "shell", "points")
 _TAKES = {
     GRID: ("grid", "channel"),
     CLOUD: ("voxel_size", "origin", "radius", "channel"),
-    STACK: ("spacing", "origin", "threshold", "background", "tolerance", "dtype"),
+    STACK: ("spacing", "origin", "threshold", "background", "tolerance", "dtype", "scheduler", "workers"),
     MESH: ("voxel_size", "origin", "kind", "half_width"),
 }
 _OF_INPUTS = {name for names in _TAKES.values() for name in names}

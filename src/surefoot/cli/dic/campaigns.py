@@ -1,0 +1,104 @@
+import os
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+import typer
+
+import surefoot as sf
+from surefoot.cli.dic import inputs, runs, summaries
+from surefoot.cli.dic.summaries import say
+from surefoot.cli.options import Device, Memory, Overwrite, Scheduler, Threads, Workers, as_typed, placed, printable
+
+
+class Test(NamedTuple):
+    frames: Path
+    settings: Path | None
+    output: Path
+
+    def is_finished(self) -> bool:
+        return self.output.exists() and not inputs.is_unfinished(self.output)
+
+
+def campaign(
+    tests: Annotated[list[Path], typer.Argument(metavar="TEST...", help="Each a folder, a TIFF stack or a video.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A folder for each test's NAME.h5 and NAME.html.")],
+    settings: Annotated[Path | None, typer.Option(help="For the tests that have no NAME.toml beside them.")] = None,
+    overwrite: Overwrite = False,
+    skip_existing: Annotated[bool, typer.Option("--skip-existing", help="Keep finished tests, to resume.")] = False,
+    device: Device = None,
+    memory: Memory = None,
+    threads: Threads = None,
+    scheduler: Scheduler = None,
+    workers: Workers = None,
+) -> None:
+    """Track many tests, each as track does. On a cluster, a worker takes a whole test."""
+    from surefoot.io import folders
+    from surefoot.runtime import progress, tasks
+
+    if overwrite and skip_existing:
+        raise sf.InputError("--overwrite and --skip-existing exclude each other: pass one")
+    planned = _plan(tests, output, settings)
+    finished = [] if overwrite else [test for test in planned if test.is_finished()]
+    if finished and not skip_existing:
+        raise sf.InputError(
+            f"{finished[0].output} exists: pass --overwrite to track every test anew, or --skip-existing to keep "
+            "those that are finished"
+        )
+    todo, failed, begin = [test for test in planned if test not in finished], 0, time.perf_counter()
+    folders.create(output)
+    with placed(device, memory, threads, scheduler, workers), progress.bar() as report:
+        report("tracking tests", 0, len(todo))
+        for done, (lines, fault) in enumerate(tasks.spread(partial(_track, overwrite), todo, large=False), start=1):
+            print(*lines, sep="\n", flush=True)  # Unlike typer.echo, this goes above the progress bar.
+            if fault:
+                print(printable(as_typed(f"error: {fault}")), file=sys.stderr)
+                failed += 1
+            print()
+            report("tracking tests", done, len(todo))
+    if finished:
+        say("Skipped", f"{len(finished):,} of {len(planned):,} tests, which are finished")
+    say("Campaign", f"{len(todo) - failed:,} of {len(todo):,} tracked in {time.perf_counter() - begin:.1f} s")
+    if failed:
+        raise sf.Error(f"{failed:,} of {len(todo):,} tests failed, as listed above; the others are in {output}")
+
+
+def _plan(named: list[Path], folder: Path, shared: Path | None) -> list[Test]:
+    """Paths are absolute, since a worker has another working folder."""
+    from surefoot.io import folders
+    from surefoot.io.paths import as_path
+
+    planned: dict[str, Test] = {}
+    folder = as_path(folder).absolute()
+    for frames in dict.fromkeys(Path(os.path.abspath(folders.existing(path))) for path in named):  # noqa: PTH100
+        if frames.suffix.lower() == ".toml" or frames == folder:  # as a shell's * brings them
+            continue
+        name = frames.name if frames.is_dir() else frames.stem
+        own = frames.with_name(f"{name}.toml")
+        test = Test(frames, own if own.is_file() else shared and as_path(shared).absolute(), folder / f"{name}.h5")
+        if (other := planned.setdefault(folders.folded(name), test)) is not test:
+            raise sf.InputError(f"{other.frames} and {frames} would both become {test.output}: rename one")
+    for file in dict.fromkeys(test.settings for test in planned.values()):
+        inputs.settings_of(file)
+    if not planned:
+        raise sf.InputError("no test is named: give a folder, a stack or a video for each")
+    return list(planned.values())
+
+
+def _track(overwrite: bool, test: Test) -> tuple[list[str], str | None]:
+    """What `track` would print, and its error if any."""
+    # Only an earlier try of this task can have finished the test, and its report may be missing.
+    anew = overwrite or test.is_finished()
+    options: dict[str, Any] = dict.fromkeys(("still", "region", "mask", "device", "memory", "threads"))
+    options |= {"frames": [test.frames], "output": test.output, "settings": test.settings}
+    with summaries.collected() as lines:
+        say("Test", f"{test.frames}{f', with {test.settings}' if test.settings else ''}")
+        try:
+            runs.run_test(overwrite=anew, progress=False, **options)
+        except sf.DeviceError:
+            raise
+        except sf.Error as error:
+            return lines, f"{error} (in {test.frames.name})"
+    return lines, None

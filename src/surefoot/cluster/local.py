@@ -1,0 +1,57 @@
+"""A cluster on this machine: spawned processes, each with a GPU of its own while they last."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from surefoot.runtime import discovery, extras, host, settings
+
+MOST_WORKERS = 256
+LOOPBACK = "127.0.0.1"
+_CONFIG = {
+    "distributed.worker.multiprocessing-method": "spawn",  # CUDA does not survive a fork.
+    "distributed.deploy.lost-worker-timeout": "1 day",  # Dask gives up on a replacement that takes 15 s to start.
+    "distributed.diagnostics.nvml": False,
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
+
+
+@contextmanager
+def started(count: int | None, memory_limit: int | None) -> Iterator[Any]:
+    import dask
+    from distributed import Nanny, Scheduler, Security, SpecCluster
+
+    extras.cluster("cryptography")
+    gpus = _gpus()
+    count = count or len(gpus) or 1
+    # Whoever reaches a scheduler can run code as its owner, and other users of a machine reach its loopback.
+    shared = {"security": Security.temporary(), "protocol": "tls", "host": LOOPBACK}
+    pages = {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
+    with dask.config.set(_CONFIG), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as spills:
+        options = {"nthreads": 1, "memory_limit": memory_limit or host.free_bytes() // count, "local_directory": spills}
+        options |= {**shared, **pages, "silence_logs": logging.CRITICAL}
+        workers = {
+            number: {"cls": Nanny, "options": {**options, "env": environment(number, count, gpus)}}
+            for number in range(count)
+        }
+        scheduler = {"cls": Scheduler, "options": {**shared, **pages, "port": 0}}
+        with SpecCluster(workers, scheduler, security=shared["security"], silence_logs=logging.CRITICAL) as cluster:
+            cluster.wait_for_workers(count)
+            yield cluster
+
+
+def environment(number: int, count: int, gpus: list[str]) -> dict[str, str]:
+    own = {"CUDA_VISIBLE_DEVICES": gpus[number % len(gpus)]} if gpus else {}
+    return own | {"SUREFOOT_THREADS": str(max(host.cores() // count, 1))}
+
+
+def _gpus() -> list[str]:
+    """As CUDA_VISIBLE_DEVICES names them. None are handed out if the settings name one device."""
+    if settings.current().device not in ("auto", "cuda"):
+        return []
+    count, visible = discovery.gpu_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return [name.strip() for name in visible.split(",")[:count]] if visible else list(map(str, range(count)))

@@ -8,6 +8,7 @@ import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import chdir, redirect_stdout
+from contextvars import copy_context
 from functools import partial
 from pathlib import Path
 
@@ -37,9 +38,10 @@ def rows(options: Namespace) -> Iterator[Row]:
 
 def scaling(cases: dict[str, Callable[[], object]]) -> Iterator[Row]:
     """The three take turns. Each has compiled its kernels, and given the result of one process."""
+    before = copy_context()  # in which no workers are connected
     with sf.cluster.connect(workers=1) as one, sf.cluster.connect(workers=2) as two:
         for name, work in cases.items():
-            works = [work, partial(connected, one, work), partial(connected, two, work)]
+            works = [partial(before.run, work), partial(connected, one, work), partial(connected, two, work)]
             assert len({bytes(each()) for each in works}) == 1, name
             alone, single, double = measure.interleaved(works)
             target = verdict(f"≥ {TARGET}× one worker", single >= TARGET * double)
@@ -68,7 +70,7 @@ def median() -> Callable[[], bytes]:
 
 
 def volumes() -> Callable[[], bytes]:
-    for name, scan in zip("ab", textured_pair((256,) * 3, Motion(shift=(2.3, -1.4, 3.2)), size=1.5), strict=True):
+    for name, scan in zip("ab", textured_pair((192,) * 3, Motion(shift=(2.3, -1.4, 3.2)), size=1.5), strict=True):
         np.save(f"{name}.npy", scan)
     scans = [sf.io.open_volume(f"{name}.npy") for name in "ab"]
     return lambda: sf.dic.correlate_volumes(*scans).u.tobytes()
@@ -78,13 +80,13 @@ def photographs() -> Callable[[], bytes]:
     Path("photos").mkdir()
     grey = np.tile(sf.dic.synthesize((500, 750), lambda x, y: (0, 0), noise=3)[0], (4, 4))
     sf.io.write_image("photo.jpg", np.dstack([grey, grey[::-1], grey[:, ::-1]]))
-    for number in range(128):
+    for number in range(96):
         os.link("photo.jpg", f"photos/{number}.jpg")
     return command("jpeg photos -o small --quality 70", "small/?.jpg")
 
 
 def campaign() -> Callable[[], bytes]:
-    frames = list(sf.dic.synthesize((500, 700), lambda x, y, frame: (0.001 * frame * x, 0), frames=20, noise=1))
+    frames = list(sf.dic.synthesize((300, 400), lambda x, y, frame: (0.001 * frame * x, 0), frames=12, noise=1))
     for name in ("0", "1", "2", "3"):
         Path("tests", name).mkdir(parents=True)
         for number, frame in enumerate(frames):
@@ -95,8 +97,8 @@ def campaign() -> Callable[[], bytes]:
 
 CASES = {
     "Median of 128 MiB, Zarr to Zarr": median,
-    "Volume correlation, 256³": volumes,
-    "128 JPEGs of 6 MP": photographs,
+    "Volume correlation, 192³": volumes,
+    "96 JPEGs of 6 MP": photographs,
     "A campaign of 4 tests": campaign,
 }
 

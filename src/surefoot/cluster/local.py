@@ -15,6 +15,8 @@ _CONFIG = {
     "distributed.worker.multiprocessing-method": "spawn",  # CUDA does not survive a fork.
     "distributed.deploy.lost-worker-timeout": "1 day",  # Dask gives up on a replacement that takes 15 s to start.
     "distributed.diagnostics.nvml": False,
+    "distributed.worker.profile.enabled": False,  # This and the next wake each process 150 times a second.
+    "distributed.admin.tick.interval": "1s",
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
 }

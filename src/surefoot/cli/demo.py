@@ -4,25 +4,20 @@ from typing import Annotated
 import typer
 
 import surefoot as sf
-from surefoot.cli.dic.pairs import print_statuses
 from surefoot.cli.options import Device, Memory
 
 
 def demo(
     folder: Annotated[Path, typer.Option("--output", "-o", help="Where to leave the files.")] = Path("surefoot-demo"),
+    full: Annotated[
+        bool, typer.Option("--full", help="Run the cases that crashed the peers: unlimited, and in 256MiB or --memory.")
+    ] = False,
     device: Device = None,
     memory: Memory = None,
 ) -> None:
-    """Measure a generated plate with a hole, and draw its strain."""
+    """Run all five jobs, and leave a page of pictures, checks and timings."""
     from surefoot.demo import run
 
-    typer.echo("Correlating a plate with a hole. The first run compiles its kernels, which can take half a minute.")
     with sf.using(device=device, memory=memory):
-        outcome = run(folder)
-    model = next(found.model for found in sf.devices() if found.name == outcome.device)
-    count = outcome.field.u.size
-    typer.echo(f"Device   {outcome.device} ({model})")
-    typer.echo(f"Speed    {count / outcome.seconds:,.0f} points/s ({count:,} in {outcome.seconds:.3f} s)")
-    typer.echo(f"Error    {outcome.error:.4f} px RMS against the truth")
-    print_statuses(outcome.field)
-    typer.echo(f"Picture  {outcome.picture}")
+        if not run(folder, full=full, say=typer.echo):
+            raise typer.Exit(1)

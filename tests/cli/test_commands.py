@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import surefoot as sf
-from surefoot import cli, demo
+from surefoot import cli
 from tests.dic.scenes import GENTLE, SHAPE, assert_measures, gentle_pair
 from tests.doctor import machines
 
@@ -108,17 +108,6 @@ def test_the_picture_does_not_take_a_photographs_name(surefoot):
 def test_version(surefoot, monkeypatch):
     monkeypatch.setattr("importlib.metadata.version", {"surefoot": "1.2.3"}.get)
     assert surefoot("--version") == (0, "surefoot 1.2.3\n")
-
-
-def test_demo(surefoot):
-    code, output = surefoot("demo")
-    field = sf.dic.load("surefoot-demo/result.h5")
-    assert code == 0
-    assert "points/s" in output
-    assert float(output.partition("Error")[2].split()[0]) < 0.02
-    rim = np.argmin(np.hypot(field.x - demo.CENTRE[0], field.y - demo.CENTRE[1] - demo.HOLE_RADIUS - 10))
-    assert field.saved_strain.exx.flat[rim] == pytest.approx(2.4 * demo.FAR_STRAIN, rel=0.1)  # Kirsch's, at 1.1 radii
-    assert sf.io.read_image("surefoot-demo/strain.png").std() > 10
 
 
 @pytest.mark.parametrize(("models", "columns"), [((), "cpu"), ((machines.RTX_3060,), "cpu, cuda:0")])

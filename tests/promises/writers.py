@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 from io import BytesIO
+from itertools import count
 from pathlib import Path
 from unittest import mock
 
@@ -21,6 +22,7 @@ from surefoot.dic.calibration import files as calibrations
 from surefoot.io import images, outputs
 from surefoot.io.meshes import writing as meshes
 from surefoot.voxels import files as grids
+from tests.demo import sizes
 from tests.dic import results
 from tests.dic.sequences import runs
 from tests.promises import cascade_operations
@@ -136,7 +138,12 @@ def train():
 
 
 def small_demo():
-    with mock.patch.multiple(demo, SHAPE=(61, 81), CENTRE=(40, 30), HOLE_RADIUS=5):
+    """The other jobs write as these two do. The clock ticks evenly, so that the page is the same each time."""
+    with (
+        sizes.small(),
+        mock.patch.object(demo, "JOBS", (demo.dic, demo.jpeg)),
+        mock.patch.object(demo.trials, "perf_counter", count().__next__),
+    ):
         type_in("demo -o out/demo")
 
 

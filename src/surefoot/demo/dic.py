@@ -79,7 +79,7 @@ def _check(
         in_view = in_view & (moved > RADIUS + 1) & (moved < size - 2 - RADIUS)
     misses = np.hypot(field.u - u, field.v - v)[field.valid]
     error = float(np.sqrt(np.mean(misses**2))) if misses.size else np.nan
-    section.check_below("The RMS distance from the true displacement", error, MAX_ERROR, "px")
+    section.check_below("The RMS distance from the true displacement", error, MAX_ERROR, " px")
     section.check_below(
         "The share of points in view that are lost", 100 * np.mean(~field.valid[in_view]), MAX_LOST, "%"
     )

@@ -32,7 +32,7 @@ def show(folder: Path) -> Section:
     section.check_equal("The 5 × 5 median is OpenCV's", median, cv2.medianBlur(noisy, 5), "values")
     blurred = section.time("gaussian", lambda: sf.filters.gaussian(view, 4))
     section.check_equal("The Gaussian is OpenCV's", blurred, cv2.GaussianBlur(noisy, (0, 0), 4), "values")
-    section.headline = f"a Gaussian of a view, {section.speed(spoiled.size / 1e6, 'MP')}"
+    section.headline = f"a view is blurred at {section.speed(spoiled.size / 1e6, 'MP')}"
 
     section.draw(folder / "noisy.png", noisy, "The input")
     section.draw(folder / "median.png", median, "Its median")

@@ -5,7 +5,9 @@ from itertools import product
 from pathlib import Path
 
 import cv2
+import matplotlib
 import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
 import surefoot as sf
 from surefoot.demo.trials import Section
@@ -17,6 +19,7 @@ WINDOW, POSITIVES, BACKGROUNDS = 16, 600, 8
 MIN_OVERLAP = 0.5  # intersection over union, as in PASCAL VOC
 FULL_DIGITS, SIDE = 60_000, 28  # as in MNIST
 THRESHOLD, GUESS = 200, 5000  # the peer's, and the features for which it had room in each image
+STROKES = 0, 0, 1, 2  # added to the font's, so that there are about as many features as MNIST has
 COMPARED = 50  # images
 
 
@@ -29,7 +32,7 @@ def show(folder: Path) -> Section:
     positives = np.array([_example(random) for _ in range(POSITIVES)])
     backgrounds = [_scene(random, faces=0)[0] for _ in range(BACKGROUNDS)]
     cascade = section.time(
-        "train", lambda: sf.haar.train(positives, backgrounds=backgrounds, negatives_per_stage=1000, min_stumps=3)
+        "train", lambda: sf.haar.train(positives, backgrounds=backgrounds, negatives_per_stage=1000, min_stumps=10)
     )
     scene, truth = _scene(random, faces=0.25)
     boxes = section.time("detect", lambda: cascade.detect(scene))
@@ -38,7 +41,7 @@ def show(folder: Path) -> Section:
     found, false = int(matches.any(axis=1).sum()), len(boxes) - int(matches.any(axis=0).sum())
     section.check("Every face is found", f"{found} of {len(truth)}", found == len(truth))
     section.check("Nothing else is", f"{false} false alarms", not false)
-    section.headline = f"{found} of {len(truth)} faces, {section.speed(1, 'scenes')}"
+    section.headline = f"{found} of {len(truth)} faces are found, at {section.speed(1, 'scenes')}"
 
     for x, y, width, height in boxes.tolist():
         cv2.rectangle(scene, (x, y), (x + width, y + height), (0, 255, 90), 3)
@@ -126,12 +129,11 @@ def _overlaps(first: HostArray, second: HostArray) -> HostArray:
 def _digits() -> HostArray:
     """White on black and about 20 pixels high, each turned, slanted and moved a little."""
     glyphs, random = [], np.random.default_rng(0)
-    for digit, thickness in product("0123456789", (5, 7, 9, 12)):
-        canvas = cv2.putText(
-            np.zeros((120, 120), np.uint8), digit, (30, 90), cv2.FONT_HERSHEY_SIMPLEX, 2, 255, thickness
-        )
-        x, y, width, height = cv2.boundingRect(canvas)
-        glyphs.append(cv2.resize(canvas[y : y + height, x : x + width], (14, 20), interpolation=cv2.INTER_AREA))
+    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), 100)
+    for digit, stroke in product("0123456789", STROKES):
+        canvas = Image.new("L", (140, 140))
+        ImageDraw.Draw(canvas).text((20, 10), digit, 255, font, stroke_width=stroke)
+        glyphs.append(np.asarray(canvas.crop(canvas.getbbox()).resize((14, 20), Image.Resampling.BOX)))
     digits = np.empty((FULL_DIGITS, SIDE, SIDE), np.uint8)
     for index, glyph in enumerate(random.integers(len(glyphs), size=FULL_DIGITS)):
         linear = np.eye(2) + random.normal(0, 0.12, (2, 2))
@@ -158,7 +160,7 @@ def _strong_features(image: HostArray) -> Iterator[tuple[float, ...]]:
         (within(x + 1, y1, x2, y2), x2 - x, width, height - 1),
         (within(x1, top + 1, x2, bottom), bottom - top, height, width - 1),
         (within(left + 1, y1, right, y2), right - left, width, height - 1),
-        (corners, (x2 - x) * (y - y1 + 1) + (x - x1 + 1) * (y2 - y), width * height, 1),
+        (corners, (x2 - x) * (y - y1 + 1) + (x - x1 + 1) * (y2 - y), width * height, np.ones_like(width)),
     ]
     for kind, (black, divisor, both, limit) in enumerate(kinds):
         white = within(x1, y1, x2, y2) - black

@@ -71,6 +71,8 @@ class Section:
         found = f"SHA-256 {unlimited[:12]} and {limited[:12]}"
         self.check(f"The same bits unlimited and in {format_bytes(budget)}", found, unlimited == limited)
         self.check("Working memory keeps to the budget", format_bytes(after.peak_bytes), after.peak_bytes <= budget)
+        if before.peak_bytes <= budget:
+            self.story += " The unlimited run fitted the budget too: a smaller --memory forces smaller pieces."
         self.headline = (
             f"peak {format_bytes(before.peak_bytes)}, pieces {before.pieces}; "
             f"limited: peak {format_bytes(after.peak_bytes)}, pieces {after.pieces}"
@@ -82,7 +84,7 @@ class Section:
 
     def check_below(self, claim: str, value: float, limit: float, unit: str) -> None:
         """NaN fails."""
-        self.check(f"{claim} is under {limit:g} {unit}", f"{value:.3g} {unit}", value < limit)
+        self.check(f"{claim} is under {limit:g}{unit}", f"{value:.3g}{unit}", value < limit)
 
     def check_equal(self, claim: str, result: HostArray, truth: HostArray, unit: str) -> None:
         if result.shape != truth.shape:

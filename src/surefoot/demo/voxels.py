@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import trimesh
+from scipy import ndimage
 
 import surefoot as sf
 from surefoot.demo.trials import Section
@@ -30,7 +31,7 @@ def show(folder: Path) -> Section:
     faces = np.concatenate([ring.faces + index * len(ring.vertices) for index in range(len(LINKS))])
 
     grid = section.time("from_mesh", lambda: sf.voxels.from_mesh(vertices, faces, voxel_size=1))
-    section.headline = f"{grid.active_count:,} voxels from a mesh, {section.speed(grid.active_count, 'voxels')}"
+    section.headline = f"a mesh is converted at {section.speed(grid.active_count, 'voxels')}"
     volume = section.time("volume", lambda: sf.voxels.volume(grid))
     miss = abs(volume / (len(LINKS) * 2 * np.pi**2 * RING * WIRE**2) - 1)
     section.check_below("The error of the volume", 100 * miss, 1, "%")
@@ -40,10 +41,7 @@ def show(folder: Path) -> Section:
         "render",
         lambda: sf.voxels.render(grid, camera=camera, size=SIZE, samples=1, color="goldenrod", return_depth=True),
     )
-    misses = abs(_from_chain(_seen(camera, depth)))
-    section.check_below(
-        "The farthest that a ray ends from a ring", misses.max() if misses.size else np.nan, 0.2, "voxel"
-    )
+    _check_depth(section, camera, depth, vertices)
     section.draw(folder / "rings.png", picture, f"{grid.active_count:,} voxels, from {len(faces):,} triangles")
     return section
 
@@ -83,15 +81,21 @@ def _check_start(section: Section, device: str) -> None:
         section.check("A fresh process builds a first grid", last or f"exit code {ended.returncode}", False)
     else:
         peak = int(ended.stdout.split()[-1]) / GiB
-        section.check_below("The host memory of a fresh process, up to its first grid,", peak, MAX_START, "GiB")
+        section.check_below("The host memory of a fresh process, up to its first grid,", peak, MAX_START, " GiB")
 
 
-def _seen(camera: sf.voxels.Camera, depth: HostArray) -> HostArray:
-    """The points of the world that an orthographic picture shows."""
-    rows, columns = np.nonzero(np.isfinite(depth))
-    axes, pixel = camera.axes, camera.pixel(SIZE)
-    x, y = (columns - (SIZE[0] - 1) / 2) * pixel, ((SIZE[1] - 1) / 2 - rows) * pixel
-    return np.stack([x, y, depth[rows, columns]], axis=1) @ [axes.right, axes.up, axes.forward] + camera.position
+def _check_depth(section: Section, camera: sf.voxels.Camera, depth: HostArray, vertices: HostArray) -> None:
+    """The camera is orthographic, so column, row and depth are linear in the world."""
+    pixel, hit, middle = camera.pixel(SIZE), np.isfinite(depth), np.append(np.subtract(SIZE, 1) / 2, 0)
+    to_world = np.array([pixel * camera.axes.right, -pixel * camera.axes.up, camera.axes.forward])
+    seen = (np.column_stack([*np.nonzero(hit)[::-1], depth[hit]]) - middle) @ to_world + camera.position
+    miss = abs(_from_chain(seen)).max() if len(seen) else np.nan
+    section.check_below("The farthest that a ray ends from a ring", miss, 0.2, " voxel")
+    columns, rows, _ = ((vertices - camera.position) @ np.linalg.inv(to_world) + middle).round().astype(int).T
+    unseen = np.count_nonzero(~ndimage.maximum_filter(hit, 3)[rows, columns])
+    section.check(
+        "The picture covers every vertex, to a pixel", f"{unseen:,} of {len(rows):,} are left out", not unseen
+    )
 
 
 def _from_chain(points: HostArray) -> HostArray:

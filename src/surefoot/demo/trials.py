@@ -72,7 +72,7 @@ class Section:
         self.check(f"The same bits unlimited and in {format_bytes(budget)}", found, unlimited == limited)
         self.check("Working memory keeps to the budget", format_bytes(after.peak_bytes), after.peak_bytes <= budget)
         if before.peak_bytes <= budget:
-            self.story += " The unlimited run fitted the budget too: a smaller --memory forces smaller pieces."
+            self.story += " The unlimited run fitted the budget too: a smaller --memory is a harder test."
         self.headline = (
             f"peak {format_bytes(before.peak_bytes)}, pieces {before.pieces}; "
             f"limited: peak {format_bytes(after.peak_bytes)}, pieces {after.pieces}"

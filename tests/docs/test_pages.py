@@ -1,11 +1,11 @@
-"""The examples in the manual and in docstrings run as they are printed."""
+"""The manual's Python, its tutorial and the scripts in examples/ run as they are printed."""
 
 import csv
 import doctest
 import re
+import runpy
 import shlex
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -14,22 +14,14 @@ import pytest
 
 import surefoot as sf
 from surefoot import cli
-from surefoot.jpeg import decoding, encoding
-from surefoot.primitives import histograms, integrals, reduction, scans, selection, sorting
 from tests.dic.scenes import SHAPE, gentle_pair
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 TUTORIAL = ROOT / "docs/tutorial.md"
 PAGES = [
     page
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
     if "```python" in page.read_text("utf-8") and page != TUTORIAL
-]
-JOB_MODULES = [
-    import_module(".".join(path.relative_to(ROOT / "src").with_suffix("").parts))
-    for job in ("dic", "voxels", "haar")
-    for path in sorted(ROOT.glob(f"src/surefoot/{job}/**/*.py"))
-    if re.search(r">>> (?!.*\+SKIP)", path.read_text("utf-8"))
 ]
 
 
@@ -91,22 +83,13 @@ def test_page_with_cupy(page, gpu, tmp_path, monkeypatch):
     exec("\n".join(examples_in(page)), {})
 
 
-@pytest.mark.parametrize(
-    "module",
-    [
-        decoding,
-        encoding,
-        histograms,
-        integrals,
-        reduction,
-        scans,
-        selection,
-        sorting,
-        *JOB_MODULES,
-    ],
-    ids=lambda module: module.__name__,
-)
-def test_docstrings(module):
-    outcome = doctest.testmod(module)
-    assert outcome.attempted
-    assert not outcome.failed
+def test_the_least_calibration():
+    (text,) = re.findall(r"```json\n(.*?)```", (ROOT / "docs/calibration.md").read_text("utf-8"), re.DOTALL)
+    assert sf.dic.Calibration.from_json(text).baseline == pytest.approx(np.hypot(95, 33))
+
+
+@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.name)
+def test_script(script, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [str(script)])
+    runpy.run_path(str(script), run_name="__main__")

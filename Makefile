@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test benchmark lint
+.PHONY: demo test benchmark lint reference
 
 demo: .venv/.installed
 	$(BIN)/surefoot demo
@@ -18,6 +18,9 @@ lint: .venv/.installed-ci
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: .venv/.installed-test
+	$(BIN)/python -m tests.docs.reference
 
 .venv/.installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "surefoot needs Python 3.11 or later: make PYTHON=python3.11")'

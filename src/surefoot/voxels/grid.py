@@ -71,10 +71,12 @@ class Grid:
 
     @property
     def leaf_count(self) -> int:
+        """How many blocks of 8 × 8 × 8 voxels have a value for each voxel."""
         return len(self.topology.keys)
 
     @property
     def tile_count(self) -> int:
+        """How many cubes have one value for all their voxels."""
         return len(self.topology.tile_keys)
 
     @property
@@ -94,6 +96,7 @@ class Grid:
 
     @property
     def nbytes(self) -> int:
+        """The memory that its topology and its channels take."""
         return sum(array.nbytes for array in self.arrays)
 
     @property

@@ -87,6 +87,7 @@ class Transform:
 
     @property
     def voxel_size(self) -> HostArray:
+        """The lengths of a voxel's edges along its x, y and z, in world units."""
         return np.linalg.norm(self.linear, axis=0)
 
     @cached_property

@@ -4,16 +4,34 @@ from typing import NamedTuple
 
 
 class StageReport(NamedTuple):
-    number: int  # from 1
+    """How one stage of a cascade was trained.
+
+    Attributes
+    ----------
+    number : int
+        From 1.
+    stumps : int
+    positives, negatives : int
+        The windows that it was trained on.
+    hit_rate, false_alarm_rate : float
+        The shares of those positives, and of those negatives, that pass it.
+    seconds : float
+    resumed : bool
+        Whether it was read from the checkpoint, and not trained again.
+    """
+
+    number: int
     stumps: int
-    positives: int  # that it was trained on
+    positives: int
     negatives: int
-    hit_rate: float  # the share of those positives that pass it
-    false_alarm_rate: float  # and of those negatives
+    hit_rate: float
+    false_alarm_rate: float
     seconds: float
-    resumed: bool = False  # read from the checkpoint, and not trained again
+    resumed: bool = False
 
 
 class Training(NamedTuple):
+    """A `StageReport` for each of a cascade's `stages`, and the `reason` why its training ended."""
+
     stages: tuple[StageReport, ...]
-    reason: str  # why it ended
+    reason: str

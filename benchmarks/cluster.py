@@ -25,8 +25,9 @@ from surefoot.dic.volumes.synthetic import Motion, textured_pair
 from surefoot.runtime.sizes import MiB, format_bytes
 
 TARGET = 1.7
-WORKER_BYTES = 400 * MiB
-HUGE = 1024, 2048, 2048  # of uint16: ten times what the two workers have together
+TASKS = 500
+WORKER_BYTES = 800 * MiB
+HUGE = 2048, 2048, 2048  # of uint16: ten times what the two workers have together
 
 
 def rows(options: Namespace) -> Iterator[Row]:
@@ -40,6 +41,8 @@ def scaling(cases: dict[str, Callable[[], object]]) -> Iterator[Row]:
     """The three take turns. Each has compiled its kernels, and given the result of one process."""
     before = copy_context()  # in which no workers are connected
     with sf.cluster.connect(workers=1) as one, sf.cluster.connect(workers=2) as two:
+        seconds = measure.median_seconds(partial(connected, two, partial(sf.cluster.map, abs, range(TASKS))))
+        yield Row(f"An empty task, of {TASKS}", seconds / TASKS)
         for name, work in cases.items():
             works = [partial(before.run, work), partial(connected, one, work), partial(connected, two, work)]
             assert len({bytes(each()) for each in works}) == 1, name

@@ -1,6 +1,6 @@
 """Draws the picture of the README from the files of `surefoot demo`.
 
-python examples/five_jobs.py surefoot-demo docs/pictures/five-jobs.jpg
+python examples/five_jobs.py surefoot-demo docs/images/five-jobs.jpg
 """
 
 import sys

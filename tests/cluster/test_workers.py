@@ -252,7 +252,10 @@ def test_commands_start_workers_or_find_a_scheduler():
     from distributed import LocalCluster
 
     before, after, _ = save_scans()
-    assert command("dic volume before.zarr after.zarr -o a.h5 --radius 7 --workers 2") == 0
+    with mock.patch.dict(os.environ):
+        os.environ.pop("OMP_NUM_THREADS", None)
+        assert command("dic volume before.zarr after.zarr -o a.h5 --radius 7 --workers 2") == 0
+        assert "OMP_NUM_THREADS" not in os.environ
     assert_same_bits(sf.dic.load("a.h5").u, sf.dic.correlate_volumes(before, after, radius=7).u)
     with LocalCluster(
         n_workers=1,

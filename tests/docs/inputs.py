@@ -147,6 +147,7 @@ _ROWS = {
     "scan.raw": _hollow_scan,
     "scan.tif ct.tif": _stack(ct),
     "slices": _images(ct),
+    "scan.zarr": lambda path: sf.filters.box(ct(), 1, axes="zyx", out=path),
     "cloud.vdb": lambda path: sf.voxels.write(path, sf.voxels.from_dense(ct(), threshold=0)),
     "part.stl": lambda path: trimesh.creation.box((2, 1.5, 1)).export(path),
     "room.ply scan.ply": _cloud,

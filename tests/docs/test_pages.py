@@ -36,7 +36,7 @@ def test_page(page, tmp_path, monkeypatch):
         sf.io.write_image(name, image)
     examples = [example for example in examples_in(page) if "import cupy" not in example]
     assert examples
-    exec("\n".join(examples), {})
+    exec("\n".join(examples), {"__name__": "__main__"})
     plt.close("all")
 
 

@@ -15,6 +15,7 @@ _CONFIG = {
     "distributed.worker.multiprocessing-method": "spawn",  # CUDA does not survive a fork.
     "distributed.deploy.lost-worker-timeout": "1 day",  # Dask gives up on a replacement that takes 15 s to start.
     "distributed.diagnostics.nvml": False,
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,  # Dask's has every array's pages mapped anew.
     "distributed.worker.profile.enabled": False,  # This and the next wake each process 150 times a second.
     "distributed.admin.tick.interval": "1s",
     "distributed.scheduler.http.routes": [],
@@ -33,7 +34,11 @@ def started(count: int | None, memory_limit: int | None) -> Iterator[Any]:
     # Whoever reaches a scheduler can run code as its owner, and other users of a machine reach its loopback.
     shared = {"security": Security.temporary(), "protocol": "tls", "host": LOOPBACK}
     pages = {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
-    with dask.config.set(_CONFIG), tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as spills:
+    with (
+        dask.config.set(_CONFIG),
+        _environment_kept(),
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as spills,
+    ):
         options = {"nthreads": 1, "memory_limit": memory_limit or host.free_bytes() // count, "local_directory": spills}
         options |= {**shared, **pages, "silence_logs": logging.CRITICAL}
         workers = {
@@ -44,6 +49,19 @@ def started(count: int | None, memory_limit: int | None) -> Iterator[Any]:
         with SpecCluster(workers, scheduler, security=shared["security"], silence_logs=logging.CRITICAL) as cluster:
             cluster.wait_for_workers(count)
             yield cluster
+
+
+@contextmanager
+def _environment_kept() -> Iterator[None]:
+    """Dask sets its workers' variables, such as OMP_NUM_THREADS=1, in this process too."""
+    import dask
+
+    absent = {*dask.config.get("distributed.nanny.pre-spawn-environ"), "PYTHONHASHSEED"} - set(os.environ)
+    try:
+        yield
+    finally:
+        for name in absent:
+            os.environ.pop(name, None)
 
 
 def environment(number: int, count: int, gpus: list[str]) -> dict[str, str]:

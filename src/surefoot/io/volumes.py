@@ -36,6 +36,8 @@ class Volume:
         holds the rectangle that it spans in one slice.
     whole_slices : bool
         Whether reading part of a slice costs as much as reading all of it.
+    grain : tuple of int
+        The shape of the least that is worth reading: a row, a slice or a chunk.
     """
 
     def __init__(self, source: calibration.Source) -> None:
@@ -47,7 +49,6 @@ class Volume:
         self.scratch_bytes: int = source.layout.scratch_bytes
         self.whole_slices: bool = source.layout.whole
         self._tagged = not isinstance(source, zarrs.Slices)
-        # The least that is worth reading: a chunk, a slice or a row.
         rows = self.shape[1] if self.whole_slices else 1
         self.grain = source.stored.grain if isinstance(source, zarrs.Slices) else (1, rows, *self.shape[2:])
 

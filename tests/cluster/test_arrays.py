@@ -2,6 +2,7 @@
 
 import errno
 import os
+import sys
 from pathlib import Path
 
 import dask
@@ -111,11 +112,16 @@ def test_nothing_of_the_users_is_replaced():
     image = stored(IMAGE, (23, 41))
     zarr.create_group("group.zarr").create_array("0", data=IMAGE)
     Path("notes.zarr").mkdir()
+    np.save("in.zarr/own.npy", IMAGE)
     in_memory = stored(IMAGE, (23, 41), {})
     for source, out, words in [
         (image, "in.zarr", "is read from"),
         (image, zarr.open_array("./in.zarr"), "is read from"),
         (in_memory, in_memory, "is read from"),
+        (da.from_zarr("in.zarr") + 1, "in.zarr", "is read from"),
+        (da.from_array(image, inline_array=True), "in.zarr", "is read from"),
+        (sf.filters.box(sf.filters.box(image, 3), 3), "in.zarr", "is read from"),
+        (np.load("in.zarr/own.npy", "r"), "in.zarr", "is read from"),
         (image, "group.zarr", "no Zarr array"),
         (image, "notes.zarr", "no Zarr array"),
         (image, zarr.open_array("group.zarr/0", mode="r"), "read-only"),
@@ -127,9 +133,21 @@ def test_nothing_of_the_users_is_replaced():
     assert_same_bits([image[:], zarr.open_array("group.zarr/0")[:]], [IMAGE, IMAGE])
 
 
-def test_a_dask_array_may_replace_the_zarr_array_that_it_reads():
-    sf.filters.box(da.from_zarr(stored(IMAGE, (23, 41))), 9, out="in.zarr")
-    assert_same_bits(zarr.open_array("in.zarr")[:], sf.filters.box(IMAGE, 9))
+def test_a_volume_of_one_time_and_one_channel():
+    scan = test_dense.scan()
+    stored(scan[None, None], (1, 1, 8, 9, 10))
+    assert_same_bits(sf.io.open_volume("in.zarr")[2:, ::3], scan[2:, ::3])
+    stored(np.stack([scan, scan])[None], (1, 1, 8, 9, 10), "two.zarr")
+    with pytest.raises(sf.InputError, match="Save one volume"):
+        sf.io.open_volume("two.zarr")
+
+
+def test_arrays_are_filtered_while_the_extra_is_blocked_or_half_imported(monkeypatch):
+    monkeypatch.setitem(sys.modules, "zarr", None)
+    monkeypatch.setitem(sys.modules, "dask.array", os)
+    assert_same_bits(sf.filters.box(IMAGE, 3, out=np.empty_like(IMAGE)), sf.filters.box(IMAGE, 3))
+    with pytest.raises(sf.Error, match="needs zarr: install the cluster extra"):
+        sf.filters.box(IMAGE, 3, out="out.zarr")
 
 
 @pytest.mark.parametrize("step", [0, 1, 2, 7, 19])

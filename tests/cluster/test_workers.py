@@ -144,6 +144,15 @@ def test_folders(connected, line):
     assert files_in("spread") == files_in("alone")
 
 
+def test_a_zarr_array_that_workers_cannot_find_is_not_taken_for_zeros(client):
+    relative = da.from_zarr(zarr.create_array("in.zarr", data=VOLUME, chunks=(9, 20, 20)))
+    with sf.cluster.connect(client):
+        for job in (sf.voxels.from_dense, lambda scan: sf.filters.box(scan, 3, axes="zyx", out="out.zarr")):
+            with pytest.raises(sf.InputError, match="open it by its absolute path"):
+                job(relative)
+    assert [path.name for path in Path().iterdir()] == ["in.zarr"]
+
+
 def test_a_bad_file_spoils_no_other(client, capsys):
     Path("in").mkdir()
     sf.io.write_image("in/good.png", smooth(1, 48, 64)[0])
@@ -185,6 +194,9 @@ def test_a_campaign_goes_on_past_a_bad_test_and_keeps_what_is_finished(capsys):
     assert command("dic campaign bad good out -o out --skip-existing") == 0
     assert "1 of 1 tracked" in capsys.readouterr().out
     assert finished.items() < files_in("out").items()
+    Path("out/good.html").unlink()
+    assert command("dic campaign good -o out --skip-existing") == 0
+    assert "good.h5 has no report" in capsys.readouterr().out
     shutil.copytree("good", "more/GOOD")
     assert "would both become" in command("dic campaign good more/GOOD -o other")
 

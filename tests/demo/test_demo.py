@@ -15,7 +15,6 @@ from surefoot.demo import dic, filters, haar, jpeg, page, voxels
 from surefoot.demo.trials import Section
 from surefoot.runtime import settings
 from tests.demo.sizes import small
-from tests.dic.browser import Browser
 
 EXAMPLE = Path(__file__).parents[2] / "examples/five_jobs.py"
 
@@ -57,6 +56,8 @@ def test_the_plate_and_its_files(folder):
 
 
 def test_the_page_stands_alone_and_fits_a_phone(folder, tmp_path):
+    from tests.dic.browser import Browser  # The other tests run without Selenium.
+
     (alone := tmp_path / "alone.html").write_bytes((folder / "index.html").read_bytes())
     browser = Browser()
     try:

@@ -116,4 +116,4 @@ def _explained() -> Iterator[None]:
             "give each more, start fewer, or lower memory= (--memory, SUREFOOT_MEMORY). Their logs tell the cause"
         ) from error
     except (CommClosedError, FutureCancelledError) as error:
-        raise Error(f"the scheduler was lost, or has cancelled the job ({error}): check it, and run again") from error
+        raise Error("the scheduler was lost, or has cancelled the job: check it, and run again") from error

@@ -2,12 +2,14 @@
 
 import logging
 import os
+import signal
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from surefoot.runtime import discovery, extras, host, settings
+from surefoot.runtime.errors import Error
 
 MOST_WORKERS = 256
 LOOPBACK = "127.0.0.1"
@@ -40,15 +42,27 @@ def started(count: int | None, memory_limit: int | None) -> Iterator[Any]:
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as spills,
     ):
         options = {"nthreads": 1, "memory_limit": memory_limit or host.free_bytes() // count, "local_directory": spills}
-        options |= {**shared, **pages, "silence_logs": logging.CRITICAL}
+        options |= {**shared, **pages, "silence_logs": logging.CRITICAL, "preload": [__name__]}
         workers = {
             number: {"cls": Nanny, "options": {**options, "env": environment(number, count, gpus)}}
             for number in range(count)
         }
         scheduler = {"cls": Scheduler, "options": {**shared, **pages, "port": 0}}
-        with SpecCluster(workers, scheduler, security=shared["security"], silence_logs=logging.CRITICAL) as cluster:
+        try:
+            cluster = SpecCluster(workers, scheduler, security=shared["security"], silence_logs=logging.CRITICAL)
+        except RuntimeError as error:
+            raise Error(
+                f"the workers could not start ({error}). They import your script, so keep its work below "
+                '`if __name__ == "__main__":`'
+            ) from error
+        with cluster:
             cluster.wait_for_workers(count)
             yield cluster
+
+
+def dask_setup(worker: Any) -> None:
+    """Dask calls this as a worker starts. A terminal's Ctrl-C reaches it too, but is for its owner to act on."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 @contextmanager

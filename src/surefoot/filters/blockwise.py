@@ -13,7 +13,7 @@ from surefoot.filters import kinds
 from surefoot.filters.plans import Plan
 from surefoot.filters.streaming import Part, Stream
 from surefoot.filters.windows import Window
-from surefoot.io import outputs, zarrs
+from surefoot.io import graphs, outputs, zarrs
 from surefoot.io.volumes import Volume
 from surefoot.runtime import arrays, blocks, boxes, extras, progress, settings, tasks
 from surefoot.runtime.arrays import Array, HostArray
@@ -46,9 +46,9 @@ def apply(planning: Planning, image: Any, out: Any) -> Any:
             target = stack.enter_context(outputs.create(out, shape, dtype, plan.subject.axes))
         else:
             target = _array_for(source, out, shape, dtype)
-        if blocks.is_dask(source) and math.prod(shape):
+        if blocks.is_dask(source) and all(shape):
             _lazy(planning, source, target.write_grain).store(target, lock=False)
-        elif math.prod(shape):
+        elif all(shape):
             _fill(planning, source, target)
     return target if out is None else out
 
@@ -88,7 +88,8 @@ def _lazy(planning: Planning, source: Any, write_grain: tuple[int, ...] | None) 
     options = {"chunks": cut.chunks, "dtype": dtype, "name": f"surefoot-filter-{os.urandom(16).hex()}"}
     if blocks.is_dask(source):
         meta = dask_array.utils.meta_from_array(source, dtype=dtype)
-        return cut.windows_of(source).map_blocks(_Chunk(partial(_filtered, planning), cut), meta=meta, **options)
+        chunk = _Chunk(partial(_checked_and_filtered, planning, graphs.folders_of(source)), cut)
+        return cut.windows_of(source).map_blocks(chunk, meta=meta, **options)
     meta = np.empty((0,) * source.ndim, dtype)
     return dask_array.map_blocks(_Chunk(partial(_read_and_filtered, planning, source), cut), meta=meta, **options)
 
@@ -135,13 +136,13 @@ def _read_and_filtered(planning: Planning, source: Any, block: Block) -> Array:
     return _filtered(planning, block, joined)
 
 
+def _checked_and_filtered(planning: Planning, folders: list[graphs.Folder], block: Block, window: Array) -> Array:
+    graphs.check_chunk(folders, block, planning().subject.kind, window)
+    return _filtered(planning, block, window)
+
+
 def _filtered(planning: Planning, block: Block, window: Array) -> Array:
     plan = planning()
-    if (tuple(window.shape), kinds.name_of(window.dtype)) != (boxes.shape_of(block.window), plan.subject.kind):
-        raise InputError(
-            f"a chunk is {window.dtype} {window.shape}, which is not what its Dask array declares: "
-            "give map_blocks the true dtype= and chunks="
-        )
     with open_call(window) as call:
         source = call.accept("image", window)
         with call.result(boxes.shape_of(block.box), kinds.storage(plan.result_kind)) as result:

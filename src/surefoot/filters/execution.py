@@ -14,7 +14,7 @@ from surefoot.filters import _cpu, _gpu, blockwise, kinds, layouts
 from surefoot.filters.plans import Plan, Planner, plan_for
 from surefoot.filters.steps import OPERATIONS_PER_STEP
 from surefoot.filters.streaming import Stream
-from surefoot.io import outputs, zarrs
+from surefoot.io import graphs, outputs, zarrs
 from surefoot.io.paths import as_path
 from surefoot.io.unpacking import unpacked
 from surefoot.io.volumes import Volume
@@ -112,7 +112,10 @@ def _protect_files(source: Any, out: Any) -> None:
         written = arrays.mapped_file(out) if on_disk else None
     if written and written.exists():
         read = source.files if on_disk else [arrays.mapped_file(source)]
-        if any(file and file.exists() and file.samefile(written) for file in read):
+        read = [*read, *(folder.absolute for folder in graphs.folders_of(source))]
+        # A Zarr array is a folder, and goes with all that is in it.
+        places = (place for file in read if file and file.exists() for place in (file, *file.resolve().parents))
+        if any(place.samefile(written) for place in places):
             raise InputError(f"out is {written}, which the image is read from: choose another name")
 
 

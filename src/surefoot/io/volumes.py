@@ -50,7 +50,7 @@ class Volume:
         self.whole_slices: bool = source.layout.whole
         self._tagged = not isinstance(source, zarrs.Slices)
         rows = self.shape[1] if self.whole_slices else 1
-        self.grain = source.stored.grain if isinstance(source, zarrs.Slices) else (1, rows, *self.shape[2:])
+        self.grain = source.grain if isinstance(source, zarrs.Slices) else (1, rows, *self.shape[2:])
 
     @property
     def spacing(self) -> Spacing | None:

@@ -4,6 +4,7 @@ import itertools
 import math
 import os
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -25,11 +26,12 @@ from surefoot.runtime.sizes import MiB
 SUFFIX = ".zarr"
 CHUNK_BYTES = 2 * MiB  # of those that we write: at least half of this
 DECODING_COPIES = 20  # of a chunk: Zarr has ten under way at once, each packed and unpacked
+GRACE_SECONDS = 0.3  # for a worker, or Zarr's own thread, to finish the file that it is writing
 _MARKS = ("zarr.json", ".zarray", ".zgroup")
 
 
 def is_array(given: Any) -> bool:
-    return "zarr" in sys.modules and isinstance(given, sys.modules["zarr"].Array)
+    return isinstance(given, getattr(sys.modules.get("zarr"), "Array", ()))
 
 
 def is_store(path: Path) -> bool:
@@ -40,18 +42,28 @@ def is_named(given: Any) -> bool:
     return isinstance(given, str | os.PathLike) and as_path(given).suffix.lower() == SUFFIX
 
 
+def folder_of(array: Any) -> Path | None:
+    """As it was opened, if it is on this file system. Dask opens a path through fsspec."""
+    import zarr
+
+    if type(store := array.store) is zarr.storage.LocalStore:
+        return store.root / array.path
+    if isinstance(store, zarr.storage.FsspecStore) and "local" in store.fs.protocol:
+        return Path(store.path, array.path)
+    return None
+
+
 class Stored:
     """Zarr takes a chunk that it cannot find for an empty one. So this holds an absolute path, and checks it."""
 
     def __init__(self, array: Any) -> None:
         import zarr
 
-        store, self.files = array.store, tuple[Path, ...]()
-        if type(store) is zarr.storage.LocalStore:
-            self.files = (store.root.absolute() / array.path,)
-            if not store.root.is_absolute():
-                store = zarr.storage.LocalStore(store.root.absolute(), read_only=store.read_only)
-                array = zarr.Array(zarr.AsyncArray(array.metadata, zarr.storage.StorePath(store, array.path)))
+        store, folder = array.store, folder_of(array)
+        self.files: tuple[Path, ...] = (folder.absolute(),) if folder else ()
+        if folder and not folder.is_absolute():
+            store = zarr.storage.LocalStore(folder.absolute(), read_only=store.read_only)
+            array = zarr.Array(zarr.AsyncArray(array.metadata, zarr.storage.StorePath(store)))
         self._array, self.name = array, str(self.files[0] if self.files else array.store_path)
         self.shape, self.ndim, self.dtype = array.shape, array.ndim, array.dtype.newbyteorder("=")
         self.grain, self.write_grain, self.read_only = array.chunks, array.shards or array.chunks, store.read_only
@@ -94,18 +106,21 @@ class Slices:
     """A Zarr array as a volume's source."""
 
     def __init__(self, stored: Stored) -> None:
-        if not (stored.ndim == 3 or (stored.ndim == 4 and stored.shape[3] <= 4)) or stored.dtype.kind not in "buif":
+        coloured = stored.ndim == 4 and stored.shape[3] <= 4
+        self._outer = (slice(0, 1),) * (0 if coloured else stored.ndim - 3)  # OME-Zarr's time and channel
+        shape, self.grain = (sides[len(self._outer) :] for sides in (stored.shape, stored.grain))
+        if stored.ndim < 3 or math.prod(stored.shape[: len(self._outer)]) != 1 or stored.dtype.kind not in "buif":
             raise InputError(
                 f"{stored.name} is {stored.dtype} of shape {stored.shape}: a volume is numbers, as (slices, rows, "
-                "columns), with or without a last axis of 1 to 4 channels"
+                "columns), with or without a last axis of 1 to 4 channels. Save one volume as an array of its own"
             )
-        self.stored, self.files, self.count = stored, stored.files, stored.shape[0]
+        self._stored, self.files, self.count = stored, stored.files, shape[0]
         chunks = math.prod(-(-size // side) for size, side in zip(stored.shape, stored.grain, strict=True))
         scratch = min(DECODING_COPIES, 2 * chunks) * math.prod(stored.grain) * stored.dtype.itemsize
-        self.layout = Layout(stored.shape[1:], stored.dtype, scratch, whole=False)
+        self.layout = Layout(shape[1:], stored.dtype, scratch, whole=False)
 
     def read(self, box: Box, out: HostArray) -> None:
-        out[...] = self.stored[box]
+        out[...] = self._stored[self._outer + box]
 
 
 def open_array(path: Path) -> Stored:
@@ -146,9 +161,14 @@ def create(path: PathLike, shape: Sequence[int], dtype: Any, axes: str) -> Itera
                 break
             at = min(reversed(short), key=chunks.__getitem__)
             chunks[at] = min(2 * chunks[at], shape[at])
+    options = {"shape": tuple(shape), "dtype": dtype, "chunks": tuple(chunks), "dimension_names": tuple(axes)}
     with replacing_folder(target) as folder:
-        with explained(f"write {target}"):
-            options = {"shape": tuple(shape), "dtype": dtype, "chunks": tuple(chunks), "dimension_names": tuple(axes)}
-            stored = Stored(extras.cluster("zarr").create_array(folder, **options))
-        stored.name = str(target)
-        yield stored
+        try:
+            with explained(f"write {target}"):
+                stored = Stored(extras.cluster("zarr").create_array(folder, **options))
+            stored.name = str(target)
+            yield stored
+        except BaseException:
+            (folder / "zarr.json").unlink(missing_ok=True)  # Tasks under way stop at their next chunk.
+            time.sleep(GRACE_SECONDS)
+            raise

@@ -19,7 +19,7 @@ LEAST_BYTES = MiB  # however many workers wait
 
 
 def is_dask(array: Any) -> bool:
-    return "dask.array" in sys.modules and isinstance(array, sys.modules["dask.array"].Array)
+    return isinstance(array, getattr(sys.modules.get("dask.array"), "Array", ()))
 
 
 def check_known(name: str, array: Any) -> None:

@@ -131,7 +131,7 @@ def _worker() -> Any:
     """The Dask worker whose task this is, if any."""
     try:
         return sys.modules["distributed"].get_worker()
-    except (KeyError, ValueError):
+    except (KeyError, AttributeError, ValueError):
         return None
 
 

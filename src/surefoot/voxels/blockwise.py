@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from surefoot.io import graphs
 from surefoot.runtime import blocks, boxes, tasks
 from surefoot.runtime.arrays import Array, HostArray, to_numpy
 from surefoot.runtime.blocks import Block, Blocks
@@ -52,7 +53,8 @@ class BlockCutter:
         if blocks.is_dask(self.source):
             import dask
 
-            windows, task = self.blocks.windows_of(self.source).to_delayed().ravel(), tasks.Task(work)
+            windows = self.blocks.windows_of(self.source).to_delayed().ravel()
+            task = tasks.Task(partial(_with_chunk, work, graphs.folders_of(self.source), self.source.dtype.name))
             results = dask.compute(*(dask.delayed(partial(task, every[at], extra))(windows[at]) for at, extra in given))
         else:
             items = ((every[at], extra) for at, extra in given)
@@ -65,6 +67,13 @@ class BlockCutter:
 
 def _with_window(work: Callable[..., Any], source: Any, item: tuple[Block, Any]) -> Any:
     return work(*item, source[item[0].window])
+
+
+def _with_chunk(
+    work: Callable[..., Any], folders: list[graphs.Folder], dtype: str, block: Block, extra: Any, window: Array
+) -> Any:
+    graphs.check_chunk(folders, block, dtype, window)
+    return work(block, extra, window)
 
 
 def _survey(stored: DType, criterion: Criterion, block: Block, extra: None, window: Array) -> Survey:

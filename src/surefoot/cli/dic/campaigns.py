@@ -1,6 +1,8 @@
 import os
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
@@ -49,7 +51,7 @@ def campaign(
         )
     todo, failed, begin = [test for test in planned if test not in finished], 0, time.perf_counter()
     folders.create(output)
-    with placed(device, memory, threads, scheduler, workers), progress.bar() as report:
+    with _told_when_stopped(), placed(device, memory, threads, scheduler, workers), progress.bar() as report:
         report("tracking tests", 0, len(todo))
         for done, (lines, fault) in enumerate(tasks.spread(partial(_track, overwrite), todo, large=False), start=1):
             print(*lines, sep="\n", flush=True)  # Unlike typer.echo, this goes above the progress bar.
@@ -60,9 +62,29 @@ def campaign(
             report("tracking tests", done, len(todo))
     if finished:
         say("Skipped", f"{len(finished):,} of {len(planned):,} tests, which are finished")
-    say("Campaign", f"{len(todo) - failed:,} of {len(todo):,} tracked in {time.perf_counter() - begin:.1f} s")
+    for test in finished:
+        _print_flaws(test.output)
+    if todo:
+        say("Campaign", f"{len(todo) - failed:,} of {len(todo):,} tracked in {time.perf_counter() - begin:.1f} s")
     if failed:
-        raise sf.Error(f"{failed:,} of {len(todo):,} tests failed, as listed above; the others are in {output}")
+        raise sf.Error(f"{failed:,} of {len(todo):,} tests failed, as listed above")
+
+
+@contextmanager
+def _told_when_stopped() -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        say("Stopped", "finished tests and frames are kept: --skip-existing resumes")
+        raise
+
+
+def _print_flaws(result: Path) -> None:
+    """Of a test that an earlier run finished."""
+    if not result.with_suffix(".html").exists():
+        say("Note", f"{result} has no report: 'surefoot dic report' makes it")
+    if problems := inputs.series_in(result, None).problems:
+        say("Note", f"{result} lacks {len(problems):,} of its frames, which could not be used: delete it to track anew")
 
 
 def _plan(named: list[Path], folder: Path, shared: Path | None) -> list[Test]:
@@ -73,7 +95,7 @@ def _plan(named: list[Path], folder: Path, shared: Path | None) -> list[Test]:
     planned: dict[str, Test] = {}
     folder = as_path(folder).absolute()
     for frames in dict.fromkeys(Path(os.path.abspath(folders.existing(path))) for path in named):  # noqa: PTH100
-        if frames.suffix.lower() == ".toml" or frames == folder:  # as a shell's * brings them
+        if frames.suffix.lower() in (".toml", ".csv", ".tsv") or frames == folder:  # as a shell's * brings them
             continue
         name = frames.name if frames.is_dir() else frames.stem
         own = frames.with_name(f"{name}.toml")

@@ -35,7 +35,8 @@ def apply(planner: Planner, options: tuple[Any, ...], image: Any, axes: Any, out
     elif axes is None and isinstance(image, Volume):
         cure = axis_names.suggestion(image.shape)
         raise InputError(f"a stack on disk may be a volume or a series of images: {cure}")
-    if (type(image) is not np.ndarray or out is not None) and blockwise.is_wanted(image, out):
+    plain = type(image) is np.ndarray or type(image) in arrays.CUPY_TYPES  # Some calls take only microseconds.
+    if not (plain and (out is None or type(out) is type(image))) and blockwise.is_wanted(image, out):
         blocks.check_known("image", image)
         _protect_files(zarrs.Stored(image) if zarrs.is_array(image) else image, out)
         return blockwise.apply(partial(plan_for, planner, options, image.shape, image.dtype, axes), image, out)

@@ -11,6 +11,7 @@ from surefoot.io.volumes import Volume, lazily
 from surefoot.primitives import inputs
 from surefoot.runtime import arrays, blocks, checks, tasks
 from surefoot.runtime.arrays import Array, HostArray
+from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
 from surefoot.voxels import blending, cells, channels, placement, transforms
 from surefoot.voxels.blockwise import BlockCutter
@@ -85,11 +86,7 @@ def from_dense(
         stored = _checked_type(source, dtype)
         criterion = _criterion(source, stored, threshold, background, tolerance)
         with ExitStack() as stack:
-            cutter: Cutter | BlockCutter
-            if on_dask or (on_disk and tasks.connected.get() and math.prod(source.shape)):
-                cutter = BlockCutter(call, source, stored)
-            elif (cutter := Cutter(call, source, stored)) and on_disk and cutter.would_decode_often():
-                cutter = Cutter(call, stack.enter_context(unpacked(call, source, None)), stored)
+            cutter = _cutter(call, source, stored, stack)
             leaves, flat, tile_values, lowest = cutter.survey(criterion)
             if criterion.threshold is not None and background is None:
                 criterion = criterion._replace(background=_below(criterion.threshold, lowest, stored))
@@ -102,6 +99,16 @@ def from_dense(
     depth, height, width = source.shape[:3]
     extent = ((0, 0, 0), (width - 1, height - 1, depth - 1)) if depth * height * width else None
     return Grid(topology, {name: channel}, where, name, threshold=criterion.threshold, extent=extent, metadata=metadata)
+
+
+def _cutter(call: Call, source: Any, stored: DType, stack: ExitStack) -> Cutter | BlockCutter:
+    on_disk = isinstance(source, Volume)
+    if blocks.is_dask(source) or (on_disk and tasks.connected.get() and all(source.shape)):
+        return BlockCutter(call, source, stored)
+    cutter = Cutter(call, source, stored)
+    if on_disk and cutter.would_decode_often():
+        return Cutter(call, stack.enter_context(unpacked(call, source, None)), stored)
+    return cutter
 
 
 def _stated_spacing(volume: Volume) -> tuple[Any, dict[str, str]]:

@@ -23,6 +23,7 @@ PAGES = [
     for page in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))
     if "```python" in page.read_text("utf-8") and page != TUTORIAL
 ]
+SCRIPTS = sorted(set(ROOT.glob("examples/*.py")) - {ROOT / "examples/five_jobs.py"})  # The demo's tests run that.
 
 
 def examples_in(page):
@@ -88,7 +89,7 @@ def test_the_least_calibration():
     assert sf.dic.Calibration.from_json(text).baseline == pytest.approx(np.hypot(95, 33))
 
 
-@pytest.mark.parametrize("script", sorted(ROOT.glob("examples/*.py")), ids=lambda script: script.name)
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
 def test_script(script, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", [str(script)])

@@ -5,10 +5,13 @@ import shlex
 import shutil
 import socket
 import sys
+import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
+import dask
 import dask.array as da
 import numpy as np
 import psutil
@@ -288,8 +291,6 @@ def test_commands_start_workers_or_find_a_scheduler():
 
 
 def test_a_scheduler_that_is_not_there():
-    import dask
-
     with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "0.3s"}):
         deaf.bind(("127.0.0.1", 0))
         with (
@@ -299,3 +300,32 @@ def test_a_scheduler_that_is_not_there():
             pass
     with pytest.raises(sf.InputError, match="give an address such as"), sf.cluster.connect("pigeon://127.0.0.1:1"):
         pass
+    assert dask.config.get("scheduler", None) is None
+
+
+def test_only_the_block_and_its_thread_compute_on_the_workers(client):
+    def process():
+        return dask.delayed(os.getpid)().compute()
+
+    def elsewhere():
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(process).result()
+
+    with sf.cluster.connect(client):
+        assert process() != os.getpid()
+        assert elsewhere() == os.getpid()
+    assert elsewhere() == os.getpid()
+
+
+def test_an_error_drops_the_tasks_that_wait(client):
+    def work(number):
+        time.sleep(0.2)
+        return 1 / number
+
+    earlier = set(client.futures)
+    with sf.cluster.connect(client), pytest.raises(ZeroDivisionError) as failure:
+        sf.cluster.map(work, range(1000))
+    deadline = time.monotonic() + 60
+    while len(held := set(client.futures) - earlier) > 1 and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert len(held) <= 1, failure  # whose traceback holds the one that failed

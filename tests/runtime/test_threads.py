@@ -85,7 +85,7 @@ def test_a_call_that_ctrl_c_left_to_finish_holds_up_no_other():
 
     before = signal.signal(signal.SIGUSR1, signal.default_int_handler)
     try:
-        with pytest.raises(KeyboardInterrupt):
+        with pytest.raises(KeyboardInterrupt) as interrupt:
             threads.aside(work)
         threads.aside(lambda: workers.append(threading.current_thread()))
     finally:
@@ -94,6 +94,7 @@ def test_a_call_that_ctrl_c_left_to_finish_holds_up_no_other():
     workers[0].join(60)
     assert workers[1] is not workers[0]
     assert not workers[0].is_alive()
+    assert interrupt.tb  # which a console keeps, and with it the worker's executor
 
 
 @pytest.mark.parametrize("call", ["each(int, range(2), 2)", "aside(int)"])

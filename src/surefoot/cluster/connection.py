@@ -1,15 +1,13 @@
 """A Dask client as the runtime's workers."""
 
 import os
-import warnings
-from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
 
 from surefoot.cluster import local
-from surefoot.runtime import checks, extras, tasks
-from surefoot.runtime.errors import Error, InputError
+from surefoot.runtime import checks, extras, tasks, threads
+from surefoot.runtime.errors import Error, InputError, warn
 from surefoot.runtime.sizes import parse_bytes
 
 Item = TypeVar("Item")
@@ -50,10 +48,11 @@ def connect(
             scheduler = stack.enter_context(local.started(count, limit))
         client = scheduler if isinstance(scheduler, distributed.Client) else stack.enter_context(_client(scheduler))
         if not client.nthreads():
-            warnings.warn("the scheduler has no workers yet: jobs wait for one", stacklevel=3)
+            warn("the scheduler has no workers yet: jobs wait for one")
         try:
             tasks.connected.set(_Workers(client))
-            with client.as_current(), _explained():
+            # `as_current` is for this thread, but also names Dask's scheduler for all, where they have no client.
+            with client.as_current(), extras.cluster("dask").config.set(scheduler=None), _explained():
                 yield client
         finally:
             tasks.connected.set(outer)
@@ -63,7 +62,7 @@ def _client(scheduler: Any) -> Any:
     from distributed import Client
 
     try:
-        return Client(scheduler)
+        return Client(scheduler, set_as_default=False)  # A default one that fails breaks Dask for good.
     except OSError as error:
         raise Error(f"cannot reach the scheduler ({error}): check its address, and that it runs") from error
     except (ValueError, TypeError) as error:
@@ -79,19 +78,12 @@ class _Workers:
             return max(sum(self._client.nthreads().values()), 1)
 
     def map(self, task: Callable[[Item], Value], items: Iterable[Item], ahead: int) -> Generator[Value, None, None]:
-        pending: deque[Any] = deque()
-        try:
-            with _explained():
-                for item in items:
-                    # Dask would search a bare item for its keys, and rebuild its tuples and lists.
-                    pending.append(self._client.submit(_Bound(task, item), key=f"surefoot-{os.urandom(16).hex()}"))
-                    while len(pending) >= ahead or (pending and pending[0].done()):
-                        yield pending.popleft().result()
-                while pending:
-                    yield pending.popleft().result()
-        finally:
-            for future in pending:
-                future.release()
+        def submit(item: Item) -> Any:
+            # Dask would search a bare item for its keys, and rebuild its tuples and lists.
+            return self._client.submit(_Bound(task, item), key=f"surefoot-{os.urandom(16).hex()}")
+
+        with _explained():
+            yield from threads.in_order(submit, items, ahead)
 
 
 class _Bound:

@@ -1,5 +1,7 @@
-"""The errors that surefoot raises. Each message says what was wrong, with the value, and what to do."""
+"""surefoot's errors and warnings. Each message says what was wrong, with the value, and what to do."""
 
+import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -20,6 +22,14 @@ class OutOfMemoryError(Error, MemoryError):
 
 class DeviceError(Error):
     """The device that was asked for is missing, unusable or has failed."""
+
+
+def warn(message: str | Warning) -> None:
+    """Name the user's line, however deep in a job the cause is found."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("surefoot", "contextlib"):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
 
 
 def is_shortage(error: BaseException) -> bool:

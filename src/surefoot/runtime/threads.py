@@ -3,7 +3,7 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -70,7 +70,23 @@ def aside(work: Callable[[], object]) -> None:
     finally:
         if outcome.done():
             _idle(os.getpid()).append(worker)
+        else:
+            worker.shutdown(wait=False)
         del outcome  # It holds the error, whose traceback would lead back here and keep the work's arrays.
+
+
+def in_order(submit: Callable[[Task], Any], tasks: Iterable[Task], ahead: int) -> Generator[Any, None, None]:
+    """The results of the futures that `submit` gives, of which up to `ahead` are under way. Closing it drops those."""
+    pending: deque[Any] = deque()
+    try:
+        for task in tasks:
+            pending.append(submit(task))
+            while len(pending) >= ahead or (pending and pending[0].done()):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pending.clear()  # Dask cancels a future that nobody holds, but an error's traceback would hold these.
 
 
 def taken(queue: deque[Task]) -> Iterator[Task]:

@@ -10,8 +10,7 @@ if TYPE_CHECKING:
     from surefoot import cluster, dic, filters, haar, io, jpeg, primitives, voxels
     from surefoot.runtime.discovery import devices
 
-    __version__: str
-
+__version__ = "0.1.0"
 __all__ = ["DeviceError", "Error", "InputError", "OutOfMemoryError", "configure", "devices", "using"]
 __all__ += ["cluster", "dic", "filters", "haar", "io", "jpeg", "primitives", "voxels"]
 
@@ -22,8 +21,6 @@ def __getattr__(name: str) -> Any:
         return import_module(f"surefoot.{name}")
     if name == "devices":
         return import_module("surefoot.runtime.discovery").devices
-    if name == "__version__":
-        return import_module("importlib.metadata").version("surefoot")
     raise AttributeError(f"module 'surefoot' has no attribute {name!r}")
 
 

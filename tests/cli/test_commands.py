@@ -106,7 +106,7 @@ def test_the_picture_does_not_take_a_photographs_name(surefoot):
 
 
 def test_version(surefoot, monkeypatch):
-    monkeypatch.setattr("importlib.metadata.version", {"surefoot": "1.2.3"}.get)
+    monkeypatch.setattr("surefoot.__version__", "1.2.3")
     assert surefoot("--version") == (0, "surefoot 1.2.3\n")
 
 

@@ -32,9 +32,6 @@ def map(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]
     >>> sf.cluster.map(lambda grey: sf.jpeg.encode(np.full((8, 8), grey, np.uint8))[:2], [0, 255])
     [b'\\xff\\xd8', b'\\xff\\xd8']
     """
-    items, values = list(items), list[Value]()
+    items = list(items)
     with progress.reporting() as report, closing(tasks.spread(function, items, large=False)) as results:
-        for value in results:
-            values.append(value)
-            report("mapping", len(values), len(items))
-    return values
+        return list(progress.counted(report, "mapping", results, len(items)))

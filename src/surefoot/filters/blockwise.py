@@ -112,10 +112,9 @@ def _fill(planning: Planning, source: Any, target: Any) -> None:
     work = partial(_written, planning, source, direct)
     results = tasks.spread(work, cut, large=direct is None, here=not on_disk)
     with progress.reporting() as report, closing(results):
-        for done, (block, values) in enumerate(zip(cut, results, strict=True), start=1):
+        for block, values in zip(cut, progress.counted(report, "filtering", results, len(cut)), strict=True):
             if direct is None:
                 target[block.box] = values
-            report("filtering", done, len(cut))
 
 
 def _written(planning: Planning, source: Any, target: zarrs.Stored | None, block: Block) -> HostArray | None:

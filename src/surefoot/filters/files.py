@@ -1,6 +1,5 @@
 """Filtering files and folders: what is read, what is written, and what is refused beforehand."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ from surefoot.io.outputs import Scaled
 from surefoot.io.paths import as_path, destination
 from surefoot.io.volumes import is_stack, open_volume
 from surefoot.runtime import progress, settings, tasks
-from surefoot.runtime.errors import Error, InputError, OutOfMemoryError
+from surefoot.runtime.errors import Error, InputError, OutOfMemoryError, warn
 
 Filter: TypeAlias = "partial[Any]"  # with its options bound; takes an image, `axes` and `out`
 
@@ -73,7 +72,7 @@ def _scaled(apply: Filter, sources: Sequence[Path], output: Path, axes: str) -> 
         stated = spacing.stated_in(sources[0])
     except InputError:  # The pixels are sound.
         stated = None
-        warnings.warn(f"the description in {sources[0]} is damaged, so the output has no spacing", stacklevel=2)
+        warn(f"the description in {sources[0]} is damaged, so the output has no spacing")
     try:
         line = calibration.read(sources[0])
         alike = all(calibration.read(path) == line for path in sources[1:])
@@ -84,7 +83,7 @@ def _scaled(apply: Filter, sources: Sequence[Path], output: Path, axes: str) -> 
     if alike and output.suffix.lower() in (".tif", ".tiff"):
         return Scaled(output, stated, (line[0] * _gain(apply, axes.rstrip("c")) + 0, line[1]))
     cure = "write a .tif to keep it" if alike else "convert the input to 32-bit in ImageJ first"
-    warnings.warn(f"the output has the stored numbers, without ImageJ's calibration of them: {cure}", stacklevel=2)
+    warn(f"the output has the stored numbers, without ImageJ's calibration of them: {cure}")
     return Scaled(output, stated)
 
 

@@ -3,14 +3,13 @@
 import math
 import os
 import struct
-import warnings
 
 import numpy as np
 
 from surefoot.io.paths import PathLike, damaged, reading
 from surefoot.runtime import checks
 from surefoot.runtime.arrays import HostArray
-from surefoot.runtime.errors import InputError
+from surefoot.runtime.errors import InputError, warn
 from surefoot.runtime.sizes import MiB
 
 _HEADER = struct.Struct("<ii4x")
@@ -68,10 +67,10 @@ def read_vec(path: PathLike, *, window: int | tuple[int, int] | None = None) -> 
             samples[at : at + step] = records["pixels"]
     if count < stated:
         cause = "opencv_createsamples found fewer than its -num, or the file was cut short"
-        warnings.warn(f"{path} has {count:,} samples, where its header says {stated:,}: {cause}", stacklevel=2)
+        warn(f"{path} has {count:,} samples, where its header says {stated:,}: {cause}")
     if other := _smoother_width(samples, size[0]):
         seen = f"look like {other}x{area // other}, not {size[0]}x{size[1]}"
-        warnings.warn(f"the samples in {path} {seen}: check the -w and -h that it was made with", stacklevel=2)
+        warn(f"the samples in {path} {seen}: check the -w and -h that it was made with")
     return samples.reshape(count, size[1], size[0])
 
 

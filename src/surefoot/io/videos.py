@@ -1,7 +1,6 @@
 """Videos, through OpenCV's FFmpeg. Their counts of frames and their seeking can both be wrong, so neither is used."""
 
 import threading
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from surefoot.io.paths import damaged, reading
 from surefoot.runtime.arrays import HostArray
-from surefoot.runtime.errors import InputError
+from surefoot.runtime.errors import InputError, warn
 
 SUFFIXES = (".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".wmv", ".mpg", ".mpeg", ".mts", ".mxf")
 
@@ -43,10 +42,10 @@ class Video:
         self.count, self.times = len(times), _completed(np.array(times))
         if stated > self.count:
             cause = "if it is damaged, the numbers and times of frames after the damage can be too low"
-            warnings.warn(f"{path} has {self.count:,} frames, where its header says {stated:,}: {cause}", stacklevel=4)
+            warn(f"{path} has {self.count:,} frames, where its header says {stated:,}: {cause}")
         if tag not in _GREY and tag[3] in _DEPTHS:
             cure = "export its frames as 16-bit TIFF to use them all"
-            warnings.warn(f"{path} has {tag[3]} bits a sample, of which 8 are read: {cure}", stacklevel=4)
+            warn(f"{path} has {tag[3]} bits a sample, of which 8 are read: {cure}")
 
     def read(self, index: int) -> HostArray:
         import cv2

@@ -1,7 +1,6 @@
 """Which devices there are, which of them work, and which one a call gets."""
 
 import os
-import warnings
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,7 +12,7 @@ from surefoot.runtime import caches, cards, faults, host
 from surefoot.runtime.call import Device
 from surefoot.runtime.cpu import CpuDevice
 from surefoot.runtime.cuda import BLOCK, FULL, WARP, CudaCall, CudaDevice, poisoned
-from surefoot.runtime.errors import DeviceError, InputError
+from surefoot.runtime.errors import DeviceError, InputError, warn
 from surefoot.runtime.kernels import Kernel
 from surefoot.runtime.settings import Settings
 
@@ -135,7 +134,7 @@ def _best(process: int) -> Device:
         except DeviceError as error:
             problems.append(error)
     if problems:
-        warnings.warn(f"surefoot is using the CPU: {problems[0]}", stacklevel=2)
+        warn(f"surefoot is using the CPU: {problems[0]}")
     return CPU
 
 

@@ -1,19 +1,29 @@
 """The progress bar."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
 from surefoot.runtime.settings import Progress, current
 
+Value = TypeVar("Value")
+
+
+def counted(report: Progress | None, stage: str, values: Iterable[Value], total: int) -> Iterator[Value]:
+    for done, value in enumerate(values, start=1):
+        if report:
+            report(stage, done, total)
+        yield value
+
 
 @contextmanager
-def reporting() -> Iterator[Progress]:
+def reporting() -> Iterator[Progress | None]:
     """What the settings ask for, for work that is many calls."""
     if (chosen := current().progress) is True:
         with bar() as report:
             yield report
     else:
-        yield chosen or (lambda stage, done, total: None)
+        yield chosen or None
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from surefoot.runtime import discovery, host, settings
-from surefoot.runtime.errors import InputError
+from surefoot.runtime.errors import InputError, warn
 from surefoot.runtime.settings import Run
 
 Item = TypeVar("Item")
@@ -94,7 +94,7 @@ def spread(
     with closing(workers.map(Task(function).reported, items, ahead)) as reports:
         for value, run, warned in reports:
             for warning in warned:
-                warnings.warn(warning, stacklevel=2)
+                warn(warning)
             for ours in settings.current().runs if run.device else ():
                 ours.add(str(run.device), run.peak_bytes, run.pieces)
             yield value

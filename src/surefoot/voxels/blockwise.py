@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from surefoot.io import graphs
-from surefoot.runtime import blocks, boxes, tasks
+from surefoot.runtime import blocks, boxes, progress, tasks
 from surefoot.runtime.arrays import Array, HostArray, to_numpy
 from surefoot.runtime.blocks import Block, Blocks
 from surefoot.runtime.call import Call
@@ -59,10 +59,7 @@ class BlockCutter:
         else:
             items = ((every[at], extra) for at, extra in given)
             results = tasks.spread(partial(_with_window, work, self.source), items, large=True)
-        for done, result in enumerate(results, start=1):
-            if self.call.progress:
-                self.call.progress(stage, done, len(given))
-            yield result
+        return progress.counted(self.call.progress, stage, results, len(given))
 
 
 def _with_window(work: Callable[..., Any], source: Any, item: tuple[Block, Any]) -> Any:

@@ -1,6 +1,5 @@
 """A grid as files hold it: one part for each channel, with ``surefoot_*`` metadata for what the formats lack."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from surefoot.io.paths import damaged
+from surefoot.runtime.errors import warn
 from surefoot.voxels import cells, trees
 from surefoot.voxels.channels import FLOAT16, FLOAT32, Channel
 from surefoot.voxels.grid import KINDS, Grid
@@ -76,7 +76,7 @@ def _restored(part: Grid) -> tuple[Grid, _Place | None]:
     if version != VERSION:
         if version is not None:
             message = f"grid {part.name!r} has surefoot's metadata in version {version!r}, which is ignored"
-            warnings.warn(f"{message}: upgrade surefoot to get its channels, threshold and extent", stacklevel=4)
+            warn(f"{message}: upgrade surefoot to get its channels, threshold and extent")
         return grid, None
 
     def entry(key: str, kind: type, default: Any = None) -> Any:

@@ -1,9 +1,8 @@
 """What a reader says of a file's grids that are no volumes."""
 
-import warnings
 from collections.abc import Sequence
 
-from surefoot.runtime.errors import InputError
+from surefoot.runtime.errors import InputError, warn
 from surefoot.voxels.grid import Grid
 
 _MOST_NAMED = 5  # of the grids in one message
@@ -15,5 +14,5 @@ def volumes(grids: list[Grid], skipped: Sequence[str]) -> list[Grid]:
     if not grids:
         raise InputError(f"it holds {f'only {named}' if skipped else 'no grid'}; export a volume instead")
     if skipped:
-        warnings.warn(f"only volumes are read, so these grids are skipped: {named}", stacklevel=4)
+        warn(f"only volumes are read, so these grids are skipped: {named}")
     return grids

@@ -53,13 +53,13 @@ def campaign(
     folders.create(output)
     with _told_when_stopped(), placed(device, memory, threads, scheduler, workers), progress.bar() as report:
         report("tracking tests", 0, len(todo))
-        for done, (lines, fault) in enumerate(tasks.spread(partial(_track, overwrite), todo, large=False), start=1):
+        results = tasks.spread(partial(_track, overwrite), todo, large=False)
+        for lines, fault in progress.counted(report, "tracking tests", results, len(todo)):
             print(*lines, sep="\n", flush=True)  # Unlike typer.echo, this goes above the progress bar.
             if fault:
                 print(printable(as_typed(f"error: {fault}")), file=sys.stderr)
                 failed += 1
             print()
-            report("tracking tests", done, len(todo))
     if finished:
         say("Skipped", f"{len(finished):,} of {len(planned):,} tests, which are finished")
     for test in finished:

@@ -1,7 +1,6 @@
 """`calibrate`: from photographs of a board to two cameras."""
 
 import reprlib
-import warnings
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -16,7 +15,7 @@ from surefoot.dic.calibration.views import View
 from surefoot.io.frames import Frames, open_frames
 from surefoot.runtime.call import Call
 from surefoot.runtime.entry import open_call
-from surefoot.runtime.errors import InputError
+from surefoot.runtime.errors import InputError, warn
 from surefoot.runtime.settings import using
 
 if TYPE_CHECKING:
@@ -96,10 +95,9 @@ def _check_counts(first: Frames, second: Frames, fewest: int) -> None:
 def _check_pixels(*cameras: Camera) -> None:
     """A board that was printed out of proportion fits well, as if it were the pixels that are."""
     if (oblong := max(abs(camera.matrix[1, 1] / camera.matrix[0, 0] - 1) for camera in cameras)) > _OBLONG:
-        warnings.warn(
+        warn(
             f"the pixels come out {oblong:.1%} from square: if they are square, lengths may be wrong by as much; "
-            "measure the board along both sides, and add views with it turned",
-            stacklevel=3,
+            "measure the board along both sides, and add views with it turned"
         )
 
 

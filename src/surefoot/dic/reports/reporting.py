@@ -2,7 +2,6 @@
 
 import html
 import json
-import warnings
 from importlib import resources
 from pathlib import Path
 from string import Template
@@ -13,6 +12,7 @@ from surefoot.dic.gauges.kinds import AnySeries, check_series
 from surefoot.dic.reports.counting import counted
 from surefoot.io.paths import PathLike, destination, spare
 from surefoot.io.staging import atomic_write
+from surefoot.runtime.errors import warn
 
 SUFFIXES = (".html", ".htm")
 
@@ -49,7 +49,7 @@ def report(series: AnySeries, path: PathLike) -> None:
     )
     write(found, target, problem)
     if problem:
-        warnings.warn(f"{target} has no stress-strain curve: {problem}", stacklevel=2)
+        warn(f"{target} has no stress-strain curve: {problem}")
 
 
 def write(found: readings.Readings, target: Path, log_problem: str = "") -> None:

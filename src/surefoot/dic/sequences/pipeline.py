@@ -1,6 +1,5 @@
 """Reading, solving and keeping frames at the same time. The call's own thread only solves."""
 
-import warnings
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ from surefoot.dic.tracking.tracker import Tracker
 from surefoot.io.frames import Frames
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
-from surefoot.runtime.errors import InputError
+from surefoot.runtime.errors import InputError, warn
 
 READERS = 3  # a camera. They keep up with the writers. The C library's heap holds on to a few images for each.
 
@@ -117,8 +116,7 @@ def run(
         if shot.problem and index == 0:
             raise InputError(shot.problem)
         if shot.problem:
-            user = 8 if reader.resumable else 7
-            warnings.warn(f"frame {index} is marked as having no image: {shot.problem}", stacklevel=user)
+            warn(f"frame {index} is marked as having no image: {shot.problem}")
         finish = tracker.skip(shot.problem) if shot.problem else tracker.take(index, shot.images, upcoming.images)
         if index == 0:
             check_trackable(finish().array("status"))

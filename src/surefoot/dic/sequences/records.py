@@ -1,6 +1,5 @@
 """The TOML file of settings that lies beside a result."""
 
-import warnings
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
@@ -10,7 +9,7 @@ from surefoot.dic.sequences import planning
 from surefoot.dic.sequences.frames import checksum
 from surefoot.dic.settings import writing
 from surefoot.dic.settings.model import Settings
-from surefoot.runtime.errors import InputError
+from surefoot.runtime.errors import InputError, warn
 
 _MASKED = "# An array was given as the mask too. To use it again, pass mask=surefoot.dic.load(result).mask\n"
 
@@ -30,9 +29,7 @@ def write(
     with suppress(InputError):
         if planning.completed(path, {}) == settings and not masked:
             return
-    warnings.warn(
-        f"{path} was edited, so it is kept, but this run had other settings: they are in the result", stacklevel=2
-    )
+    warn(f"{path} was edited, so it is kept, but this run had other settings: they are in the result")
 
 
 def _signed(body: bytes) -> bytes:

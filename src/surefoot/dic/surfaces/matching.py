@@ -1,6 +1,5 @@
 """Matching the two cameras' first images, and telling from the matches whether the calibration is theirs."""
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,7 +17,7 @@ from surefoot.dic.surfaces import epipolar
 from surefoot.dic.tracking.followers import Follower
 from surefoot.dic.tracking.searching import STAGES
 from surefoot.runtime.arrays import Array, HostArray
-from surefoot.runtime.errors import InputError
+from surefoot.runtime.errors import InputError, warn
 
 SWAPPED = (
     "the cameras seem to be swapped: {}. Give the other camera's frames first, in the order that the rig was "
@@ -76,8 +75,7 @@ def check_rig(errors: HostArray, swapped_errors: HostArray, most: float) -> None
             f"and that the frames were not cropped or turned; {Status.OFF_EPIPOLAR.cure}{allow}"
         )
     if other < min(3 * usual, most):
-        warnings.warn(
+        warn(
             f"the frames fit the calibration either way round, to {usual:.2g} pixels as given and {other:.2g} swapped: "
-            "make sure that camera 0's came first, as when the rig was calibrated, or depths are mirrored",
-            stacklevel=1,
+            "make sure that camera 0's came first, as when the rig was calibrated, or depths are mirrored"
         )

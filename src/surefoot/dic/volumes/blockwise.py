@@ -8,7 +8,7 @@ import numpy as np
 
 from surefoot.dic.volumes.grids import Grid, column
 from surefoot.dic.volumes.warps import VolumeMatches
-from surefoot.runtime import boxes, tasks
+from surefoot.runtime import boxes, progress, tasks
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.blocks import Blocks
 from surefoot.runtime.entry import open_call
@@ -44,10 +44,8 @@ def run(solver: "Solver", stage: str, work: Work, numbers: HostArray | None) -> 
 
     make = partial(type(solver), reference=solver.reference, deformed=solver.deformed)
     solved = tasks.spread(partial(_solved, make, work), map(share, groups, chosen()), large=False)
-    for done, (some, found) in enumerate(zip(chosen(), solved, strict=True), start=1):
+    for some, found in zip(chosen(), progress.counted(solver.call.progress, stage, solved, len(groups)), strict=True):
         matches.store(some, found)
-        if solver.call.progress:
-            solver.call.progress(stage, done, len(groups))
 
 
 def _solved(make: Callable[..., "Solver"], work: Work, share: Share) -> VolumeMatches:

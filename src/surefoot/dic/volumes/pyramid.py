@@ -11,7 +11,7 @@ from surefoot.dic.volumes.grids import column
 from surefoot.dic.volumes.scans import Scan, Source
 from surefoot.dic.volumes.solver import Solver, backend
 from surefoot.dic.volumes.warps import Guide
-from surefoot.runtime import boxes, pieces, tasks, threads
+from surefoot.runtime import boxes, pieces, progress, tasks, threads
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.blocks import Blocks
 from surefoot.runtime.boxes import Box
@@ -145,10 +145,8 @@ def _all_binned(call: Call, scan: Scan, binning: tuple[int, ...]) -> HostArray:
     grain = [-(-side // step) for side, step in zip(scan.values.voxels.grain, binning, strict=False)]
     cut = Blocks.of_grains(binned.shape, math.prod(binning) * scan.values.voxel_bytes, grain, [0] * 3)
     parts = tasks.spread(partial(_block_binned, scan, binning), (block.box for block in cut), large=False)
-    for done, (block, part) in enumerate(zip(cut, parts, strict=True), start=1):
+    for block, part in zip(cut, progress.counted(call.progress, "shrinking", parts, len(cut)), strict=True):
         binned[block.box] = part
-        if call.progress:
-            call.progress("shrinking", done, len(cut))
     return binned
 
 

@@ -1,6 +1,5 @@
 """``surefoot haar features``: the strong features of files, counted, and if asked written out."""
 
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
@@ -20,7 +19,7 @@ from surefoot.io.ranges import Range
 from surefoot.io.staging import together
 from surefoot.runtime import progress, settings
 from surefoot.runtime.arrays import HostArray
-from surefoot.runtime.errors import Error, InputError
+from surefoot.runtime.errors import Error, InputError, warn
 from surefoot.runtime.sizes import MiB
 
 _BATCH_BYTES = 4 * MiB  # of pixels: thousands of windows, which fill a GPU
@@ -96,10 +95,9 @@ def _batches(planned: Plan, value_range: Range | None, outcome: Outcome) -> Iter
             continue
         grey = loading.to_window(pixels, planned.window)
         if _MANY_PIXELS < grey.size <= MOST_PIXELS:
-            warnings.warn(
+            warn(
                 f"the search takes long on images of {grey.shape[1]}x{grey.shape[0]}, since its work grows as the "
-                "pixels squared: --window WxH resizes every image",
-                stacklevel=2,
+                "pixels squared: --window WxH resizes every image"
             )
         if images and (grey.shape != images[0].shape or len(images) * grey.size >= _BATCH_BYTES):
             yield numbers, np.stack(images)

@@ -1,6 +1,5 @@
 """An item's pixels as bytes: upright, cropped to its box, and if asked in grey and at a window's size."""
 
-import warnings
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from surefoot.io import ranges, upright
 from surefoot.io.ranges import Range
 from surefoot.primitives import levels
 from surefoot.runtime.arrays import HostArray
-from surefoot.runtime.errors import Error, InputError, OutOfMemoryError
+from surefoot.runtime.errors import Error, InputError, OutOfMemoryError, warn
 
 _WHY = "Haar features are taken of 8 bits"
 
@@ -92,7 +91,7 @@ def _to_bytes(pixels: HostArray, bits: int | None, given: Range | None, name: st
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     for warning in faint:
-        warnings.warn(f"{name}: {warning}", stacklevel=2)
+        warn(f"{name}: {warning}")
     if (mapping := levels.checked(chosen)) is None:
         return pixels
     mapped = np.empty(pixels.shape, np.uint8)

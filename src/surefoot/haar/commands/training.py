@@ -1,7 +1,6 @@
 """``surefoot haar train``: windows and backgrounds from files, and a checkpoint beside the cascade."""
 
 import os
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +20,7 @@ from surefoot.io.paths import destination
 from surefoot.io.ranges import Range
 from surefoot.runtime import host, progress
 from surefoot.runtime.arrays import HostArray
-from surefoot.runtime.errors import Error, InputError, OutOfMemoryError
+from surefoot.runtime.errors import Error, InputError, OutOfMemoryError, warn
 from surefoot.runtime.sizes import format_bytes
 
 _SQUEEZED = 1.5  # a change of proportions that no one means
@@ -207,17 +206,15 @@ def _warn_of_resizing(positives: HostArray, negatives: HostArray, planned: Plan)
     width, height = planned.window
     shape = float(np.median(positives[:, 0] / positives[:, 1]))
     if not 1 / _SQUEEZED < shape * height / width < _SQUEEZED:
-        warnings.warn(
+        warn(
             f"most positives are about {shape:.2g} times as wide as they are high, but --window is {width}x{height}, "
-            "width first: the cascade finds only objects of the window's shape",
-            stacklevel=2,
+            "width first: the cascade finds only objects of the window's shape"
         )
     whole = np.array([not item.box for item in planned.negatives.items], bool)
     if whole.any() and (np.median(negatives[whole], axis=0) >= _SCENE * np.array(planned.window)).all():
-        warnings.warn(
+        warn(
             f"each of the --negatives is shrunk to one window of {width}x{height}: if they are whole scenes, pass "
-            "them as --backgrounds, which gives many windows of each",
-            stacklevel=2,
+            "them as --backgrounds, which gives many windows of each"
         )
 
 

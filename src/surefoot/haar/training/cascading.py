@@ -2,7 +2,6 @@
 
 import hashlib
 import time
-import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,7 +21,7 @@ from surefoot.haar.training.stages import Stage
 from surefoot.runtime import arrays
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.call import Call
-from surefoot.runtime.errors import InputError
+from surefoot.runtime.errors import InputError, warn
 
 FEWEST_NEGATIVES = 10  # A later stage would learn fewer by heart, and lose positives for nothing.
 FLAT = f"too flat for the detector, which passes over windows whose standard deviation is {1 / models.FLAT:g} or less"
@@ -73,7 +72,7 @@ def _next_stage(call: Call, job: Job, done: Sequence[Stage]) -> Stage | str:
     if not len(positives):
         return f"the positives are all {FLAT}: raise their contrast, or narrow value_range"
     if not done and (flat := len(job.positives) - len(positives)):
-        warnings.warn(f"{flat:,} of {len(job.positives):,} positives are left out, as {FLAT}", stacklevel=4)
+        warn(f"{flat:,} of {len(job.positives):,} positives are left out, as {FLAT}")
     negatives = job.negatives[random.permutation(_passing(call, program, job.negatives))[: job.negatives_per_stage]]
     if (missing := job.negatives_per_stage - len(negatives)) and len(job.backgrounds):
         negatives = np.concatenate([negatives, mining.mine(call, program, job.backgrounds, missing, random)])

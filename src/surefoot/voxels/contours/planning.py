@@ -1,6 +1,5 @@
 """Which surface is meant, and which cells may hold a part of it."""
 
-import warnings
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from surefoot.runtime import arrays
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
-from surefoot.runtime.errors import InputError
+from surefoot.runtime.errors import InputError, warn
 from surefoot.voxels import cells, passes, placement, sets, surfaces, tiles
 from surefoot.voxels.channels import Channel, converted
 from surefoot.voxels.contours.tasks import STEPS, Contour
@@ -36,10 +35,9 @@ def contour_of(grid: Grid, iso: float | None) -> tuple[Channel, Contour]:
         cure = "give a level set whose background is positive" if below else "give an iso above it, or negate the grid"
         raise InputError(f"at an iso of {level:g} the background, {background:g}, is inside, and has no end: {cure}")
     if grid.kind == "unknown" and grid.threshold is not None and np.float32(level) < np.float32(grid.threshold):
-        warnings.warn(
+        warn(
             f"iso is {level:g}, but below its threshold of {grid.threshold:g} a scan keeps only what is within "
-            f"{MARGIN} voxels of that surface, so parts may be missing: make the grid again with threshold={level:g}",
-            stacklevel=3,
+            f"{MARGIN} voxels of that surface, so parts may be missing: make the grid again with threshold={level:g}"
         )
     box = hull(grid.extent, grid.bounds if clips else None) or _EVERYWHERE
     return channel, Contour(level, below, box, clips, grid.transform)

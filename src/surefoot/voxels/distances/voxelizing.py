@@ -1,6 +1,5 @@
 """Grids from meshes."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from surefoot.primitives import inputs
 from surefoot.runtime import arrays, checks
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
-from surefoot.runtime.errors import InputError
+from surefoot.runtime.errors import InputError, warn
 from surefoot.voxels import blending, cells, solids, tasks, transforms
 from surefoot.voxels.distances import bodies, descent, offsetting, senses
 from surefoot.voxels.distances.bodies import Body
@@ -86,7 +85,7 @@ def from_mesh(
         if body and not len(body.rim) and made.found & BOTH_SENSES == BOTH_SENSES:
             made = _with_parts_turned(call, body, where, shape) or made
     if body and shape.winds and not made.found & Found.INSIDE:
-        warnings.warn(NO_INSIDE, stacklevel=2)
+        warn(NO_INSIDE)
     if not shape.scale:
         return Grid(made.topology, {name: made.channel}, where, name, "fog", threshold=0.5)
     grid = Grid(made.topology, {name: made.channel}, where, name, "level_set")

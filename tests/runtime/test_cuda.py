@@ -148,6 +148,30 @@ def test_another_program_fills_the_card_during_a_call(gpu, monkeypatch):
     assert run.pieces > 1
 
 
+@only_emulated
+def test_split_blocks_do_not_get_every_piece_refused(gpu):
+    """CuPy collects all of Python's garbage before it refuses an allocation, which can take a second."""
+    from tests.emulator import memory
+
+    def grow(pool, size, grow=memory.MemoryPool._grow):
+        try:
+            return grow(pool, size)
+        except MemoryError:
+            refused.append(size)
+            raise
+
+    def run():
+        return sf.filters.separable(volume, [np.ones(4), np.ones(3), np.ones(250)], **options)
+
+    volume, refused = noise((5, 8, 27, 2), np.float64), []
+    options = {"axes": "zyxc", "anchor": (3, 0, 4), "border": "wrap"}
+    with sf.using() as whole:
+        expected = run()
+    with mock.patch.object(memory.MemoryPool, "_grow", grow), sf.using(memory=int(0.9 * whole.peak_bytes)) as cut:
+        np.testing.assert_array_equal(run(), expected)
+    assert 0 < len(refused) < 20 < cut.pieces
+
+
 def test_a_kernel_that_does_not_compile_is_a_device_error(gpu, tmp_path):
     (file := tmp_path / "broken.cu").write_text("__global__ void broken() { undeclared(); }\n")
     with pytest.raises(sf.DeviceError, match=r"(?s)broken\.cu.*undeclared.*surefoot doctor"), open_call() as call:

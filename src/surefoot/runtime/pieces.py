@@ -71,6 +71,7 @@ class _Loop:
         self.most_items = call.device.steps_per_piece(1 if self.on_gpu else call.threads) / work.steps
         self.done = 0
         self.last_chance = False  # the smallest piece has failed with nothing left to give up
+        self.crowded = False  # the smallest piece has failed beside another
         self.pending: tuple[int, Arena, Callable[[], None], Callable[[], None] | None] | None = None
 
     def run(self) -> Any:
@@ -117,8 +118,10 @@ class _Loop:
         """Run a piece; or, out of memory, change something so that another attempt can succeed."""
         call, arena, asked = self.call, Arena(), self.work.needs(box)
         needs = call.footprint(asked)
-        if needs > call.ledger.room:
+        if self.crowded or needs > call.ledger.room:
             self._settle()
+        if self.crowded:  # Split blocks could get every piece refused, and CuPy collects all garbage each time.
+            call.trim()
 
         def start() -> tuple[Piece, Callable[[], None]]:
             piece = self.work.compute(box, state)
@@ -134,7 +137,9 @@ class _Loop:
             if items > 1:
                 self.most_items = items // 2
                 self._settle()
-            elif not self._settle() and not call.drop_kept():
+            elif self._settle():
+                self.crowded = True
+            elif not call.drop_kept():
                 if self.last_chance and isinstance(error, OutOfMemoryError) and needs <= call.ledger.room:
                     raise  # The piece took more than it could foresee, and the ledger knows how much.
                 if self.last_chance:

@@ -13,6 +13,7 @@ from scipy import ndimage
 
 import surefoot as sf
 from surefoot import cli
+from surefoot.filters import files
 from surefoot.io import read_image, write_image
 from tests.io.test_images import same
 from tests.io.test_volumes import noise
@@ -118,6 +119,26 @@ def test_a_folder_changes_format_only_when_asked(run):
     same(read_image("out/photo.tif"), cv2.Sobel(read_image("in/photo.JPG"), cv2.CV_32F, 1, 0))
     write_image("in/Photo.png", IMAGE)
     assert "would both become" in run("box in -o other --size 3 --each --format tif")[0]
+
+
+def test_several_files_and_folders(run):
+    Path("in/more").mkdir()
+    write_image("in/more/deep.png", IMAGE)
+    cv2.imwrite("old.pgm", IMAGE)
+    assert "pass --each" in run("erode é.png scan.tif -o out --size 3 --volume")[0]
+    assert "old.pgm is of a kind that is not written" in run("erode é.png old.pgm -o out --size 3 --each")[0]
+    assert "is one of the inputs" in run("erode in/s8.png in/s9.png -o in --size 3 --each --overwrite")[0]
+    assert run("erode old.pgm scan.tif in/more in/more/deep.png -o out --size 3 --each --format tif") == (0, "")
+    assert {path.name for path in Path("out").iterdir()} == {"old.tif", "scan.tif", "deep.tif"}
+    same(read_image("out/old.tif"), cv2.erode(IMAGE, SQUARE))
+    same(tifffile.imread("out/scan.tif")[3], cv2.erode(SCAN[3], SQUARE))
+
+
+def test_subfolders_are_told_but_not_the_outputs_own(run):
+    for name in "in/more", "in/out":
+        Path(name).mkdir()
+    plan = files.plan([Path("in")], Path("in/out"), volume=False, each=True, ending=None)
+    assert (plan.passed_over.unentered, plan.passed_over.others) == ([Path("in/more")], [Path("in/scanner.log")])
 
 
 def test_one_existing_output_stops_the_whole_folder(run):

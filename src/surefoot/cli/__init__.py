@@ -12,10 +12,12 @@ import typer
 
 import surefoot
 from surefoot.cli import demo, dic, doctor, explain, filter, haar, jpeg, voxels
-from surefoot.cli.options import as_typed, printable
+from surefoot.cli.options import Commands
+from surefoot.cli.printing import as_typed, printable
 from surefoot.runtime.errors import Error, OutOfMemoryError, naming_shortages
 
 app = typer.Typer(
+    cls=Commands,
     help="GPU imaging that finishes the job.",
     no_args_is_help=True,
     add_completion=False,

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 import surefoot as sf
-from surefoot.cli.options import Device, Memory
+from surefoot.cli.options import Device, Memory, Threads
 
 
 def demo(
@@ -14,10 +14,11 @@ def demo(
     ] = False,
     device: Device = None,
     memory: Memory = None,
+    threads: Threads = None,
 ) -> None:
     """Run all five jobs, and leave a page of pictures, checks and timings."""
     from surefoot.demo import run
 
-    with sf.using(device=device, memory=memory):
+    with sf.using(device=device, memory=memory, threads=threads):
         if not run(folder, full=full, say=typer.echo):
             raise typer.Exit(1)

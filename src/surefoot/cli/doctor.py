@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from surefoot.cli.options import printable
+from surefoot.cli.printing import printable
 
 
 def doctor(

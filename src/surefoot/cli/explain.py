@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from surefoot.cli.options import printable
+from surefoot.cli.printing import printable, tell
 from surefoot.runtime.errors import InputError
 
 
@@ -32,7 +32,7 @@ def explain(
         else:
             raise InputError("there is no log; name a file, or pipe one in: PROGRAM 2>&1 | surefoot explain")
     except InputError as error:  # 1, the code of other commands' errors, here means that the log has one.
-        typer.echo(printable(f"error: {error}"), err=True)
+        tell(f"error: {error}")
         raise typer.Exit(2) from None
     told = report.explain(log)
     if as_json:

@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +11,20 @@ from typing import Annotated, Any
 import typer
 
 import surefoot as sf
-from surefoot.cli.options import Device, Memory, Overwrite, Scheduler, Threads, Workers, check_outputs, placed
+from surefoot.cli.options import (
+    Device,
+    Memory,
+    Overwrite,
+    Scheduler,
+    SkipExisting,
+    Threads,
+    Workers,
+    check_outputs,
+    kept,
+    placed,
+)
+from surefoot.cli.printing import say, say_skipped, tell
+from surefoot.runtime.sizes import counted
 
 app = typer.Typer(help="Filter an image, a stack or a folder.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -37,8 +49,15 @@ def _run(
     kernel_files: list[Path],
     /,
     *,
-    source: Annotated[Path, typer.Argument(help="An image, a stack, a Zarr array or a folder.")],
-    output: Annotated[Path, typer.Option("--output", "-o", help="A file; for a folder with --each, a folder.")],
+    sources: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="SOURCE", help="An image, a stack, a Zarr array or a folder; with --each, several files or folders."
+        ),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A file; or with --each, for a folder or several files, a folder.")
+    ],
     volume: Annotated[bool, typer.Option("--volume", help="Filter a stack or folder in depth too.")] = False,
     each: Annotated[bool, typer.Option("--each", help="Filter each image of a stack or folder alone.")] = False,
     ending: Annotated[str | None, typer.Option("--format", help="For a folder: tif, png, bmp, jpg or npy.")] = None,
@@ -47,6 +66,7 @@ def _run(
     ] = None,
     value: Annotated[float | None, typer.Option(help="Of a constant border; by default 0.")] = None,
     overwrite: Overwrite = False,
+    skip_existing: SkipExisting = False,
     device: Device = None,
     memory: Memory = None,
     threads: Threads = None,
@@ -55,23 +75,29 @@ def _run(
 ) -> None:
     from surefoot.filters import files
 
-    plan = files.plan(source, output, volume=volume, each=each, ending=ending)
-    check_outputs(plan.outputs, [*plan.inputs, *kernel_files], overwrite=overwrite)
+    plan = files.plan(sources, output, volume=volume, each=each, ending=ending)
+    check_outputs(plan.outputs, [*plan.inputs, *kernel_files], overwrite=overwrite or bool(plan.folder))
+    if skip_existing and not plan.folder:
+        raise sf.InputError("--skip-existing is for a folder of outputs: leave it out")
+    existing = kept(plan.outputs if plan.folder else (), overwrite=overwrite, skip_existing=skip_existing)
+    plan = plan.without(existing)
     arguments |= {"border": border, "value": int(value) if value is not None and value.is_integer() else value}
     apply = partial(getattr(sf.filters, name), **{key: given for key, given in arguments.items() if given is not None})
     failed, begin = 0, time.perf_counter()
     with placed(device, memory, threads, scheduler, workers, progress=True) as run:
         if plan.folder:
             for error in files.filter_folder(apply, plan):
-                print(f"error: {error}", file=sys.stderr)  # Unlike typer.echo, this goes above the progress bar.
+                tell(f"error: {error}")
                 failed += 1
         else:
-            files.filter_file(apply, source, plan.outputs[0], volume=volume)
+            files.filter_file(apply, sources[0], plan.outputs[0], volume=volume)
+    say_skipped(plan.passed_over, len(existing))
+    if failed < len(plan.inputs):
+        done = counted(len(plan.inputs) - failed, "file") if plan.folder else sources[0]
+        say("Filtered", f"{done} on {run.device} in {time.perf_counter() - begin:.2f} s")
+        say("Result", output)
     if failed:
-        raise sf.Error(f"{failed} of {len(plan.inputs)} files could not be filtered; any others are in {output}")
-    count = f"{len(plan.inputs):,} files" if len(plan.inputs) > 1 else source
-    typer.echo(f"Filtered {count} on {run.device} in {time.perf_counter() - begin:.2f} s")
-    typer.echo(f"Result   {output}")
+        raise sf.Error(f"{failed:,} of {counted(len(plan.inputs), 'file')} could not be filtered, as listed above")
 
 
 def _command(options: Callable[..., Arguments], name: str = "", summary: str = "", *, volumes: bool = False) -> None:

@@ -1,5 +1,3 @@
-import re
-import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,14 +13,14 @@ from surefoot.cli.options import (
     Threads,
     ValueRange,
     Workers,
-    as_typed,
     check_outputs,
     placed,
-    printable,
+    width_and_height,
 )
+from surefoot.cli.printing import as_typed, say, say_skipped, tell
+from surefoot.runtime.sizes import counted
 
 if TYPE_CHECKING:
-    from surefoot.haar.commands.sources import Sources
     from surefoot.haar.training.reports import StageReport
 
 app = typer.Typer(help="Haar-like features and cascades.", no_args_is_help=True, rich_markup_mode=None)
@@ -53,7 +51,6 @@ def features(
 ) -> None:
     """Count the strong Haar-like features of small images, or list them all."""
     from surefoot.haar.commands import features as job
-    from surefoot.haar.commands.sources import counted
     from surefoot.io import ranges
 
     ranges.check(value_range)
@@ -61,13 +58,13 @@ def features(
     check_outputs(plan.outputs(), [*plan.sources.files(), labels], overwrite=overwrite)
     begin = time.perf_counter()
     with sf.using(device=device, memory=memory, threads=threads) as run:
-        outcome = job.run(plan, _given(threshold=threshold), value_range, _tell)
-    _print_notes(plan.sources)
+        outcome = job.run(plan, _given(threshold=threshold), value_range, tell)
+    say_skipped(plan.sources.passed_over)
     found = f"{counted(outcome.found, 'feature')} in {counted(outcome.done, 'image')}"
-    _say(f"Found     {found} on {run.device} in {time.perf_counter() - begin:.2f} s")
-    _say(f"Counts    {plan.counts}")
+    say("Found", f"{found} on {run.device} in {time.perf_counter() - begin:.2f} s")
+    say("Counts", plan.counts)
     if plan.features:
-        _say(f"Features  {plan.features}")
+        say("Features", plan.features)
     outcome.require_all(f"the others are in {plan.counts}")
 
 
@@ -118,7 +115,6 @@ def train(
 ) -> None:
     """Train a cascade. If it is interrupted, the same command resumes it."""
     from surefoot.haar.commands import training as job
-    from surefoot.haar.commands.sources import counted
     from surefoot.io import ranges
 
     ranges.check(value_range)
@@ -134,22 +130,23 @@ def train(
     job.check_options(options)
     begin = time.perf_counter()
     with sf.using(device=device, memory=memory, threads=threads, progress=True) as run:
-        samples = job.load(plan, value_range, _tell)
-        _print_notes(*plan.sets())
-        _say(f"Read      {job.describe(samples)}")
+        samples = job.load(plan, value_range, tell)
+        for each in plan.sets():
+            say_skipped(each.passed_over)
+        say("Read", job.describe(samples))
         try:
             cascade = job.run(plan, samples, options, _print_stage)
         except KeyboardInterrupt:
             if plan.checkpoint.exists():
-                _tell(f"The finished stages are in {plan.checkpoint}: run the same command to resume")
+                tell(f"The finished stages are in {plan.checkpoint}: run the same command to resume")
             raise
     assert cascade.training is not None
-    _say(f"Ended     {as_typed(cascade.training.reason)}")
+    say("Ended", as_typed(cascade.training.reason))
     size_of = f"{counted(len(cascade.stages), 'stage')} with {counted(sum(cascade.stages), 'stump')}"
-    _say(f"Trained   {size_of} on {run.device} in {time.perf_counter() - begin:.2f} s")
-    _say(f"Result    {plan.cascade}")
+    say("Trained", f"{size_of} on {run.device} in {time.perf_counter() - begin:.2f} s")
+    say("Result", plan.cascade)
     if plan.checkpoint.exists():
-        _say(f"Kept      {plan.checkpoint}, which has more stages")
+        say("Kept", f"{plan.checkpoint}, which has more stages")
 
 
 @app.command()
@@ -178,7 +175,6 @@ def detect(
 ) -> None:
     """Find objects in images, and mark them."""
     from surefoot.haar.commands import detection as job
-    from surefoot.haar.commands.sources import counted
     from surefoot.io import ranges
 
     ranges.check(value_range)
@@ -188,22 +184,18 @@ def detect(
     check_outputs([plan.table, *plan.pictures], [cascade, *plan.sources.files()], overwrite=overwrite)
     begin = time.perf_counter()
     with placed(device, memory, threads, scheduler, workers) as run:
-        outcome = job.run(plan, options, value_range, _tell)
-    _print_notes(plan.sources)
+        outcome = job.run(plan, options, value_range, tell)
+    say_skipped(plan.sources.passed_over)
     found = f"{counted(outcome.found, 'box')} in {counted(outcome.done, 'image')}"
-    _say(f"Found     {found} on {run.device} in {time.perf_counter() - begin:.2f} s")
-    _say(f"Result    {plan.table}")
+    say("Found", f"{found} on {run.device} in {time.perf_counter() - begin:.2f} s")
+    say("Result", plan.table)
     if not no_picture:
-        _say(f"Marked    {plan.picture or 'none: pass --picture FOLDER for a picture of each image'}")
+        say("Marked", plan.picture or "none: pass --picture FOLDER for a picture of each image")
     outcome.require_all(f"the others are in {plan.table}")
 
 
 def _size(option: str, text: str | None) -> tuple[int, int] | None:
-    if text is None:
-        return None
-    if not (sides := re.fullmatch(r"\s*([1-9][0-9]{0,6})\s*(?:[xX×]\s*([1-9][0-9]{0,6})\s*)?", text)):
-        raise sf.InputError(f"{option} is {text!r}: give the width and the height, as in 36x18, or one number")
-    return int(sides[1]), int(sides[2] or sides[1])
+    return None if text is None else width_and_height(option, text)
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -216,16 +208,3 @@ def _print_stage(stage: "StageReport") -> None:
     time_taken = "from the checkpoint" if stage.resumed else f"{stage.seconds:.2f} s"
     stumps = f"{stage.stumps:>3} {'stump ' if stage.stumps == 1 else 'stumps'}"
     print(f"Stage {stage.number:<3} {stumps}  {kept}  ({time_taken})", flush=True)
-
-
-def _print_notes(*sets: "Sources") -> None:
-    for note in (note for each in sets for note in each.notes()):
-        _say(note)
-
-
-def _say(line: str) -> None:
-    typer.echo(printable(line))
-
-
-def _tell(line: str) -> None:
-    print(printable(as_typed(line)), file=sys.stderr)  # Unlike typer.echo, this goes above the progress bar.

@@ -1,8 +1,6 @@
-import sys
 import time
-from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -12,16 +10,16 @@ from surefoot.cli.options import (
     Memory,
     Overwrite,
     Scheduler,
+    SkipExisting,
     Threads,
     ValueRange,
     Workers,
-    as_typed,
     check_outputs,
+    kept,
     placed,
 )
-
-if TYPE_CHECKING:
-    from surefoot.jpeg.files import Plan
+from surefoot.cli.printing import say, say_skipped, tell
+from surefoot.runtime.sizes import counted, format_bytes
 
 
 def jpeg(
@@ -41,9 +39,7 @@ def jpeg(
     drop_alpha: Annotated[bool, typer.Option("--drop-alpha", help="Make transparent pixels opaque.")] = False,
     value_range: ValueRange = None,
     overwrite: Overwrite = False,
-    skip_existing: Annotated[
-        bool, typer.Option("--skip-existing", help="Keep outputs that exist, to resume a run.")
-    ] = False,
+    skip_existing: SkipExisting = False,
     device: Device = None,
     memory: Memory = None,
     threads: Threads = None,
@@ -64,54 +60,29 @@ def jpeg(
 ) -> None:
     """Convert PNG, TIFF, BMP and JPEG files, or whole folders, to JPEG."""
     from surefoot.jpeg import files, scheduling, transcoding
-    from surefoot.runtime.sizes import format_bytes
 
     if device and gpu is not None:
         raise sf.InputError("--device and -device exclude each other: pass one")
-    if overwrite and skip_existing:
-        raise sf.InputError("--overwrite and --skip-existing exclude each other: pass one")
     options = transcoding.Options(
         quality, subsampling, layout, optimize or bool(huffman), progressive, restart_interval, drop_alpha, value_range
     )
     plan = files.plan([*(sources or []), *(inputs or [])], output)
     check_outputs(plan.outputs.values(), plan.outputs, overwrite=True)
-    existing = [] if overwrite else plan.existing()
-    if existing and not skip_existing:
-        raise sf.InputError(
-            f"the output exists for {len(existing):,} of {_files(len(plan.outputs))}, as {plan.outputs[existing[0]]} "
-            "does: pass --overwrite to replace what exists, or --skip-existing to keep it"
-        )
-    for path in existing:
-        del plan.outputs[path]
+    existing = kept(plan.outputs.values(), overwrite=overwrite, skip_existing=skip_existing)
+    plan.outputs = {path: output for path, output in plan.outputs.items() if output not in existing}
     begin = time.perf_counter()
     with placed(device if gpu is None else f"cuda:{gpu}", memory, threads, scheduler, workers) as run:
-        # Unlike typer.echo, print goes above the progress bar.
-        outcome = scheduling.convert(plan, options, lambda line: print(as_typed(line), file=sys.stderr))
-    _print_surprises(plan, outcome.converted)
-    if existing:
-        typer.echo(f"Skipped   {_files(len(existing))} whose output exists")
+        outcome = scheduling.convert(plan, options, tell)
+    for path, name in plan.renamed().items():
+        if path in outcome.converted:
+            say("Named", f"{name} for {path}")
+    say_skipped(plan.passed_over, len(existing))
     if outcome.converted:
-        size, seconds = format_bytes(outcome.written_bytes), time.perf_counter() - begin
-        typer.echo(f"Converted {_files(len(outcome.converted))} to {size} on {run.device} in {seconds:.2f} s")
-        typer.echo(f"Result    {output}")
+        done = f"{counted(len(outcome.converted), 'file')} to {format_bytes(outcome.written_bytes)}"
+        say("Converted", f"{done} on {run.device} in {time.perf_counter() - begin:.2f} s")
+        say("Result", output)
     if outcome.failed and plan.folder:
-        raise sf.Error(
-            f"{len(outcome.failed):,} of {_files(len(plan.outputs))} could not be converted, as listed above"
-        )
+        failed = f"{len(outcome.failed):,} of {counted(len(plan.outputs), 'file')}"
+        raise sf.Error(f"{failed} could not be converted, as listed above")
     if outcome.failed or plan.passed_over.unreadable:
         raise typer.Exit(1)
-
-
-def _print_surprises(plan: "Plan", converted: set[Path]) -> None:
-    for path, output in plan.renamed().items():
-        if path in converted:
-            typer.echo(f"Named     {output} for {path}")
-    for path in plan.passed_over.avoided:
-        typer.echo(f"Skipped   {path}: the output folder is never read")
-    if others := plan.passed_over.others:
-        endings = Counter(path.suffix.lower() or "no ending" for path in others)
-        typer.echo(f"Skipped   {_files(len(others))} of other kinds: {', '.join(dict(endings.most_common(8)))}")
-
-
-def _files(count: int) -> str:
-    return "1 file" if count == 1 else f"{count:,} files"

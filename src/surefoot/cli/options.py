@@ -1,15 +1,18 @@
-"""What the commands share."""
+"""The options that the commands share."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from surefoot.runtime.errors import InputError
 from surefoot.runtime.settings import Run, using
+from surefoot.runtime.sizes import counted
 
 Device = Annotated[str | None, typer.Option(help="auto, cpu, cuda or cuda:N.")]
 Memory = Annotated[str | None, typer.Option(help="Bound on working memory, such as 512MiB.")]
@@ -19,61 +22,26 @@ Workers = Annotated[
     int | None, typer.Option(metavar="N", help="Work on so many processes here, which take the GPUs in turn.")
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace outputs that exist.")]
+SkipExisting = Annotated[bool, typer.Option("--skip-existing", help="Keep outputs that exist, to resume a run.")]
 ValueRange = Annotated[
     tuple[float, float] | None,
     typer.Option(metavar="LOW HIGH", help="The values for black and white in deep, signed or float images."),
 ]
 
-_AS_TYPED = {
-    "memory= (--memory, SUREFOOT_MEMORY)": "--memory (or SUREFOOT_MEMORY)",
-    "device='cpu'": "--device cpu",
-    "dtype='float32'": "--dtype float32",
-    "an origin= near": "an --origin near",
-    "a larger pixel_size": "a larger --pixel-size",
-    "a larger height": "a larger --height",
-    "as iso=": "as --iso",
-    "an origin near": "an --origin near",
-    "use color_range": "use --color-range",
-    "half_width is": "--half-width is",
-    "voxel_size is": "--voxel-size is",
-    "again with threshold=": "again with --threshold ",
-    "move the surface by sf.voxels.offset": "convert the mesh with a larger --half-width",
-    "pixel_size is": "--pixel-size is",
-    "value_range is": "--value-range is",
-    "color_range is": "--color-range is",
-    "by grid[name]": "by --channel",
-    "spacing=(z, y, x)": "--spacing Z,Y,X",
-    "radius=(4, 16, 16)": "--radius 4,16,16",
-    "give its shape and dtype": "'surefoot dic volume' takes it with --raw-shape and --raw-dtype",
-    "give byte_order as": "give --raw-byte-order as",
-    "as the offset": "as --raw-offset",
-    "scale_factor is": "--scale-factor is",
-    "min_neighbors is": "--min-neighbors is",
-    "max_size is": "--max-size is",
-    "than min_size": "than --min-size",
-    "max_stumps is": "--max-stumps is",
-    "narrow value_range": "narrow --value-range",
-    "name another, or delete it": "choose another output, or delete it",
-    "window=(width, height)": "--window WxH",
-    "pass overwrite=True": "pass --overwrite",
-    "try order=2": "try --order 2",
-    "give frame_rate or times": "give --frame-rate, or times in the settings",
-    "lower min_zncc": "lower --min-zncc",
-    "or max_iterations": "or --max-iterations",
-    "raise max_jump": "raise --max-jump",
-    "raise max_epipolar_error": "raise --max-epipolar-error",
-    "pass unit= as": "pass --unit as",
-    'times_follow = "numbers"': "--times-follow numbers",
-    'times_follow = "order"': "--times-follow order",
-    "square_size is": "--square-size is",
-    "marker_size is": "--marker-size is",
-    "pass legacy=True": "pass --legacy",
-    "pass legacy=False": "leave out --legacy",
-    "pass staggered=True": "pass --staggered",
-    "pass staggered=False": "leave out --staggered",
-    "mode='ycbcr'": "-fmt yuv",
-    ", or ask for mode='grey'": "",
-}
+_SEVERAL_NUMBERS = ("--value-range", "--color-range", "--limits", "--region")
+
+
+class Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Other options' numbers are joined by commas, so these take that form too."""
+        words: list[str] = []
+        for word in args:
+            option, _, value = word.partition("=")
+            if option in _SEVERAL_NUMBERS and value:
+                words += [option, *value.split(",")]
+            else:
+                words += word.split(",") if words and words[-1] in _SEVERAL_NUMBERS else [word]
+        return super().parse_args(ctx, words)
 
 
 @contextmanager
@@ -96,16 +64,30 @@ def placed(
         yield run
 
 
-def as_typed(message: str) -> str:
-    """A message of the library, with its cure in the command line's words."""
-    for python, typed in _AS_TYPED.items():
-        message = message.replace(python, typed)
-    return message
+def width_and_height(option: str, text: str) -> tuple[int, int]:
+    """A comma is refused: in a filter's window it would put the height first."""
+    if not (sides := re.fullmatch(r"\s*([1-9][0-9]{0,6})\s*(?:[xX×]\s*([1-9][0-9]{0,6})\s*)?", text)):
+        raise InputError(f"{option} is {text!r}: give the width and the height, as in 640x480, or one number")
+    return int(sides[1]), int(sides[2] or sides[1])
 
 
-def printable(text: str) -> str:
-    """Text from a file, with line breaks and terminal escapes spelled out."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+def kept(
+    outputs: Collection[Path],
+    *,
+    overwrite: bool,
+    skip_existing: bool,
+    is_whole: Callable[[Path], bool] = os.path.isfile,
+) -> set[Path]:
+    """Those of a batch's outputs that exist and are to stay. Unless the user has said so, that is refused."""
+    if overwrite and skip_existing:
+        raise InputError("--overwrite and --skip-existing exclude each other: pass one")
+    existing = [] if overwrite else list(filter(is_whole, outputs))
+    if existing and not skip_existing:
+        raise InputError(
+            f"{existing[0]} exists ({len(existing):,} of {counted(len(outputs), 'file')} to be written): "
+            "pass --overwrite to replace what exists, or --skip-existing to keep it"
+        )
+    return set(existing)
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path | None], *, overwrite: bool) -> None:

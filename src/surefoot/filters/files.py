@@ -1,5 +1,6 @@
 """Filtering files and folders: what is read, what is written, and what is refused beforehand."""
 
+import os
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from surefoot.io import bitmaps, calibration, folders, spacing, zarrs
+from surefoot.io import bitmaps, calibration, folders, spacing, trees, zarrs
 from surefoot.io.images import SUFFIXES, read_image
 from surefoot.io.outputs import Scaled
 from surefoot.io.paths import as_path, destination
@@ -24,32 +25,43 @@ _LOSSY = (".jpg", ".jpeg")
 class Plan(NamedTuple):
     inputs: list[Path]
     outputs: list[Path]  # one, or with a `folder` one for each input
+    passed_over: trees.Tree
     folder: Path | None = None
 
+    def without(self, outputs: set[Path]) -> "Plan":
+        if not self.folder:
+            return self
+        left = {source: to for source, to in zip(self.inputs, self.outputs, strict=True) if to not in outputs}
+        return self._replace(inputs=list(left), outputs=list(left.values()))
 
-def plan(source: Path, output: Path, *, volume: bool, each: bool, ending: str | None) -> Plan:
+
+def plan(sources: Sequence[Path], output: Path, *, volume: bool, each: bool, ending: str | None) -> Plan:
     """The files to read and to write. Nothing is changed on disk."""
-    source, output = folders.existing(source), as_path(output)
+    named, output = folders.distinct(sources), as_path(output)
+    source = named[0]
     if volume and each:
         raise InputError("--volume and --each exclude each other: pass one")
+    if len(sources) > 1 and not each:
+        raise InputError("several sources are named: pass --each to filter each alone, or name a volume's folder")
     is_folder = source.is_dir() and not zarrs.is_store(source)
     if not (volume or each) and (is_folder or is_stack(source)):
         raise InputError(
             f"{source} is a {'folder' if is_folder else 'stack'} of images: pass --each to filter each alone, "
             "or --volume to filter them as the slices of a volume, in depth too"
         )
-    if is_folder and each:
-        return _plan_folder(source, output, ending)
+    # A shell's * may bring one file or many, so the output tells which is meant.
+    to_folder = not zarrs.is_named(output) and (folders.is_folder(output) or not output.suffix)
+    if each and (is_folder or len(sources) > 1 or to_folder):
+        return _plan_folder(named, output, ending)
     if ending:
         raise InputError(
             f"--format is for a folder with --each: leave it out, since the name {output} tells the format"
         )
     output = zarrs.destination(output) if zarrs.is_named(output) else destination(output, suffixes=(*SUFFIXES, ".zarr"))
     if not is_folder:
-        return Plan([source], [output])
-    if output.parent.samefile(source):
-        raise InputError(f"{output} would lie among the slices: write it outside {source}")
-    return Plan(folders.list_slices(source), [output])
+        return Plan([source], [output], trees.Tree())
+    folders.check_apart(source, output)
+    return Plan(folders.list_slices(source), [output], trees.Tree())
 
 
 def filter_file(apply: Filter, source: Path, output: Path, *, volume: bool) -> None:
@@ -103,10 +115,8 @@ def filter_folder(apply: Filter, planned: Plan) -> Iterator[Error]:
     pairs = [(tasks.path(source), tasks.path(to)) for source, to in zip(planned.inputs, planned.outputs, strict=True)]
     with progress.bar() as report:
         report("filtering images", 0, len(pairs))
-        for done, error in enumerate(tasks.by_batch(partial(_faults, apply), pairs), start=1):
-            report("filtering images", done, len(pairs))
-            if error:
-                yield error
+        faults = tasks.by_batch(partial(_faults, apply), pairs)
+        yield from filter(None, progress.counted(report, "filtering images", faults, len(pairs)))
 
 
 def _faults(apply: Filter, pairs: Sequence[tuple[Path, Path]]) -> Iterator[Error | None]:
@@ -120,12 +130,14 @@ def _faults(apply: Filter, pairs: Sequence[tuple[Path, Path]]) -> Iterator[Error
             yield None
 
 
-def _plan_folder(source: Path, folder: Path, ending: str | None) -> Plan:
+def _plan_folder(named: list[Path], folder: Path, ending: str | None) -> Plan:
     suffix = ending and f".{ending.lower().lstrip('.')}"
     if suffix and suffix not in SUFFIXES:
         raise InputError(f"--format is {ending!r}: choose from {', '.join(FORMATS)}")
-    folders.check_output(folder, [source])
-    inputs = folders.list_images(source)
+    folders.check_output(folder, named)
+    inputs, passed_over = _gather(named, folder)
+    if not suffix and (odd := next((path for path in inputs if path.suffix.lower() not in SUFFIXES), None)):
+        raise InputError(f"{odd} is of a kind that is not written: pass --format tif, or another")
     if not suffix and (lossy := next((path for path in inputs if path.suffix.lower() in _LOSSY), None)):
         raise InputError(
             f"{lossy} would be saved as JPEG again, which loses detail: "
@@ -138,7 +150,24 @@ def _plan_folder(source: Path, folder: Path, ending: str | None) -> Plan:
             raise InputError(f"{other} and {path} would both become {output}: rename one")
         if folder.is_dir():
             destination(output)
-    return Plan(inputs, outputs, folder)
+    return Plan(inputs, outputs, passed_over, folder)
+
+
+def _gather(named: list[Path], output: Path) -> tuple[list[Path], trees.Tree]:
+    inputs, passed_over, known = [], trees.Tree(), set(map(os.path.realpath, (output, *named)))
+    for source in named:
+        if zarrs.is_store(source):
+            raise InputError(f"{source} is a Zarr array: name it alone, and a .tif, .npy or .zarr for its output")
+        if not source.is_dir():
+            inputs.append(source)
+            continue
+        inputs += (images := folders.list_images(source))
+        rest = sorted({source / entry.name for entry in folders.entries(source)}.difference(images))
+        passed_over.others += [path for path in rest if not folders.is_folder(path)]
+        passed_over.unentered += [
+            path for path in rest if folders.is_folder(path) and os.path.realpath(path) not in known
+        ]
+    return list(dict.fromkeys(inputs)), passed_over
 
 
 def _check_formats(apply: Filter, outputs: list[Path]) -> None:

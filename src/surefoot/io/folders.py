@@ -57,6 +57,11 @@ def existing(path: PathLike) -> Path:
     return source
 
 
+def distinct(paths: Iterable[PathLike]) -> list[Path]:
+    """Files and folders to read, each once however it is named. Links count by their own names."""
+    return list({(path.parent.resolve(), path.name): path for path in map(existing, paths)}.values())
+
+
 def check_output(folder: Path, sources: Iterable[Path]) -> None:
     """Refuse, as the place for the images that are made from `sources`, a file or one of those folders."""
     if not is_folder(folder):

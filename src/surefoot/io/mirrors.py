@@ -24,9 +24,7 @@ def gather(
         tree = trees.walk(source, suffixes, avoid=output)
         own = source.resolve().name if source.name in ("", "..") else source.name
         places |= {path: PurePath(own if len(sources) > 1 else "", path.relative_to(source)) for path in tree.images}
-        found.others += tree.others
-        found.avoided += tree.avoided
-        found.unreadable += tree.unreadable
+        found.pass_over(tree)
     return places, found
 
 

@@ -1,11 +1,14 @@
 """The images in a folder and in all folders below it."""
 
 import os
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from surefoot.io import folders
 from surefoot.runtime.errors import InputError
+from surefoot.runtime.sizes import counted
 
 
 @dataclass
@@ -14,6 +17,28 @@ class Tree:
     others: list[Path] = field(default_factory=list)  # what has another ending, or is no ordinary file
     avoided: list[Path] = field(default_factory=list)
     unreadable: list[InputError] = field(default_factory=list)  # one for each folder that could not be listed
+    unentered: list[Path] = field(default_factory=list)  # folders, where only the top one is read
+
+    def pass_over(self, other: "Tree") -> None:
+        self.others += other.others
+        self.avoided += other.avoided
+        self.unreadable += other.unreadable
+
+    def skipped(self) -> Iterator[str]:
+        """For the user, who may have expected more files to be done."""
+        for path in self.avoided:
+            yield f"{path}: the output folder is never read"
+        if self.unentered:
+            yield f"{counted(len(self.unentered), 'subfolder')}, such as {self.unentered[0]}: name those that you want"
+        if self.others:
+            endings = Counter(path.suffix.lower() or "no ending" for path in self.others)
+            yield f"{counted(len(self.others), 'file')} of other kinds: {', '.join(dict(endings.most_common(8)))}"
+
+    def why_empty(self, root: Path, suffixes: tuple[str, ...]) -> InputError:
+        cure = f"name a folder with files that end in {', '.join(suffixes)}"
+        if self.avoided:
+            cure = f"{self.avoided[0]} is in the output folder, which is never read; choose another"
+        return self.unreadable[0] if self.unreadable else InputError(f"{root} holds no images: {cure}")
 
 
 def walk(root: Path, suffixes: tuple[str, ...], *, avoid: Path) -> Tree:

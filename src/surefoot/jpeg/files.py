@@ -19,10 +19,6 @@ class Plan:
     folder: Path | None = None  # unless the one output was named
     passed_over: trees.Tree = field(default_factory=trees.Tree)
 
-    def existing(self) -> list[Path]:
-        """The inputs whose output is there already."""
-        return [path for path, output in self.outputs.items() if os.path.isfile(output)]  # noqa: PTH113, never raises
-
     def renamed(self) -> dict[Path, Path]:
         """The outputs whose plain name would have clashed."""
         return {path: output for path, output in self.outputs.items() if self.folder and output.stem != path.stem}
@@ -32,8 +28,7 @@ def plan(sources: Sequence[Path], output: Path) -> Plan:
     """The files to read and to write. Nothing is changed on disk."""
     if not sources:
         raise InputError("there is nothing to convert: name files or folders, as in 'surefoot jpeg photos -o out'")
-    named, output = [folders.existing(source) for source in sources], as_path(output)
-    named = list({(path.parent.resolve(), path.name): path for path in named}.values())
+    named, output = folders.distinct(sources), as_path(output)
     if len(named) == 1 and not named[0].is_dir() and _names_a_file(output):
         if output.suffix.lower() not in _JPEG:
             raise InputError(
@@ -44,7 +39,7 @@ def plan(sources: Sequence[Path], output: Path) -> Plan:
     folders.check_output(output, named)
     places, found = mirrors.gather(named, output)
     if not places:
-        raise (found.unreadable or [InputError(f"{named[0]} holds no images: {_look_for(found)}")])[0]
+        raise found.why_empty(named[0], SUFFIXES)
     outputs = {path: output / name for path, name in mirrors.names(places, ".jpg").items()}
     parents = {each.parent for each in outputs.values()}
     mirrors.check_places(parents, output, named, "-o")
@@ -55,9 +50,3 @@ def plan(sources: Sequence[Path], output: Path) -> Plan:
 def _names_a_file(output: Path) -> bool:
     like_an_image = output.suffix.lower() in (*SUFFIXES, ".npy", ".gif", ".webp")
     return (like_an_image or os.path.lexists(output)) and not folders.is_folder(output)
-
-
-def _look_for(found: trees.Tree) -> str:
-    if found.avoided:
-        return f"{found.avoided[0]} is in the output folder, which is never read; choose another with -o"
-    return f"name a folder with files that end in {', '.join(SUFFIXES)}"

@@ -1,4 +1,4 @@
-"""Byte counts as people write them."""
+"""Counts as people write them."""
 
 import re
 from numbers import Integral
@@ -22,6 +22,10 @@ def parse_bytes(size: int | str) -> int:
     if count <= 0:
         raise InputError(f"memory is {size!r}: give a positive number of bytes, or a size such as '64MiB' or '2GB'")
     return count
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
 
 
 def format_bytes(count: float) -> str:

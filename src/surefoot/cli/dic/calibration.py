@@ -5,7 +5,8 @@ import typer
 
 import surefoot as sf
 from surefoot.cli.dic import inputs
-from surefoot.cli.options import Memory, Overwrite, Threads, check_outputs, printable
+from surefoot.cli.options import Memory, Overwrite, Threads, check_outputs
+from surefoot.cli.printing import printable
 
 if TYPE_CHECKING:
     from surefoot.dic.calibration.boards import Board

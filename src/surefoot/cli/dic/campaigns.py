@@ -1,5 +1,4 @@
 import os
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,7 +11,8 @@ import typer
 import surefoot as sf
 from surefoot.cli.dic import inputs, runs, summaries
 from surefoot.cli.dic.summaries import say
-from surefoot.cli.options import Device, Memory, Overwrite, Scheduler, Threads, Workers, as_typed, placed, printable
+from surefoot.cli.options import Device, Memory, Overwrite, Scheduler, SkipExisting, Threads, Workers, kept, placed
+from surefoot.cli.printing import tell
 
 
 class Test(NamedTuple):
@@ -20,16 +20,13 @@ class Test(NamedTuple):
     settings: Path | None
     output: Path
 
-    def is_finished(self) -> bool:
-        return self.output.exists() and not inputs.is_unfinished(self.output)
-
 
 def campaign(
     tests: Annotated[list[Path], typer.Argument(metavar="TEST...", help="Each a folder, a TIFF stack or a video.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="A folder for each test's NAME.h5 and NAME.html.")],
     settings: Annotated[Path | None, typer.Option(help="For the tests that have no NAME.toml beside them.")] = None,
     overwrite: Overwrite = False,
-    skip_existing: Annotated[bool, typer.Option("--skip-existing", help="Keep finished tests, to resume.")] = False,
+    skip_existing: SkipExisting = False,
     device: Device = None,
     memory: Memory = None,
     threads: Threads = None,
@@ -40,15 +37,10 @@ def campaign(
     from surefoot.io import folders
     from surefoot.runtime import progress, tasks
 
-    if overwrite and skip_existing:
-        raise sf.InputError("--overwrite and --skip-existing exclude each other: pass one")
     planned = _plan(tests, output, settings)
-    finished = [] if overwrite else [test for test in planned if test.is_finished()]
-    if finished and not skip_existing:
-        raise sf.InputError(
-            f"{finished[0].output} exists: pass --overwrite to track every test anew, or --skip-existing to keep "
-            "those that are finished"
-        )
+    outputs = [test.output for test in planned]
+    existing = kept(outputs, overwrite=overwrite, skip_existing=skip_existing, is_whole=_is_finished)
+    finished = [test for test in planned if test.output in existing]
     todo, failed, begin = [test for test in planned if test not in finished], 0, time.perf_counter()
     folders.create(output)
     with _told_when_stopped(), placed(device, memory, threads, scheduler, workers), progress.bar() as report:
@@ -57,7 +49,7 @@ def campaign(
         for lines, fault in progress.counted(report, "tracking tests", results, len(todo)):
             print(*lines, sep="\n", flush=True)  # Unlike typer.echo, this goes above the progress bar.
             if fault:
-                print(printable(as_typed(f"error: {fault}")), file=sys.stderr)
+                tell(f"error: {fault}")
                 failed += 1
             print()
     if finished:
@@ -68,6 +60,10 @@ def campaign(
         say("Campaign", f"{len(todo) - failed:,} of {len(todo):,} tracked in {time.perf_counter() - begin:.1f} s")
     if failed:
         raise sf.Error(f"{failed:,} of {len(todo):,} tests failed, as listed above")
+
+
+def _is_finished(result: Path) -> bool:
+    return result.exists() and not inputs.is_unfinished(result)
 
 
 @contextmanager
@@ -112,7 +108,7 @@ def _plan(named: list[Path], folder: Path, shared: Path | None) -> list[Test]:
 def _track(overwrite: bool, test: Test) -> tuple[list[str], str | None]:
     """What `track` would print, and its error if any."""
     # Only an earlier try of this task can have finished the test, and its report may be missing.
-    anew = overwrite or test.is_finished()
+    anew = overwrite or _is_finished(test.output)
     options: dict[str, Any] = dict.fromkeys(("still", "region", "mask", "device", "memory", "threads"))
     options |= {"frames": [test.frames], "output": test.output, "settings": test.settings}
     with summaries.collected() as lines:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from surefoot.cli.options import as_typed, printable
+from surefoot.cli.printing import as_typed, printable
 
 if TYPE_CHECKING:
     from surefoot.dic import Settings, Suggestion

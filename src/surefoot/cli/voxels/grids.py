@@ -4,7 +4,8 @@ from typing import Annotated
 import typer
 
 import surefoot as sf
-from surefoot.cli.options import Device, Memory, Threads, as_typed, printable
+from surefoot.cli.options import Device, Memory, Threads
+from surefoot.cli.printing import printable, tell
 from surefoot.cli.voxels import inputs
 
 
@@ -28,7 +29,7 @@ def info(
                     for row in rows:
                         inputs.print_row(row, "  ")
             except sf.Error as error:
-                typer.echo(printable(as_typed(f"error: {error}")), err=True)
+                tell(f"error: {error}")
                 failed = True
     raise typer.Exit(int(failed))
 

@@ -18,8 +18,8 @@ from surefoot.cli.options import (
     Workers,
     check_outputs,
     placed,
-    printable,
 )
+from surefoot.cli.printing import printable
 
 Source = Annotated[
     Path,
@@ -54,7 +54,10 @@ Iso = Annotated[
     float | None, typer.Option(help="The value at the surface. By default 0 for a level set, or the threshold.")
 ]
 
-_SHARED: dict[str, Any] = {"iso": Iso, "voxel_size": VoxelSize, "kind": Kind, "half_width": HalfWidth, "radius": Radius}
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="The output, if it does not follow the input.")]
+
+_SHARED: dict[str, Any] = {"named_output": Output}
+_SHARED |= {"iso": Iso, "voxel_size": VoxelSize, "kind": Kind, "half_width": HalfWidth, "radius": Radius}
 _SHARED |= {"spacing": Spacing, "threshold": Threshold, "origin": Origin, "grid": Grids, "channel": Channels}
 _SHARED |= {"overwrite": Overwrite, "device": Device, "memory": Memory, "threads": Threads}
 _SHARED |= {"scheduler": Scheduler, "workers": Workers}
@@ -62,8 +65,11 @@ _ORDERS = {"voxel_size": "X,Y,Z", "origin": "X,Y,Z", "spacing": "Z,Y,X", "backgr
 
 
 def with_shared_options(own: Callable[..., None]) -> Callable[..., None]:
-    """A command with these options after its own. It reads them all by `options_of`."""
-    parameters = list(inspect.signature(own).parameters.values())
+    """A command with these options after its own. It reads them all by `options_of`. Its `output` may follow -o."""
+    parameters = [
+        each.replace(default=None) if each.name == "output" else each
+        for each in inspect.signature(own).parameters.values()
+    ]
     for name, annotation in _SHARED.items():
         default = False if annotation is Overwrite else None
         parameters.append(
@@ -71,6 +77,9 @@ def with_shared_options(own: Callable[..., None]) -> Callable[..., None]:
         )
 
     def command(**given: Any) -> None:
+        if (given["output"] is None) == (given["named_output"] is None):
+            raise sf.InputError("name one output: after the input, or with -o")
+        given["output"] = given["output"] or given["named_output"]
         own(**{name: value for name, value in given.items() if name not in _SHARED})
 
     command.__name__, command.__doc__ = own.__name__, own.__doc__
@@ -89,9 +98,9 @@ def options_of(context: typer.Context) -> dict[str, Any]:
 def run(job: Any, work: Callable[..., None], outputs: Sequence[Path]) -> None:
     check_outputs(outputs, [job.source], overwrite=job.options["overwrite"])
     begin, rows = time.perf_counter(), list[tuple[str, str]]()
-    with placed(*map(job.options.get, ("device", "memory", "threads", "scheduler", "workers")), progress=True):
+    with placed(*map(job.options.get, ("device", "memory", "threads", "scheduler", "workers")), progress=True) as used:
         work(job, rows.append)
-    for row in (*rows, ("Result", f"{job.output}, in {time.perf_counter() - begin:.2f} s")):
+    for row in (*rows, ("Result", f"{job.output}, on {used.device or 'cpu'} in {time.perf_counter() - begin:.2f} s")):
         print_row(row)
 
 

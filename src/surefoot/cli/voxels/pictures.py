@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import surefoot as sf
+from surefoot.cli.options import width_and_height
 from surefoot.cli.voxels import inputs
 
 _AXES = "x, y, z, -x, -y or -z"
@@ -31,10 +32,11 @@ def render(
     ] = None,
     colormap: Annotated[str | None, typer.Option(help="One of Matplotlib's, such as viridis or gray.")] = None,
     color_range: Annotated[
-        str | None, typer.Option(metavar="LOW,HIGH", help="The values at the colour map's ends.")
+        tuple[float, float] | None, typer.Option(metavar="LOW HIGH", help="The values at the colour map's ends.")
     ] = None,
     value_range: Annotated[
-        str | None, typer.Option(metavar="LOW,HIGH", help="The values at which fog is clear, and densest.")
+        tuple[float, float] | None,
+        typer.Option(metavar="LOW HIGH", help="The values at which fog is clear, and densest."),
     ] = None,
     density: Annotated[
         float | None, typer.Option(help="The extinction of the densest fog, per unit of length.")
@@ -52,22 +54,9 @@ def render(
     """
     from surefoot.voxels.commands import pictures
 
-    parsed = {"size": _size(size), "plane": _plane(plane)}
-    parsed |= {"color_range": _range("color", color_range), "value_range": _range("value", value_range)}
+    parsed = {"size": width_and_height("--size", size), "plane": _plane(plane)}
     job = pictures.plan(source, output, inputs.options_of(context) | parsed)
     inputs.run(job, pictures.draw, [job.output, *job.given("depth").values()])
-
-
-def _size(text: str) -> tuple[int, int]:
-    if not (found := re.fullmatch(r"\s*([0-9]{1,9})\s*[xX×,]\s*([0-9]{1,9})\s*", text)):
-        raise sf.InputError(f"--size is {text!r}: give the width and the height in pixels, such as 1920x1080")
-    return int(found[1]), int(found[2])
-
-
-def _range(name: str, text: str | None) -> object:
-    if text is not None and len(inputs.numbers_in(text)) != 2:
-        raise sf.InputError(f"--{name}-range is {text!r}: give two numbers as LOW,HIGH, such as -200,1500")
-    return text and inputs.numbers_in(text)
 
 
 def _plane(text: str | None) -> object:

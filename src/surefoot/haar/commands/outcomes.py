@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
-from surefoot.haar.commands.sources import Sources, counted
+from surefoot.haar.commands.sources import Sources
 from surefoot.runtime.errors import Error
+from surefoot.runtime.sizes import counted
 
 
 class Outcome:

@@ -1,8 +1,7 @@
 """What a command was given, as a list of images: files, folder trees, stacks, lists and annotations."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
 from pathlib import Path, PurePath
@@ -51,21 +50,10 @@ class Sources:
         """Every file that is read."""
         return {*self.named, *(item.path for item in self.items)}
 
-    def notes(self) -> Iterator[str]:
-        for path in self.passed_over.avoided:
-            yield f"Skipped   {path}: the output folder is never read"
-        if others := self.passed_over.others:
-            endings = Counter(path.suffix.lower() or "no ending" for path in others)
-            yield f"Skipped   {counted(len(others), 'file')} of other kinds: {', '.join(dict(endings.most_common(8)))}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('x') else 's'}"
-
 
 def gather(given: Sequence[Path], *, avoid: Path, window: Size | None, crop: bool, must_exist: bool = False) -> Sources:
     """In the order given. With `crop` an annotation file gives its boxes, and without, its whole images."""
-    named = list({(path.parent.resolve(), path.name): path for path in map(folders.existing, given)}.values())
+    named = folders.distinct(given)
     found = Sources(named)
     for source in named:
         if source.is_dir():
@@ -119,13 +107,8 @@ def _kind(source: Path) -> str:
 def _in_folder(source: Path, avoid: Path, passed_over: trees.Tree, *, several: bool) -> list[Item]:
     places, tree = mirrors.gather([source], avoid, _SUFFIXES)
     if not places:
-        cure = f"name a folder with files that end in {', '.join(_SUFFIXES)}"
-        if tree.avoided:
-            cure = f"{tree.avoided[0]} is in the output folder, which is never read; choose another"
-        raise (tree.unreadable or [InputError(f"{source} holds no images: {cure}")])[0]
-    passed_over.others += tree.others
-    passed_over.avoided += tree.avoided
-    passed_over.unreadable += tree.unreadable
+        raise tree.why_empty(source, _SUFFIXES)
+    passed_over.pass_over(tree)
     own = Path(os.path.abspath(source)).name if several else ""  # noqa: PTH100, since resolve would follow a link
     return [Item(path, PurePath(own, place)) for path, place in places.items()]
 

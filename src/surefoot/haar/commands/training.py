@@ -11,7 +11,7 @@ import numpy as np
 from surefoot import haar
 from surefoot.haar.commands import loading, sources
 from surefoot.haar.commands.outcomes import Outcome
-from surefoot.haar.commands.sources import Item, Size, Sources, counted
+from surefoot.haar.commands.sources import Item, Size, Sources
 from surefoot.haar.models import check_window
 from surefoot.haar.training import stages, trainer
 from surefoot.haar.training.reports import StageReport
@@ -21,7 +21,7 @@ from surefoot.io.ranges import Range
 from surefoot.runtime import host, progress
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import Error, InputError, OutOfMemoryError, warn
-from surefoot.runtime.sizes import format_bytes
+from surefoot.runtime.sizes import counted, format_bytes
 
 _SQUEEZED = 1.5  # a change of proportions that no one means
 _SCENE = 8  # windows across and down, from which a negative is more likely a whole scene

@@ -144,9 +144,10 @@ def _plan_sobel(subject: Subject, dx: Any, dy: Any, size: Any, *common: Any) -> 
 
 
 def _plan_scharr(subject: Subject, dx: Any, dy: Any, *common: Any) -> Plan:
-    if checks.integer("dx", dx, 0, 1) + checks.integer("dy", dy, 0, 1) != 1:
+    dx, dy = checks.integer("dx", dx, 0, 1), checks.integer("dy", dy, 0, 1)
+    if dx + dy != 1:
         raise InputError(f"dx is {dx} and dy is {dy}: set one of them to 1")
-    named = "Scharr", {"dx": int(dx), "dy": int(dy)}
+    named = "Scharr", {"dx": dx, "dy": dy}
     return _derivative("scharr", named, subject, taps.scharr(dy), taps.scharr(dx), *common)
 
 

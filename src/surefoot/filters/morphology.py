@@ -1,6 +1,5 @@
 """Grey-scale and binary morphology of images and volumes, as ``cv2.morphologyEx`` gives it."""
 
-from numbers import Number
 from typing import Any, Protocol
 
 from surefoot.filters import kinds, options
@@ -108,7 +107,7 @@ black_hat = _operation(
 
 
 def _is_size(footprint: Any) -> bool:
-    return all(isinstance(side, Number) for side in (footprint if isinstance(footprint, tuple | list) else [footprint]))
+    return all(map(checks.is_single, footprint if isinstance(footprint, tuple | list) else [footprint]))
 
 
 def _plan(

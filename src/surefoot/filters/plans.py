@@ -94,4 +94,12 @@ def _plan(planner: Planner, shape: tuple[int, ...], dtype: Any, axes: Any, *opti
     return planner(Subject(shape, axis_names.check(shape, axes), kinds.check("image", dtype)), *options)
 
 
-_cached = lru_cache(maxsize=128, typed=True)(_plan)
+@lru_cache(maxsize=128, typed=True)
+def _cached(*arguments: Any) -> Plan:
+    if _holds_array(arguments):
+        raise TypeError("a tensor hashes by its identity, but its value can change")
+    return _plan(*arguments)
+
+
+def _holds_array(given: Any) -> bool:
+    return any(map(_holds_array, given)) if isinstance(given, tuple) else hasattr(given, "__dlpack__")

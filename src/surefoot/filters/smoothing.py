@@ -1,7 +1,6 @@
 """Box and Gaussian filters, and sums along rows and columns."""
 
 import math
-from numbers import Number
 from typing import Any
 
 from surefoot.filters import kinds, options, taps, weights
@@ -190,7 +189,7 @@ def _plan_gaussian(subject: Subject, sigma: Any, size: Any, anchor: Any, border:
     if size is not None:
         sides = subject.size(size)
         given = [sigmas["zyx".index(axis)] for axis in subject.spatial]
-        if isinstance(size, Number) and 0 in given and any(given):
+        if checks.is_single(size) and 0 in given and any(given):
             raise InputError(f"sigma is {sigma!r}: give a size for each axis, with 1 for one that is to stay as it is")
     else:
         z, y, x = (taps.gaussian_size(sigma, eight_bit=subject.kind == "uint8") for sigma in sigmas)

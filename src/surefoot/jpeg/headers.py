@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Sequence
 from functools import lru_cache
-from numbers import Real
 from typing import Any
 
 from surefoot.io.exif import PREFIX as EXIF
@@ -85,7 +84,7 @@ def _density(dpi: Any) -> tuple[int, ...]:
     """JFIF's unit, and the pixels in one each way."""
     if dpi is None:
         return 0, 1, 1
-    pair = (dpi, dpi) if isinstance(dpi, Real) else dpi
+    pair = (dpi, dpi) if checks.is_single(dpi) else dpi
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise InputError(f"dpi is {dpi!r}: give a number, or one for x and one for y")
     return 1, *(round(checks.number("dpi", value, 1, MOST_DPI)) for value in pair)

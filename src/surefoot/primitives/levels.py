@@ -1,12 +1,12 @@
 """Pixels of any type as bytes, by the values that the user names for black and for white."""
 
 import math
-from numbers import Real
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from surefoot.runtime import boxes
+from surefoot.runtime import boxes, checks
 from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.errors import InputError
 
@@ -24,10 +24,11 @@ def checked(value_range: Any) -> Levels | None:
     if value_range is None:
         return None
     pair = tuple(value_range) if np.iterable(value_range) else ()
-    if len(pair) == 2 and all(isinstance(end, Real) or getattr(end, "ndim", 1) == 0 for end in pair):
-        low, high = map(float, pair)
-        if 0 < high - low < math.inf:
-            return Levels(low, 255 / (high - low))
+    if len(pair) == 2 and all(map(checks.is_single, pair)):
+        with suppress(OverflowError):
+            low, high = map(float, pair)
+            if 0 < high - low < math.inf:
+                return Levels(low, 255 / (high - low))
     raise InputError(f"value_range is {value_range!r}: give the values for black and for white, as in (0, 4095)")
 
 

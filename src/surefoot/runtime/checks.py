@@ -1,5 +1,7 @@
 """Checks of options at the public edge."""
 
+import math
+import sys
 from collections.abc import Collection
 from numbers import Real
 from typing import Any
@@ -10,15 +12,20 @@ from surefoot.runtime.errors import InputError
 def integer(name: str, value: Any, low: int, high: int) -> int:
     if type(value) is int and low <= value <= high:
         return value
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high or float(value) % 1:
+    if not low <= (real := _real(value)) <= high or real % 1:
         raise InputError(f"{name} is {value!r}: give a whole number from {low} to {high}")
-    return int(float(value))
+    return int(real)
 
 
 def number(name: str, value: Any, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+    if not low <= (real := float(_real(value))) <= high:
         raise InputError(f"{name} is {value!r}: give a number from {low:g} to {high:g}")
-    return float(value)
+    return real
+
+
+def is_single(value: Any) -> bool:
+    """Whether it is one number, bare or as an array without axes."""
+    return isinstance(value, Real) or getattr(value, "ndim", None) == 0
 
 
 def size(name: str, value: Any, low: int, high: int) -> tuple[int, int]:
@@ -41,3 +48,11 @@ def choice(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} is {value!r}: choose from {', '.join(map(repr, choices))}")
     return value
+
+
+def _real(value: Any) -> Any:
+    """NaN, which is in no range, for what is no number or too large for a float."""
+    if hasattr(value, "tolist") and is_single(value):
+        value = value.tolist()
+    is_real = isinstance(value, Real) and not isinstance(value, bool)
+    return value if is_real and not sys.float_info.max < abs(value) < math.inf else math.nan

@@ -1,0 +1,65 @@
+"""The five jobs take their options alike, and refuse them in the same words."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy.ndimage import gaussian_filter
+
+import surefoot as sf
+
+IMAGE = (255 * gaussian_filter(np.random.default_rng(0).random((48, 60)), 1)).astype(np.uint8)
+GRID = sf.voxels.from_dense(np.arange(1, 25, dtype=np.float32).reshape(2, 3, 4))
+CASCADE = sf.haar.Cascade.load(Path(__file__).parent / "haar" / "stored" / "two_stages.xml")
+
+NUMBERS = [
+    ("radius", 8, lambda value: sf.dic.correlate(IMAGE, IMAGE, radius=value, start="fft").x),
+    ("min_zncc", 0.5, lambda value: sf.dic.correlate(IMAGE, IMAGE, min_zncc=value, start="fft").status),
+    ("sigma", 1.5, lambda value: sf.filters.gaussian(IMAGE, value)),
+    ("footprint", 3, lambda value: sf.filters.dilate(IMAGE, value)),
+    ("dx", 1, lambda value: sf.filters.scharr(IMAGE, dx=value, dy=0)),
+    ("quality", 70, lambda value: sf.jpeg.encode(IMAGE, quality=value)),
+    ("dpi", 300, lambda value: sf.jpeg.encode(IMAGE, dpi=value)),
+    ("value_range", 200, lambda value: sf.jpeg.encode(IMAGE, value_range=(0, value))),
+    ("iterations", 2, lambda value: sf.voxels.smooth(GRID, iterations=value).to_dense()),
+    ("scale_factor", 1.5, lambda value: CASCADE.detect(IMAGE, scale_factor=value, min_neighbors=0)),
+]
+numbers = pytest.mark.parametrize(("name", "value", "run"), NUMBERS, ids=[row[0] for row in NUMBERS])
+
+
+@pytest.fixture(autouse=True)
+def on_the_cpu():
+    with sf.using(device="cpu"):
+        yield
+
+
+@numbers
+def test_an_array_without_axes_is_a_number(name, value, run):
+    np.testing.assert_array_equal(run(np.array(value)), run(value))
+
+
+@numbers
+def test_a_number_too_large_for_a_float_is_refused(name, value, run):
+    with pytest.raises(sf.InputError, match=rf"{name} is (\(0, )?10+\)?: give"):
+        run(10**400)
+
+
+@pytest.mark.parametrize("value", [np.array(True), np.array("5"), np.array([5]), np.array(5.5), np.ma.masked])
+def test_other_arrays_are_no_whole_numbers(value):
+    with pytest.raises(sf.InputError, match="give a whole number from 0 to"):
+        CASCADE.detect(IMAGE, min_neighbors=value)
+
+
+def test_a_tensor_that_has_changed_is_read_again():
+    class Tensor:
+        """As PyTorch's, it can be a key."""
+
+        ndim, value, __dlpack__ = 0, 1.0, None
+
+        def tolist(self):
+            return self.value
+
+    sigma = Tensor()
+    for sigma.value in 1.0, 3.0:
+        for given in sigma, (sigma, sigma):
+            np.testing.assert_array_equal(sf.filters.gaussian(IMAGE, given), sf.filters.gaussian(IMAGE, sigma.value))

@@ -63,3 +63,18 @@ def test_a_tensor_that_has_changed_is_read_again():
     for sigma.value in 1.0, 3.0:
         for given in sigma, (sigma, sigma):
             np.testing.assert_array_equal(sf.filters.gaussian(IMAGE, given), sf.filters.gaussian(IMAGE, sigma.value))
+
+
+@pytest.mark.parametrize("value", [1, False, "print"])
+@pytest.mark.parametrize(
+    ("name", "run"),
+    [
+        ("on_start", lambda value: sf.dic.track([IMAGE], on_start=value)),
+        ("on_start", lambda value: sf.dic.stereo([IMAGE], [IMAGE], "rig.json", on_start=value)),
+        ("on_stage", lambda value: sf.haar.train(IMAGE[None], IMAGE[None], on_stage=value)),
+    ],
+    ids=["track", "stereo", "train"],
+)
+def test_a_callback_must_be_a_function(name, run, value):
+    with pytest.raises(sf.InputError, match=f"{name} is {value!r}: give a function"):
+        run(value)

@@ -87,3 +87,10 @@ def test_runs_nest():
         with sf.using() as inner:
             window_sum(np.zeros((5, 5), np.float32))
     assert (outer, inner) == (settings.Run("cpu", 400, 2), settings.Run("cpu", 100, 1))
+
+
+@pytest.mark.parametrize("progress", ["no", "", 2, [True]])
+def test_progress_is_a_flag_or_a_function(progress):
+    with pytest.raises(sf.InputError, match=r"progress is .*: give True, False or a function"):
+        sf.configure(progress=progress)
+    assert settings.current().progress is False

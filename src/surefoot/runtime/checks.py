@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from numbers import Real
 from typing import Any
 
@@ -38,16 +38,23 @@ def size(name: str, value: Any, low: int, high: int) -> tuple[int, int]:
     return integer(name, sides[0], low, high), integer(name, sides[1], low, high)
 
 
-def flag(name: str, value: Any) -> bool:
+def flag(name: str, value: Any, cure: str = "give True or False") -> bool:
     if getattr(value, "ndim", 0) == 0 and value in (False, True):
         return bool(value)
-    raise InputError(f"{name} is {value!r}: give True or False")
+    raise InputError(f"{name} is {value!r}: {cure}")
 
 
 def choice(name: str, value: Any, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} is {value!r}: choose from {', '.join(map(repr, choices))}")
     return value
+
+
+def function(name: str, value: Any) -> Callable[..., object]:
+    """For None, one that does nothing."""
+    if value is not None and not callable(value):
+        raise InputError(f"{name} is {value!r}: give a function, such as print")
+    return (lambda *told: None) if value is None else value
 
 
 def _real(value: Any) -> Any:

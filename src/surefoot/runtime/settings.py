@@ -116,7 +116,8 @@ def _checked(*, device: Any = None, memory: Any = None, threads: Any = None, pro
         count = int(threads) if isinstance(threads, str) and threads.isdecimal() else threads
         options["threads"] = None if count == "auto" else checks.integer("threads", count, 1, MAX_THREADS)
     if progress is not None:
-        options["progress"] = progress if callable(progress) else bool(progress)
+        cure = "give True, False or a function of (stage, done, total)"
+        options["progress"] = progress if callable(progress) else checks.flag("progress", progress, cure)
     return options
 
 

@@ -115,7 +115,7 @@ class Job:
         on_start: Callable[[int], object] | None,
     ) -> None:
         self.settings, self.axes = planning.completed(settings, options), planning.frame_axes(axes)
-        self._overwrite, self._started = checks.flag("overwrite", overwrite), on_start or (lambda finished: None)
+        self._overwrite, self._started = checks.flag("overwrite", overwrite), checks.function("on_start", on_start)
         self._target = None if output is None else storing.target_of(output, self._overwrite)
 
     def run(

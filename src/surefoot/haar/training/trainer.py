@@ -91,8 +91,7 @@ def train(
     goals = boosting.Goals(checked("hit_rate", hit_rate), checked("false_alarm_rate", false_alarm_rate), fewest, most)
     if negatives_per_stage is not None:
         negatives_per_stage = checked("negatives_per_stage", negatives_per_stage)
-    if on_stage is not None and not callable(on_stage):
-        raise InputError(f"on_stage is {on_stage!r}: give a function, such as print")
+    on_stage = checks.function("on_stage", on_stage)
     pictures = _sequence(backgrounds)
     with open_call(positives, negatives, *(pictures if isinstance(pictures, list | tuple) else [pictures])) as call:
         shown = pixels.stack(call, "positives", positives, value_range)
@@ -117,7 +116,7 @@ def train(
         sources = shown.on_host(call), others, mining.Backgrounds(call, pictures, value_range, shown)
         job = cascading.Job(*sources, goals, per_stage, max_features, seed)
         path = None if checkpoint is None else as_path(checkpoint)
-        done, reason = cascading.grow(call, job, stages, path, on_stage or (lambda report: None))
+        done, reason = cascading.grow(call, job, stages, path, on_stage)
     return Cascade(model_of(job.window, done), Training(tuple(stage.report for stage in done), reason))
 
 

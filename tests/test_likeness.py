@@ -78,3 +78,28 @@ def test_a_tensor_that_has_changed_is_read_again():
 def test_a_callback_must_be_a_function(name, run, value):
     with pytest.raises(sf.InputError, match=f"{name} is {value!r}: give a function"):
         run(value)
+
+
+IMAGE_JOBS = {
+    "correlate": lambda image, axes: sf.dic.correlate(image, image, start="fft", axes=axes).uncertainty,
+    "track": lambda image, axes: sf.dic.track(image[None], axes="N" + axes)[0].status,
+    "filters": lambda image, axes: sf.filters.box(image, 3, axes=axes).sum(),
+    "jpeg": lambda image, axes: sf.jpeg.encode(image, axes=axes),
+    "haar": lambda image, axes: CASCADE.detect(image, min_neighbors=0, axes=axes),
+}
+
+
+@pytest.mark.parametrize("job", IMAGE_JOBS)
+def test_axes_are_spelled_alike(job):
+    run, colour = IMAGE_JOBS[job], np.dstack([IMAGE, IMAGE[::-1], IMAGE[:, ::-1]])
+    np.testing.assert_array_equal(run(IMAGE, "YX"), run(IMAGE, "yx"))
+    for place, axes in enumerate(["CYX", "ycx"]):
+        np.testing.assert_array_equal(run(np.moveaxis(colour, 2, place), axes), run(colour, "yxc"))
+    with pytest.raises(sf.InputError, match="give y and x, and each letter at most once"):
+        run(IMAGE, "hw")
+
+
+@pytest.mark.parametrize("job", ["correlate", "track"])
+def test_correlation_does_not_guess_which_way_round_a_mask_is(job):
+    with pytest.raises(sf.InputError, match=r"rows before columns.*transpose the array to 'yx'"):
+        IMAGE_JOBS[job](IMAGE.T, "xy")

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from surefoot.dic import rules
-from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array, HostArray, check_usable
+from surefoot.runtime.axes import letters_of
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
@@ -62,12 +62,26 @@ class Image:
         return grey
 
 
+def image_axes(axes: Any, stack: str = "") -> str:
+    """The letters of one image, less that of a `stack` before them.
+
+    With x before y, a square mask could be meant either way round, and the wrong guess would go unnoticed.
+    """
+    letters = letters_of(axes).removeprefix(stack)
+    if letters.replace("c", "") != "yx":
+        raise InputError(
+            f"axes is {axes!r}, but correlation takes flat images with rows before columns, as its masks and fields "
+            "have: transpose the array to 'yx', 'yxc' or 'cyx'" + f", with {stack!r} first for a stack" * len(stack)
+        )
+    return letters
+
+
 def accept_image(call: Call, name: str, image: Any, axes: str | None) -> Array:
     pixels = call.accept(name, image)
     if axes is not None:
-        if pixels.ndim != len(checks.choice("axes", axes, ("yx", "yxc", "cyx"))):
+        if pixels.ndim != len(letters := image_axes(axes)):
             raise InputError(f"{name} has shape {pixels.shape}, which does not go with axes={axes!r}")
-        pixels = pixels.transpose(1, 2, 0) if axes == "cyx" else pixels
+        pixels = pixels.transpose([letters.index(letter) for letter in "yxc"[: pixels.ndim]])
     if pixels.dtype.kind not in "buif" or pixels.itemsize > 8:
         raise InputError(f"{name} has type {pixels.dtype}: give integers or floats of up to 64 bits")
     if pixels.ndim != 2 and not (pixels.ndim == 3 and 1 <= pixels.shape[2] <= 4):

@@ -15,11 +15,15 @@ def check(shape: tuple[int, ...], axes: Any) -> str:
         if len(shape) == 2 or (len(shape) == 3 and 1 <= shape[2] <= MOST_CHANNELS):
             return "yxc"[: len(shape)]
         raise InputError(f"the array has shape {shape}, which is not that of one image: {suggestion(shape)}")
+    if len(letters := letters_of(axes)) != len(shape):
+        raise InputError(f"axes is {axes!r}, but the array has shape {shape}: give one letter for each axis")
+    return letters
+
+
+def letters_of(axes: Any) -> str:
     letters = axes.lower() if isinstance(axes, str) else "?"
     if len(set(letters)) < len(letters) or not set("yx") <= set(letters) <= set("nzyxc"):
         raise InputError(f"axes is {axes!r}: give y and x, and each letter at most once, with {_LETTERS}")
-    if len(letters) != len(shape):
-        raise InputError(f"axes is {axes!r}, but the array has shape {shape}: give one letter for each axis")
     return letters
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from surefoot.dic.images import accept_image, accept_mask, bounds_of
+from surefoot.dic.images import accept_image, accept_mask, bounds_of, image_axes
 from surefoot.dic.points import Grid
 from surefoot.dic.sequences.frames import Header
 from surefoot.dic.settings.model import Point, Region, Settings
@@ -16,12 +16,9 @@ from surefoot.dic.settings.values import DEFAULTS, OPTIONS, STEREO_DEFAULTS
 from surefoot.dic.status import Status
 from surefoot.dic.surfaces.shapes import Stereo
 from surefoot.io.frames import Frames
-from surefoot.runtime import checks
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
 from surefoot.runtime.errors import InputError
-
-_AXES = ("yx", "yxc", "cyx", "nyx", "nyxc", "ncyx")
 
 
 def as_settings(settings: Any) -> Settings:
@@ -50,7 +47,7 @@ def completed(settings: Any, options: Mapping[str, Any]) -> Settings:
 
 def frame_axes(axes: str | None) -> str | None:
     """The axes of one frame, from those of a frame or of the stack."""
-    return None if axes is None else checks.choice("axes", axes, _AXES).removeprefix("n")
+    return None if axes is None else image_axes(axes, "n")
 
 
 def plan(

@@ -103,3 +103,24 @@ def test_axes_are_spelled_alike(job):
 def test_correlation_does_not_guess_which_way_round_a_mask_is(job):
     with pytest.raises(sf.InputError, match=r"rows before columns.*transpose the array to 'yx'"):
         IMAGE_JOBS[job](IMAGE.T, "xy")
+
+
+@pytest.mark.parametrize("kind", [str, Path])
+def test_the_cure_for_a_path_as_out_works(tmp_path, monkeypatch, kind):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(sf.InputError, match=r"out is the path 'dense\.npy'") as refusal:
+        GRID.to_dense(out=kind("dense.npy"))
+    GRID.to_dense(out=eval(str(refusal.value).partition(" pass ")[2])).flush()
+    np.testing.assert_array_equal(np.load("name.npy"), GRID.to_dense())
+
+
+@pytest.mark.parametrize("run", [lambda path: sf.haar.train(path, IMAGE[None]), CASCADE.classify])
+def test_a_path_for_windows_names_the_readers_of_stacks(run):
+    with pytest.raises(sf.InputError, match=r"'some/folder', not an array: .*read_vec or read_idx, or np\.stack"):
+        run("some/folder")
+
+
+@pytest.mark.parametrize("image", [IMAGE, IMAGE[0], np.dstack([IMAGE] * 3)], ids=["grey", "row", "colour"])
+def test_the_rows_of_a_nested_list_are_not_taken_for_a_batch(image):
+    with pytest.raises(sf.InputError, match="a list is a batch of arrays: make each image an array"):
+        CASCADE.detect(image.tolist(), value_range=(0, 255))

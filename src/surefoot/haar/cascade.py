@@ -135,6 +135,8 @@ class Cascade:
             )
         listed = isinstance(image, list | tuple)
         given = list(image) if listed else [image]
+        if any(isinstance(each, list | tuple) or checks.is_single(each) for each in given if listed):
+            raise InputError("image is a list of values, but a list is a batch of arrays: make each image an array")
         with open_call(*given) as call:
             names = [f"image {at}" for at in range(len(given))] if listed else ["image"]
             batches = [pixels.images(call, *named, axes, value_range) for named in zip(names, given, strict=True)]

@@ -74,6 +74,7 @@ class Images(NamedTuple):
 
 def stack(call: Call, name: str, given: Any, value_range: Any) -> Images:
     """A stack of windows, whose axes need no names."""
+    arrays.check_usable(name, given, reader="read_vec or read_idx, or np.stack what read_image gives for each file")
     array = call.accept(name, given)
     if array.ndim == 3 and 0 < array.shape[2] <= named_axes.MOST_CHANNELS < min(array.shape[:2]):
         raise InputError(

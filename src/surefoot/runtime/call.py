@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
+from os import PathLike
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -184,6 +185,9 @@ class Call(ABC):
         if out is None:
             yield self.new_result(shape, dtype)
             return
+        if isinstance(out, str | PathLike):
+            mapped = f"np.lib.format.open_memmap('name.npy', 'w+', '{np.dtype(dtype)}', {tuple(map(int, shape))})"
+            raise InputError(f"out is the path {str(out)!r}, not an array: to write a file, pass {mapped}")
         arrays.check_usable("out", out)
         target = self._adopt("out", out)
         if target.shape != tuple(shape) or target.dtype != dtype:

@@ -281,7 +281,10 @@ class Settings:
         return writing.to_toml(self)
 
     def save(self, path: PathLike) -> None:
-        """Write a TOML file, whole or not at all. Files within its folder's parent are named relative to it."""
+        """Write a TOML file, whole or not at all. Files within its folder's parent are named relative to it.
+
+        `Settings.from_file` reads it back; `load` is the field for the testing machine's load.
+        """
         from surefoot.dic.settings import writing
 
         with atomic_write(path) as file:

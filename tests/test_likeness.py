@@ -124,3 +124,17 @@ def test_a_path_for_windows_names_the_readers_of_stacks(run):
 def test_the_rows_of_a_nested_list_are_not_taken_for_a_batch(image):
     with pytest.raises(sf.InputError, match="a list is a batch of arrays: make each image an array"):
         CASCADE.detect(image.tolist(), value_range=(0, 255))
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda size: sf.voxels.render(GRID, size=size),
+        lambda size: sf.voxels.Camera.framing(GRID, size=size).position,
+        lambda size: CASCADE.detect(IMAGE, min_size=size, min_neighbors=0),
+        lambda size: sf.filters.box(IMAGE, size),
+    ],
+    ids=["render", "framing", "detect", "box"],
+)
+def test_one_number_is_a_square(run):
+    np.testing.assert_array_equal(run(20), run((20, 20)))

@@ -396,11 +396,11 @@ def test_public_grids(device, data):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"size": 512}, "size is 512"),
-        ({"size": ((1, 2), 3)}, r"the width is \(1, 2\)"),
+        ({"size": (4, 4, 3)}, "or one number for both"),
+        ({"size": ((1, 2), 3)}, r"size is \(1, 2\)"),
         ({"up": "y", "camera": ABOVE}, "up is for the default camera"),
         ({"azimuth": "left"}, "azimuth is 'left'"),
-        ({"size": (0, 4)}, "the width is 0"),
+        ({"size": (0, 4)}, "size is 0"),
         ({"mode": "xray"}, "mode is 'xray'"),
         ({"samples": 0}, "samples is 0"),
         ({"camera": (1, 2, 3)}, "give a Camera"),

@@ -78,7 +78,7 @@ class Camera:
         up: Any = None,
         zoom: float = 1,
         orthographic: bool = False,
-        size: tuple[int, int] | None = None,
+        size: int | tuple[int, int] | None = None,
     ) -> "Camera":
         """A camera that sees all of a grid's active voxels.
 
@@ -92,7 +92,7 @@ class Camera:
         zoom : float
             How much larger the grid appears.
         orthographic : bool
-        size : (width, height)
+        size : int or (width, height)
             Fills a picture of this shape. Without it, the distance is the same from every side, as a turntable needs.
 
         Examples
@@ -157,9 +157,7 @@ def axes_along(forward: HostArray, up: HostArray) -> Axes:
 
 
 def checked_size(size: Any) -> tuple[int, int]:
-    if not isinstance(size, tuple | list | np.ndarray) or getattr(size, "ndim", 1) != 1 or len(size) != 2:
-        raise InputError(f"size is {size!r}: give (width, height) in pixels")
-    return checks.integer("the width", size[0], 1, LONGEST_SIDE), checks.integer("the height", size[1], 1, LONGEST_SIDE)
+    return checks.size("size", size, 1, LONGEST_SIDE)
 
 
 def place(name: str, given: Any) -> HostArray:

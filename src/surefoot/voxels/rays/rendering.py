@@ -28,7 +28,7 @@ MOST_PREVIEWED = 2**18  # leaves and tiles: indexing more would hold up a notebo
 def render(
     grid: Grid,
     *,
-    size: tuple[int, int] = (800, 600),
+    size: int | tuple[int, int] = (800, 600),
     mode: str = "auto",
     camera: Camera | None = None,
     up: Any = None,
@@ -54,7 +54,7 @@ def render(
     Parameters
     ----------
     grid : Grid
-    size : (width, height)
+    size : int or (width, height)
     mode : "auto", "surface", "fog", "blocks" or "section"
         "auto" takes the surface of a level set or of a grid with a threshold, blocks for points, labels and 3 floats,
         and otherwise fog. `iso` makes it a surface, and `density` or `value_range` fog.

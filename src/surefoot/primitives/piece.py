@@ -90,14 +90,14 @@ def histogram_bytes(call: Call, count: int, bins: int) -> int:
     return backend(call).bin_bytes(call, count, bins)
 
 
-def integral_images(call: Call, images: Array, dtype: DType, *, squared: bool = False) -> Array:
+def integral_images(call: Call, images: Array, dtype: DType) -> Array:
     """The (n, rows + 1, columns + 1) tables of (n, rows, columns) `images`. It takes only its result's memory.
 
     `dtype` is float64 for floats, and for integers any type of 32 or 64 bits, in which they wrap.
     """
     count, rows, columns = images.shape
     tables = call.empty((count, rows + 1, columns + 1), dtype)
-    backend(call).sum_rows(call, images[..., None], None, squared, tables[..., None])
+    backend(call).sum_rows(call, images[..., None], None, False, tables[..., None])
     backend(call).sum_columns(call, tables, None, tables)
     return tables
 

@@ -18,7 +18,6 @@ from surefoot.filters._cpu.methods import VECTOR_BYTES
 from surefoot.runtime import jit
 
 Pointer = Any
-Lanes = Any
 
 _INT = ir.IntType(32)
 

@@ -20,6 +20,7 @@ JOBS = (
     "jpeg",
     "voxels",
     "haar",
+    "tenfold",
     "interrupts",
     "cluster",
 )
@@ -39,7 +40,9 @@ def main() -> None:
     parser.add_argument("--long", action="store_true", help="tracking: 2,000 frames at full size, on 48 GB of disk")
     some, pattern = parser.add_argument_group(", ".join(PARTS)), partial(re.compile, flags=re.IGNORECASE)
     some.add_argument("--part", nargs="+", choices=sum(PARTS.values(), ()), help="all, if left out")
-    some.add_argument("--match", type=pattern, default="", metavar="REGEX", help="only these cases; interrupts too")
+    some.add_argument(
+        "--match", type=pattern, default="", metavar="REGEX", help="only these cases; tenfold and interrupts too"
+    )
     parser.add_argument_group("filters").add_argument(
         "--without", type=pattern, default="^$", metavar="REGEX", help="leave out GPU peers, as in 'cupyx|NPP.*Border'"
     )

@@ -37,20 +37,22 @@ def images() -> tuple[np.ndarray, ...]:
     return tuple(map(to_bytes, speckle_pair(SHAPE, warp, size=4, noise=2)))
 
 
-def accuracy(x: np.ndarray, y: np.ndarray, u: np.ndarray, v: np.ndarray, valid: np.ndarray) -> tuple[float, float]:
+def accuracy(
+    x: np.ndarray, y: np.ndarray, u: np.ndarray, v: np.ndarray, valid: np.ndarray, shape: tuple[int, int] = SHAPE
+) -> tuple[float, float]:
     """The share of the points in view that are valid, and the RMS length of the error of all valid ones."""
     in_view = np.ones(x.shape, bool)
     for dx in (-RADIUS, 0, RADIUS):
         for dy in (-RADIUS, 0, RADIUS):
-            for at, moved, size in zip((x + dx, y + dy), warp(x + dx, y + dy), SHAPE[::-1], strict=True):
+            for at, moved, size in zip((x + dx, y + dy), warp(x + dx, y + dy), shape[::-1], strict=True):
                 in_view &= (at + moved >= 0) & (at + moved <= size - 1)
     true_u, true_v = warp(x, y)
     error = np.hypot(u - true_u, v - true_v)[valid]
     return valid[in_view].mean(), np.sqrt(np.mean(error**2)) if error.size else np.inf
 
 
-def check(field: sf.dic.Field, max_error: float = MAX_ERROR) -> str:
-    share, error = accuracy(*map(to_numpy, (field.x, field.y, field.u, field.v, field.valid)))
+def check(field: sf.dic.Field, max_error: float = MAX_ERROR, shape: tuple[int, int] = SHAPE) -> str:
+    share, error = accuracy(*map(to_numpy, (field.x, field.y, field.u, field.v, field.valid)), shape)
     text = f"{share:.2%} valid, {error:.4f} px"
     if share < MIN_VALID or error > max_error:
         raise SystemExit(f"wrong result: {text}")

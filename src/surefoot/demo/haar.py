@@ -55,7 +55,7 @@ def at_full_size(folder: Path) -> Section:
         f"A CUDA feature finder had room for {GUESS:,} features an image, and overflowed on MNIST. "
         f"Here all strong features of {FULL_DIGITS:,} generated digits of {SIDE} × {SIDE} pixels are listed."
     )
-    digits = _digits()
+    digits = drawn_digits()
     features = section.time_at_both_budgets(
         "find_features", lambda: sf.haar.find_features(digits, threshold=THRESHOLD), lambda result: [result]
     )
@@ -126,7 +126,7 @@ def _overlaps(first: HostArray, second: HostArray) -> HostArray:
     return shared / (a[..., 2:].prod(axis=-1) + b[..., 2:].prod(axis=-1) - shared)
 
 
-def _digits() -> HostArray:
+def drawn_digits() -> HostArray:
     """White on black and about 20 pixels high, each turned, slanted and moved a little."""
     glyphs, random = [], np.random.default_rng(0)
     font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), 100)

@@ -21,7 +21,7 @@ def show(folder: Path) -> Section:
         "Matplotlib's sample photograph of Grace Hopper and a generated picture of odd size are encoded and decoded. "
         "The pictures here are the very files."
     )
-    for name, image, quality in (("photograph", _photograph(), 90), ("fractal", fractal(), 10)):
+    for name, image, quality in (("photograph", photograph(), 90), ("fractal", fractal(), 10)):
         data = section.time(f"encode the {name}", partial(sf.jpeg.encode, image, quality=quality, subsampling="420"))
         section.headline = section.headline or f"a photograph is encoded at {section.speed(image.size / 3e6, 'MP')}"
         _check_bytes(section, name, data, image, quality)
@@ -38,7 +38,7 @@ def at_full_size(folder: Path) -> Section:
         "NVIDIA's nvJPEG sample took 1.5 GB, and died of a misaligned address. Here Matplotlib's sample photograph is "
         f"repeated to {FULL_SHAPE[1]} × {FULL_SHAPE[0]} pixels, and encoded at quality 100 and 4:2:0."
     )
-    image = tiled(_photograph(), FULL_SHAPE)
+    image = tiled(photograph(), FULL_SHAPE)
     data = section.time_at_both_budgets(
         "encode", lambda: sf.jpeg.encode(image, quality=100, subsampling="420"), lambda data: [data]
     )
@@ -47,13 +47,17 @@ def at_full_size(folder: Path) -> Section:
     return section
 
 
-def _check_bytes(section: Section, name: str, data: bytes, image: HostArray, quality: int) -> None:
+def opencvs_bytes(image: HostArray, quality: int) -> HostArray:
     flags = cv2.IMWRITE_JPEG_QUALITY, quality, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_420
-    truth = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), flags)[1].ravel()
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), flags)[1].ravel()
+
+
+def _check_bytes(section: Section, name: str, data: bytes, image: HostArray, quality: int) -> None:
+    truth = opencvs_bytes(image, quality)
     section.check_equal(f"The encoded {name} has libjpeg-turbo's bytes", np.frombuffer(data, np.uint8), truth, "bytes")
 
 
-def _photograph() -> HostArray:
+def photograph() -> HostArray:
     return _decoded(Path(matplotlib.get_data_path(), "sample_data", "grace_hopper.jpg").read_bytes())
 
 

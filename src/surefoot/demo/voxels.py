@@ -47,7 +47,7 @@ def show(folder: Path) -> Section:
 
 
 def at_full_size(folder: Path) -> Section:
-    points = _scan()
+    points = scan()
     section = Section(
         "NVIDIA's GVDB took 32 GB of host memory just to start. Here a fresh process builds a first grid, and then "
         f"{len(points):,} points on a lumpy ball become a grid and a picture."
@@ -104,7 +104,7 @@ def _from_chain(points: HostArray) -> HostArray:
     return np.min([np.hypot(np.hypot(x, y) - RING, z) - WIRE for x, y, z in local], axis=0)
 
 
-def _scan() -> HostArray:
+def scan() -> HostArray:
     """A lumpy ball, with half a voxel of noise in range."""
     polar = np.linspace(0, np.pi, FULL_LINES, dtype=np.float32)[:, None]
     angle = np.linspace(0, 2 * np.pi, 3 * FULL_LINES // 2, dtype=np.float32)

@@ -128,6 +128,8 @@ def test_several_files_and_folders(run):
     assert "pass --each" in run("erode é.png scan.tif -o out --size 3 --volume")[0]
     assert "old.pgm is of a kind that is not written" in run("erode é.png old.pgm -o out --size 3 --each")[0]
     assert "is one of the inputs" in run("erode in/s8.png in/s9.png -o in --size 3 --each --overwrite")[0]
+    assert "names a Zarr array" in run("erode in -o all.zarr --size 3 --each")[0]
+    assert run("erode é.png -o run_0.6 --size 3 --each") == (0, "") and Path("run_0.6/é.png").exists()
     assert run("erode old.pgm scan.tif in/more in/more/deep.png -o out --size 3 --each --format tif") == (0, "")
     assert {path.name for path in Path("out").iterdir()} == {"old.tif", "scan.tif", "deep.tif"}
     same(read_image("out/old.tif"), cv2.erode(IMAGE, SQUARE))

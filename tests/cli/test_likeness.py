@@ -87,6 +87,17 @@ def test_a_range_is_two_words_or_one(run, form):
     assert Path("a.png").read_bytes() == Path("b.png").read_bytes()
 
 
+@pytest.mark.parametrize("outputs", ["", "a.vdb -o b.vdb"])
+def test_one_output_is_needed(run, outputs):
+    code, _, errors = run(f"voxels convert scan.npy {outputs}")
+    assert code == 2 and "name one output" in errors
+
+
+def test_a_files_setting_is_not_blamed_on_the_option(run):
+    Path("s.toml").write_text("step = 0")
+    assert "s.toml: step is 0" in run("dic track in -o t.h5 --settings s.toml --step 5")[0]
+
+
 def test_a_decimal_comma_is_not_taken_for_a_range(run):
     assert "cannot read 1,5" in run("jpeg in --value-range 0,5 1,5 -o out")[0]
 

@@ -240,8 +240,6 @@ def test_new_layers_replace_all_of_the_old_and_nothing_else(do, monkeypatch):
         ("render theirs theirs/a.png", "among the slices"),
         ("render box.stl a.png --size 800,600", "as in 640x480"),
         ("render box.stl a.png --plane w=1", "such as z=12.5"),
-        ("render box.stl a.png -o b.png", "name one output"),
-        ("render box.stl", "name one output"),
         ("render box.stl a.png --depth b.png", "end it in one of .npy"),
         ("render box.stl a.tif --depth a.tif", "which is the picture"),
         ("render box.stl a.png --depth scan.npy", "pass --overwrite"),

@@ -317,6 +317,17 @@ def test_only_the_block_and_its_thread_compute_on_the_workers(client):
     assert elsewhere() == os.getpid()
 
 
+@pytest.mark.parametrize("named", [None, "threads"])
+def test_blocks_of_two_threads_may_end_in_any_order(client, named):
+    first, second = sf.cluster.connect(client), sf.cluster.connect(client)
+    with dask.config.set(scheduler=named), ThreadPoolExecutor(1) as other:
+        other.submit(first.__enter__).result()
+        with second:
+            other.submit(first.__exit__, None, None, None).result()
+            assert (dask.delayed(os.getpid)().compute() == os.getpid()) == (named == "threads")
+        assert dask.config.get("scheduler") == named
+
+
 def test_an_error_drops_the_tasks_that_wait(client):
     def work(number):
         time.sleep(0.2)

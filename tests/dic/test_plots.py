@@ -62,6 +62,8 @@ def test_colour_ranges_pass_over_outliers_and_diverge_about_zero():
     assert (signed.cmap.name, signed.get_clim()) == ("RdBu_r", pytest.approx((-3, 3), abs=0.05))
     assert (positive.cmap.name, positive.get_clim()) == ("viridis", pytest.approx((4, 8), abs=0.05))
     assert signed.colorbar.ax.get_ylabel() == "displacement (px)\n-1 to 1e+06"
+    narrow = replace(field, zncc=np.linspace(0.999992, 0.999999, 900, dtype=np.float32).reshape(30, 30)).plot("zncc")
+    assert narrow.axes[0].images[0].colorbar.ax.get_ylabel().endswith("\n0.999992 to 0.999999")
 
 
 def test_the_legend_gives_the_colour_of_each_status():
@@ -135,7 +137,7 @@ def test_a_stereo_field_lies_on_the_first_cameras_image():
     shape = figure.axes[0].images[-1]
     np.testing.assert_array_equal(shape.get_array().filled(np.nan), field.z)
     assert (tuple(shape.get_extent()), figure.axes[0].get_xlabel()) == ((17.5, 37.5, 32.5, 17.5), "column (px)")
-    assert shape.colorbar.ax.get_ylabel() == "position in frame 0 (mm)\n602.857 to 605"
+    assert shape.colorbar.ax.get_ylabel() == "position in frame 0 (mm)\n602.86 to 605"
     assert titles(strain.plot()) == [f"{name}, Green-Lagrange" for name in ("exx", "eyy", "exy")]
 
 

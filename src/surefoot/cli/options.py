@@ -28,7 +28,7 @@ ValueRange = Annotated[
     typer.Option(metavar="LOW HIGH", help="The values for black and white in deep, signed or float images."),
 ]
 
-_SEVERAL_NUMBERS = ("--value-range", "--color-range", "--limits", "--region")
+_SEVERAL_NUMBERS = ("--value-range", "--color-range", "--limits", "--region", "--squares", "--dots")
 
 
 class Commands(TyperGroup):

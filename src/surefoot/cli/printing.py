@@ -30,6 +30,7 @@ _AS_TYPED = {
     "give byte_order as": "give --raw-byte-order as",
     "as the offset": "as --raw-offset",
     "than min_size": "than --min-size",
+    "of color_range": "of --color-range",
     "max_stumps is": "--max-stumps is",
     "narrow value_range": "narrow --value-range",
     "name another, or delete it": "choose another output, or delete it",
@@ -72,6 +73,8 @@ def as_typed(message: str) -> str:
     """A message of the library, with its options and its cure in the command line's words."""
     for python, typed in _AS_TYPED.items():
         message = message.replace(python, typed)
+    if "cannot read " in message:  # The name is then a file's setting.
+        return message
     for option in (word.partition("=")[0] for word in sys.argv if re.match(r"--[a-z][a-z-]*(=|$)", word)):
         message = re.sub(f"(^|: ){option[2:].replace('-', '_')} is ", rf"\1{option} is ", message)
     return message

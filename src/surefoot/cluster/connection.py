@@ -1,6 +1,7 @@
 """A Dask client as the runtime's workers."""
 
 import os
+import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any, TypeVar
@@ -12,6 +13,8 @@ from surefoot.runtime.sizes import parse_bytes
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
+
+_configuring = threading.Lock()
 
 
 @contextmanager
@@ -51,11 +54,27 @@ def connect(
             warn("the scheduler has no workers yet: jobs wait for one")
         try:
             tasks.connected.set(_Workers(client))
-            # `as_current` is for this thread, but also names Dask's scheduler for all, where they have no client.
-            with client.as_current(), extras.cluster("dask").config.set(scheduler=None), _explained():
+            with _as_current(client), _explained():
                 yield client
         finally:
             tasks.connected.set(outer)
+
+
+@contextmanager
+def _as_current(client: Any) -> Iterator[None]:
+    """For this thread only. Dask's own also names the scheduler for all threads, which have no client."""
+    import dask
+
+    stack = ExitStack()
+    try:
+        with _configuring:
+            named = dask.config.get("scheduler", None)
+            stack.enter_context(client.as_current())
+            stack.enter_context(dask.config.set(scheduler=named))
+        yield
+    finally:
+        with _configuring:
+            stack.close()
 
 
 def _client(scheduler: Any) -> Any:

@@ -184,13 +184,18 @@ def add_key(axes: Any, drawn: Any, subject: Subject, name: str, room: float) -> 
         cax=axes.inset_axes((1 + 0.1 / width, (1 - length) / 2, 0.13 / width, length)),
         extend=("neither", "min", "max", "both")[below + 2 * above],
     )
-    digits = 6 if name in subject.kind.points else 3  # A shape is small beside its distance from the camera.
     # The colours leave out the extremes, which are often what the test was for.
-    extremes = f"{np.nanmin(values):.{digits}g} to {np.nanmax(values):.{digits}g}"
+    extremes = _range(float(np.nanmin(values)), float(np.nanmax(values)))
     bar.set_label(f"{_label(subject.kind, name)}\n{extremes}", fontsize=9)
     bar.ax.tick_params(labelsize=8)
     bar.ax.yaxis.get_offset_text().set(fontsize=8, horizontalalignment="center")
     bar.formatter.set_useOffset(False)
+
+
+def _range(low: float, high: float) -> str:
+    """With more digits where it is narrow, as a shape is beside its distance from the camera."""
+    digits = 3 + sum(0 < (high - low) * 10**extra < max(-low, high) for extra in range(1, 5))
+    return f"{low:.{digits}g} to {high:.{digits}g}"
 
 
 def _label(kind: Kind, name: str) -> str:

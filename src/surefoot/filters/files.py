@@ -50,7 +50,7 @@ def plan(sources: Sequence[Path], output: Path, *, volume: bool, each: bool, end
             "or --volume to filter them as the slices of a volume, in depth too"
         )
     # A shell's * may bring one file or many, so the output tells which is meant.
-    to_folder = not zarrs.is_named(output) and (folders.is_folder(output) or not output.suffix)
+    to_folder = not zarrs.is_named(output) and (folders.is_folder(output) or not output.suffix[1:2].isalpha())
     if each and (is_folder or len(sources) > 1 or to_folder):
         return _plan_folder(named, output, ending)
     if ending:
@@ -134,10 +134,12 @@ def _plan_folder(named: list[Path], folder: Path, ending: str | None) -> Plan:
     suffix = ending and f".{ending.lower().lstrip('.')}"
     if suffix and suffix not in SUFFIXES:
         raise InputError(f"--format is {ending!r}: choose from {', '.join(FORMATS)}")
+    if zarrs.is_named(folder) or zarrs.is_store(folder):
+        raise InputError(f"{folder} names a Zarr array, but the results go to a folder: name one, or pass --volume")
     folders.check_output(folder, named)
     inputs, passed_over = _gather(named, folder)
     if not suffix and (odd := next((path for path in inputs if path.suffix.lower() not in SUFFIXES), None)):
-        raise InputError(f"{odd} is of a kind that is not written: pass --format tif, or another")
+        raise InputError(f"{odd} is of a kind that is not written: leave it out, or for an image pass --format")
     if not suffix and (lossy := next((path for path in inputs if path.suffix.lower() in _LOSSY), None)):
         raise InputError(
             f"{lossy} would be saved as JPEG again, which loses detail: "

@@ -78,7 +78,7 @@ def with_shared_options(own: Callable[..., None]) -> Callable[..., None]:
 
     def command(**given: Any) -> None:
         if (given["output"] is None) == (given["named_output"] is None):
-            raise sf.InputError("name one output: after the input, or with -o")
+            raise typer.BadParameter("name one output: after the input, or with -o")
         given["output"] = given["output"] or given["named_output"]
         own(**{name: value for name, value in given.items() if name not in _SHARED})
 

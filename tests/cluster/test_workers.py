@@ -1,5 +1,7 @@
 """On two real worker processes, results are those of one process."""
 
+import itertools
+import math
 import os
 import shlex
 import shutil
@@ -8,6 +10,7 @@ import sys
 import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from unittest import mock
 
@@ -20,11 +23,13 @@ import zarr
 
 import surefoot as sf
 from surefoot import cli
-from surefoot.cluster import local
+from surefoot.cluster import connection, local
 from surefoot.dic.volumes.synthetic import Motion, textured_pair
-from surefoot.runtime import discovery, settings
+from surefoot.runtime import blocks, discovery, settings, tasks
+from surefoot.runtime.sizes import MiB
 from tests.haar.test_xml import STORED
 from tests.io.test_training_sets import smooth
+from tests.promises import injection
 from tests.promises.nested import assert_same_bits
 from tests.promises.table import noise
 from tests.voxels import test_dense
@@ -244,6 +249,51 @@ def test_a_worker_with_a_poisoned_context_is_replaced(client, started):
 def test_a_task_that_kills_every_worker_ends_in_a_message(client):
     with sf.cluster.connect(client), pytest.raises(sf.Error, match=r"4 workers in a row died.*want of memory"):
         sf.cluster.map(os._exit, [1])
+
+
+def test_blocks_fit_the_smallest_worker(monkeypatch):
+    from distributed import Client
+
+    def block_bytes(*limits_and_threads):
+        workers = [{"memory_limit": limit * MiB, "nthreads": threads} for limit, threads in limits_and_threads]
+        client = mock.MagicMock(Client)
+        client.scheduler_info.return_value = {"workers": dict(enumerate(workers))}
+        client.nthreads.return_value = {"any": 2}
+        with sf.cluster.connect(client):
+            cut = blocks.Blocks.of_grains((2048,) * 3, 2, (64,) * 3, (4,) * 3)
+        return 2 * math.prod(lengths[0] for lengths in cut.chunks)
+
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 32 * MiB)
+    assert block_bytes() == block_bytes((0, 4)) == block_bytes((800, 1)) == 32 * MiB
+    assert block_bytes((0, 1), (400, 1), (800, 1)) == block_bytes((800, 4)) == 8 * MiB
+    assert block_bytes((100, 1)) == 2 * 64**3
+
+
+def test_real_workers_tell_their_room(client):
+    limits = client.run(lambda dask_worker: dask_worker.memory_manager.memory_limit)
+    with sf.cluster.connect(client):
+        assert tasks.room() == min(limits.values()) - connection.LIBRARY_BYTES
+
+
+def test_workers_that_the_libraries_would_fill_are_refused(monkeypatch):
+    with (
+        pytest.raises(sf.InputError, match=r"needs 384.*raise worker_memory"),
+        sf.cluster.connect(worker_memory="300MiB"),
+    ):
+        pass
+    monkeypatch.setattr(local.host, "free_bytes", lambda: 1000 * MiB)
+    with pytest.raises(sf.InputError, match="start fewer"), sf.cluster.connect(workers=3):
+        pass
+
+
+def test_ctrl_c_anywhere_in_a_map(client):
+    for place in itertools.count():
+        with sf.cluster.connect(client):
+            with suppress(KeyboardInterrupt), injection.ctrl_c(range(place, place + 1)) as chances:
+                assert sf.cluster.map(abs, [-1, -2]) == [1, 2]
+            assert sf.cluster.map(abs, [-3]) == [3]
+        if chances.count <= place:
+            break
 
 
 def test_a_local_cluster_admits_only_its_owner(client):

@@ -1,5 +1,6 @@
 """A Dask client as the runtime's workers."""
 
+import math
 import os
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -9,12 +10,13 @@ from typing import Any, TypeVar
 from surefoot.cluster import local
 from surefoot.runtime import checks, extras, tasks, threads
 from surefoot.runtime.errors import Error, InputError, warn
-from surefoot.runtime.sizes import parse_bytes
+from surefoot.runtime.sizes import MiB, parse_bytes
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 _configuring = threading.Lock()
+LIBRARY_BYTES = 256 * MiB  # A worker on the CPU holds 204 to 246 MiB after one small filter.
 
 
 @contextmanager
@@ -30,7 +32,8 @@ def connect(
     workers : int, optional
         Processes to start, which take the GPUs in turn, and share the cores. By default one for each GPU, or one.
     worker_memory : int or str, optional
-        The host memory of each of those, near which Dask replaces it. By default they share what is free.
+        The host memory of each of those, near which Dask replaces it. At least 384 MiB.
+        By default they share what is free.
 
     Yields
     ------
@@ -95,6 +98,12 @@ class _Workers:
     def count(self) -> int:
         with _explained():
             return max(sum(self._client.nthreads().values()), 1)
+
+    def room(self) -> float:
+        with _explained():
+            workers = self._client.scheduler_info(n_workers=-1).get("workers", {}).values()
+        rooms = [((each["memory_limit"] or math.inf) - LIBRARY_BYTES) / each["nthreads"] for each in workers]
+        return min(rooms, default=math.inf)
 
     def map(self, task: Callable[[Item], Value], items: Iterable[Item], ahead: int) -> Generator[Value, None, None]:
         def submit(item: Item) -> Any:

@@ -9,20 +9,24 @@ from contextlib import contextmanager
 from typing import Any
 
 from surefoot.runtime import discovery, extras, host, settings
-from surefoot.runtime.errors import Error
+from surefoot.runtime.errors import Error, InputError
+from surefoot.runtime.sizes import MiB, format_bytes
 
 MOST_WORKERS = 256
+# Dask pauses a worker at 80% of its limit, and for good if that is libraries, or freed memory that malloc keeps.
+LEAST_LIMIT = 384 * MiB
+LEAST_UNTRIMMED = 768 * MiB
 LOOPBACK = "127.0.0.1"
 _CONFIG = {
     "distributed.worker.multiprocessing-method": "spawn",  # CUDA does not survive a fork.
     "distributed.deploy.lost-worker-timeout": "1 day",  # Dask gives up on a replacement that takes 15 s to start.
     "distributed.diagnostics.nvml": False,
-    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,  # Dask's has every array's pages mapped anew.
     "distributed.worker.profile.enabled": False,  # This and the next wake each process 150 times a second.
     "distributed.admin.tick.interval": "1s",
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
 }
+_UNTRIMMED = {"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}  # Dask's maps every array anew.
 
 
 @contextmanager
@@ -33,15 +37,20 @@ def started(count: int | None, memory_limit: int | None) -> Iterator[Any]:
     extras.cluster("cryptography")
     gpus = _gpus()
     count = count or len(gpus) or 1
+    if (limit := memory_limit or host.free_bytes() // count) < LEAST_LIMIT:
+        raise InputError(
+            f"a worker would have {format_bytes(limit)} of memory, and needs {format_bytes(LEAST_LIMIT)}: "
+            + ("raise worker_memory" if memory_limit else "start fewer, or close other programs")
+        )
     # Whoever reaches a scheduler can run code as its owner, and other users of a machine reach its loopback.
     shared = {"security": Security.temporary(), "protocol": "tls", "host": LOOPBACK}
     pages = {"dashboard": False, "dashboard_address": f"{LOOPBACK}:0"}
     with (
-        dask.config.set(_CONFIG),
+        dask.config.set(_CONFIG | (_UNTRIMMED if limit >= LEAST_UNTRIMMED else {})),
         _environment_kept(),
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as spills,
     ):
-        options = {"nthreads": 1, "memory_limit": memory_limit or host.free_bytes() // count, "local_directory": spills}
+        options = {"nthreads": 1, "memory_limit": limit, "local_directory": spills}
         options |= {**shared, **pages, "silence_logs": logging.CRITICAL, "preload": [__name__]}
         workers = {
             number: {"cls": Nanny, "options": {**options, "env": environment(number, count, gpus)}}

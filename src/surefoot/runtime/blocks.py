@@ -16,6 +16,7 @@ from surefoot.runtime.sizes import MiB
 
 BLOCK_BYTES = 32 * MiB  # At 100 MB/s of decoding, that is a hundred times what a task costs Dask.
 LEAST_BYTES = MiB  # however many workers wait
+BLOCKS_HELD = 16  # by a worker at once: Dask joins chunks, adds halos and keeps neighbours, each as a copy
 
 
 def is_dask(array: Any) -> bool:
@@ -44,7 +45,7 @@ class Blocks:
         cls, shape: Sequence[int], itemsize: int, grain: Sequence[int], halos: Sequence[int], *, wrap: bool = False
     ) -> "Blocks":
         """Of whole grains, which cost as much to read or write in part. Axes with the costliest halos grow first."""
-        share = max(math.prod(shape) * itemsize // tasks.wanted(), LEAST_BYTES)
+        share = max(min(math.prod(shape) * itemsize // tasks.wanted(), tasks.room() / BLOCKS_HELD), LEAST_BYTES)
         most = min(BLOCK_BYTES, share, settings.current().memory or BLOCK_BYTES)
         sides = [max(min(side, size), 1) for side, size in zip(grain, shape, strict=True)]
         while short := [axis for axis, size in enumerate(shape) if sides[axis] < size]:

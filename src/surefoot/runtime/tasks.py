@@ -29,6 +29,9 @@ class Workers(Protocol):
     def count(self) -> int:
         """How many tasks they take at once: at least 1."""
 
+    def room(self) -> float:
+        """The bytes that a task may take beside the libraries, on the worker that has least. Infinite if unlimited."""
+
     def map(self, task: Callable[[Item], Value], items: Iterable[Item], ahead: int) -> Generator[Value, None, None]:
         """In order, with up to `ahead` tasks handed out. Closing it cancels those."""
 
@@ -121,6 +124,10 @@ def path(named: Path) -> Path:
 def wanted() -> int:
     """How many tasks keep the workers busy."""
     return TASKS_PER_WORKER * workers.count() if (workers := connected.get()) else 1
+
+
+def room() -> float:
+    return workers.room() if (workers := connected.get()) else math.inf
 
 
 def _listed(function: Callable[[Sequence[Item]], Iterable[Value]], batch: Sequence[Item]) -> list[Value]:

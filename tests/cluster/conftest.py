@@ -1,6 +1,7 @@
 import pytest
 
 pytest.importorskip("distributed")
+pytest.importorskip("zarr")
 
 import surefoot as sf
 from surefoot.runtime import blocks, tasks

@@ -213,3 +213,12 @@ def test_the_disk_is_full_at_a_step(name, request):
         write()
     for step in steps if request.config.getoption("--exhaustive") else (steps[len(steps) // 2], steps[-1]):
         assert_refused(write, right, disks.full_at(step), errno.ENOSPC, "make room")
+
+
+def test_ctrl_c_while_the_older_array_goes():
+    right = written_by(write := WRITERS["Zarr to Zarr"])
+    with injection.ctrl_c(injection.NEVER) as chances:
+        write()
+    for place in range(chances.count - 12, chances.count):
+        with pytest.raises(KeyboardInterrupt), replacing(right), injection.ctrl_c(range(place, place + 1)):
+            write()

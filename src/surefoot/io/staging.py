@@ -48,6 +48,7 @@ def together() -> Iterator["Batch"]:
     try:
         yield batch
         batch.commit()
+        batch.sweep()  # Ctrl-C may come as `_insist` starts.
     finally:
         _insist(batch.sweep)
 
@@ -61,6 +62,7 @@ def scratch_folder(parent: Path, action: str, elsewhere: str = "choose") -> Iter
             # On Windows, files would take a private folder's permissions with them.
             folder.mkdir(0o777 if os.name == "nt" else 0o700)
         yield folder
+        shutil.rmtree(folder, ignore_errors=True)  # Ctrl-C may come as `_insist` starts.
     finally:
         _insist(lambda: shutil.rmtree(folder, ignore_errors=True))
 
@@ -77,6 +79,8 @@ def replacing_folder(path: Path) -> Iterator[Path]:
                 if target.exists():
                     target.rename(aside)
                 new.rename(target)
+            with suppress(OSError):  # Ctrl-C may come as `_insist` starts.
+                aside.rename(scratch / "old")
         finally:
             _insist(lambda: aside.exists() and aside.rename(scratch / "old" if target.exists() else target))
 

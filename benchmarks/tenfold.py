@@ -86,8 +86,7 @@ def points(times: int) -> Case:
     ball = np.round(voxels.scan() * 64) / 64  # which float32 holds exactly in every copy
     shifts = np.outer(PITCH * np.arange(times), [1, 0, 0]).astype(np.float32)
     cloud = (ball + shifts[:, None]).reshape(-1, 3)
-    keys = sum(np.floor(ball[:, axis] + 0.5).astype(np.int64) << 21 * axis for axis in range(3))
-    _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+    firsts, counts = voxels.numpys_voxels(ball)
 
     def check(grid: sf.voxels.Grid) -> str:
         alike = all(np.array_equal(grid.sample(ball[firsts] + shift, method="nearest"), counts) for shift in shifts)

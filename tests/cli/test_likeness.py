@@ -98,6 +98,15 @@ def test_a_files_setting_is_not_blamed_on_the_option(run):
     assert "s.toml: step is 0" in run("dic track in -o t.h5 --settings s.toml --step 5")[0]
 
 
+def test_a_range_needs_both_ends(run):
+    code, _, errors = run("voxels render scan.npy a.png --value-range 1")
+    assert code == 2 and "--value-range" in errors
+
+
+def test_only_a_batch_skips_what_exists(run):
+    assert "is for a folder of outputs" in run("filter box --size 3 in/a.png -o a.png --skip-existing")[0]
+
+
 def test_a_decimal_comma_is_not_taken_for_a_range(run):
     assert "cannot read 1,5" in run("jpeg in --value-range 0,5 1,5 -o out")[0]
 

@@ -77,10 +77,12 @@ def _run(
 
     plan = files.plan(sources, output, volume=volume, each=each, ending=ending)
     check_outputs(plan.outputs, [*plan.inputs, *kernel_files], overwrite=overwrite or bool(plan.folder))
-    if skip_existing and not plan.folder:
+    existing: set[Path] = set()
+    if plan.folder:
+        existing = kept(plan.outputs, overwrite=overwrite, skip_existing=skip_existing)
+        plan = plan.without(existing)
+    elif skip_existing:
         raise sf.InputError("--skip-existing is for a folder of outputs: leave it out")
-    existing = kept(plan.outputs if plan.folder else (), overwrite=overwrite, skip_existing=skip_existing)
-    plan = plan.without(existing)
     arguments |= {"border": border, "value": int(value) if value is not None and value.is_integer() else value}
     apply = partial(getattr(sf.filters, name), **{key: given for key, given in arguments.items() if given is not None})
     failed, begin = 0, time.perf_counter()

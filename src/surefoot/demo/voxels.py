@@ -62,14 +62,20 @@ def at_full_size(folder: Path) -> Section:
         return [grid.topology.keys, grid.topology.masks, grid.channel().leaves, picture]
 
     grid, picture = section.time_at_both_budgets("from_points and render", work, parts)
-    keys = sum(np.floor(points[:, axis].astype(float) + 0.5).astype(np.int64) << 21 * axis for axis in range(3))
-    _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+    firsts, counts = numpys_voxels(points)
     found = f"{grid.active_count:,} and {len(counts):,}"
     section.check("As many voxels are active as NumPy finds", found, grid.active_count == len(counts))
     section.check_equal("Each holds NumPy's count of points", grid.sample(points[firsts]), counts, "voxels")
     _check_start(section, str(section.timings[-1].run.device))
     section.draw(folder / "full-voxels.png", picture, f"{grid.active_count:,} voxels")
     return section
+
+
+def numpys_voxels(points: HostArray) -> tuple[HostArray, HostArray]:
+    """For each unit voxel that holds points, the number of its first, and how many it holds."""
+    keys = sum(np.floor(points[:, axis].astype(float) + 0.5).astype(np.int64) << 21 * axis for axis in range(3))
+    _, firsts, counts = np.unique(keys, return_index=True, return_counts=True)
+    return firsts, counts
 
 
 def _check_start(section: Section, device: str) -> None:

@@ -29,8 +29,6 @@ class Plan(NamedTuple):
     folder: Path | None = None
 
     def without(self, outputs: set[Path]) -> "Plan":
-        if not self.folder:
-            return self
         left = {source: to for source, to in zip(self.inputs, self.outputs, strict=True) if to not in outputs}
         return self._replace(inputs=list(left), outputs=list(left.values()))
 

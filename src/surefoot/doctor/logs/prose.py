@@ -6,6 +6,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from surefoot.doctor.logs.report import Report
+from surefoot.runtime.sizes import counted
 
 MOST_QUOTED = 400  # characters of a line
 MOST_EXPLAINED = 3  # problems; the rest get a line each
@@ -38,7 +39,7 @@ def _ordinal(place: int) -> str:
 
 
 def _no_error(told: Report) -> Iterator[Paragraph]:
-    yield Paragraph(f"No known CUDA error in {told['lines']:,} line{'s' * (told['lines'] != 1)}.")
+    yield Paragraph(f"No known CUDA error in {counted(told['lines'], 'line')}.")
     if told["unknown"]:
         yield from _heading("These speak of a failure, but name no error that surefoot knows:")
         yield from map(_quoted, told["unknown"])

@@ -43,6 +43,18 @@ def test_transfers_in_chunks(gpu, shape, monkeypatch):
         np.testing.assert_array_equal(round_trip(array), array, strict=True)
 
 
+def test_small_copies_of_any_type_share_buffers(gpu, monkeypatch):
+    monkeypatch.setattr(transfers, "BUFFER_BYTES", KiB)
+    kinds = [(3, "u1"), (5, "f8"), (0, "u2"), (1001, "u1"), (1, "c16"), (700, "i4"), (7, "u2"), (64, "f4")]
+    arrays, copier = [noise(count, dtype) for count, dtype in kinds], transfers.Transfers(gpu, 0)
+    pairs = [(np.zeros_like(array), gpu.asarray(array)) for array in arrays]
+    gpu.cuda.runtime.deviceSynchronize()
+    with mock.patch.object(copier, "copy_now", wraps=copier.copy_now) as waits:
+        copier.download_aside(pairs)
+    assert [landed.tobytes() for landed, _ in pairs] == [array.tobytes() for array in arrays]
+    assert waits.call_count == 7
+
+
 def test_pinned_memory_does_not_grow_with_the_input(gpu, monkeypatch):
     monkeypatch.setattr(transfers, "BUFFER_BYTES", 64 * KiB)
     monkeypatch.setattr(gpu.cuda, "PinnedMemory", pin := mock.Mock(wraps=gpu.cuda.PinnedMemory))

@@ -1,12 +1,11 @@
 """Copies between the host and a GPU, by several threads, through a few small pinned buffers."""
 
-import math
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,9 +16,19 @@ from surefoot.runtime.sizes import MiB
 LANES = 16  # One thread's memcpy, into pages that it is the first to touch, fills a twentieth of a PCIe 5 link.
 BUFFER_BYTES = 4 * MiB  # Less does not repay waking a thread, and contending with it for the GIL.
 DRIVER_BYTES = 12 * MiB  # Up to here, the driver's own staging on one thread is over sooner than ours on many.
+LINE = 64  # bytes of a cache line
 
-Chunk = tuple[HostArray, int]  # the same elements: anyhow on the host, and contiguous at an address on the GPU
-Copy = Callable[[HostArray, int, HostArray, Any], None]  # of a chunk, through a buffer of its shape, on a stream
+
+class Chunk(NamedTuple):
+    """The same elements: anyhow on the host, and contiguous at an address on the GPU."""
+
+    values: HostArray
+    address: int
+    dtype: np.dtype[Any]  # on the GPU
+
+
+Load = list[tuple[Chunk, int]]  # what one buffer carries, and where in it
+Copy = Callable[[Sequence[Chunk], Sequence[HostArray], Any], None]  # of chunks, through parts of a buffer, on a stream
 
 
 def suits_the_driver(pairs: Sequence[tuple[HostArray, Array]]) -> bool:
@@ -73,20 +82,21 @@ class Transfers:
         finally:
             stream.synchronize()  # After Ctrl-C too, or a copy could land in memory that has a new owner.
 
-    def _send(self, values: HostArray, address: int, staged: HostArray, stream: Any) -> None:
-        staged[...] = values
-        self.copy_now(stream, [(address, staged.ctypes.data, staged.nbytes)], self._cuda.runtime.memcpyHostToDevice)
+    def _send(self, chunks: Sequence[Chunk], staged: Sequence[HostArray], stream: Any) -> None:
+        copies = []
+        for chunk, own in zip(chunks, staged, strict=True):
+            own[...] = chunk.values
+            copies.append((chunk.address, own.ctypes.data, own.nbytes))
+        self.copy_now(stream, copies, self._cuda.runtime.memcpyHostToDevice)
 
-    def _receive(self, values: HostArray, address: int, staged: HostArray, stream: Any) -> None:
-        self.copy_now(stream, [(staged.ctypes.data, address, staged.nbytes)], self._cuda.runtime.memcpyDeviceToHost)
-        values[...] = staged
+    def _receive(self, chunks: Sequence[Chunk], staged: Sequence[HostArray], stream: Any) -> None:
+        copies = [(own.ctypes.data, chunk.address, own.nbytes) for chunk, own in zip(chunks, staged, strict=True)]
+        self.copy_now(stream, copies, self._cuda.runtime.memcpyDeviceToHost)
+        for chunk, own in zip(chunks, staged, strict=True):
+            chunk.values[...] = own
 
     def _share_out(self, copy: Copy, pairs: Sequence[tuple[HostArray, Array]]) -> None:
-        todo = deque(
-            (*chunk, device.dtype)
-            for values, device in pairs
-            for chunk in _chunks(values, device.data.ptr, device.itemsize)
-        )
+        todo = _loads(chunk for values, device in pairs for chunk in _chunks(values, device.data.ptr, device.dtype))
 
         def drain(worker: int) -> None:
             lane = next((lane for lane in self._lanes if not lane.lock.locked()), self._lanes[worker])
@@ -96,13 +106,13 @@ class Transfers:
                 except MemoryError:
                     return  # Any other lane does it all, so a copy that lacks memory has not begun.
                 try:
-                    for values, address, dtype in threads.taken(todo):
-                        copy(values, address, np.ndarray(values.shape, dtype, buffer), stream)
+                    for load in threads.taken(todo):
+                        staged = [np.ndarray(chunk.values.shape, chunk.dtype, buffer, start) for chunk, start in load]
+                        copy([chunk for chunk, _ in load], staged, stream)
                 finally:
                     todo.clear()  # After an error or Ctrl-C, the others stop at their next chunk.
 
-        shares = math.ceil(sum(device.nbytes for _, device in pairs) / BUFFER_BYTES)
-        count = min(shares, LANES, host.cores()) if shares > 1 else shares
+        count = min(len(todo), LANES, host.cores()) if len(todo) > 1 else len(todo)
         threads.each(drain, range(count), count)
         if todo:
             raise MemoryError("there is no room for a buffer to copy through")
@@ -115,15 +125,26 @@ class Transfers:
         return np.frombuffer(pinned, np.uint8, BUFFER_BYTES)
 
 
-def _chunks(values: HostArray, address: int, itemsize: int) -> Iterator[Chunk]:
+def _chunks(values: HostArray, address: int, dtype: np.dtype[Any]) -> Iterator[Chunk]:
     """Runs of whole rows that fit a buffer; or parts of one row, where that is too long."""
-    if values.size * itemsize <= BUFFER_BYTES:
+    if values.size * dtype.itemsize <= BUFFER_BYTES:
         if values.size:
-            yield values, address
+            yield Chunk(values, address, dtype)
         return
-    row_bytes = values.size // len(values) * itemsize
+    row_bytes = values.size // len(values) * dtype.itemsize
     rows = BUFFER_BYTES // row_bytes
     for first in range(0, len(values), rows or 1):
-        yield from _chunks(
-            values[first : first + rows] if rows else values[first], address + first * row_bytes, itemsize
-        )
+        yield from _chunks(values[first : first + rows] if rows else values[first], address + first * row_bytes, dtype)
+
+
+def _loads(chunks: Iterable[Chunk]) -> deque[Load]:
+    """Small chunks share a buffer, and so one wait."""
+    loads, end = deque[Load](), 0
+    for chunk in chunks:
+        count = chunk.values.size * chunk.dtype.itemsize
+        if not loads or end + count > BUFFER_BYTES:
+            loads.append([])
+            end = 0
+        loads[-1].append((chunk, end))
+        end += count + -count % LINE
+    return loads

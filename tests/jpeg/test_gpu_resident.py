@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 
 import surefoot as sf
-from surefoot.jpeg._gpu import encoder
+from surefoot.jpeg._gpu import encoder, resident
 from surefoot.runtime.cuda import CudaCall, CudaDevice
 from tests import emulator
 from tests.jpeg.oracles import scene
+from tests.promises import injection
+from tests.promises.table import Operation
+from tests.promises.trials import Trials
 
 STACK = np.stack([np.roll(scene(35, 531, 3), 17 * shift, axis=1) for shift in range(3)])
 VIEWS = {
@@ -25,6 +28,16 @@ def on_cpu(images, **options):
         return sf.jpeg.encode_batch(images, **options)
 
 
+@pytest.fixture(params=[3, 2, 1], ids=lambda size: f"groups of {size}")
+def grouped(request):
+    """As if the pictures were large."""
+    with mock.patch.object(resident, "_group_size", return_value=request.param):
+        resident._prepare.cache_clear()
+        yield
+    resident._prepare.cache_clear()
+
+
+@pytest.mark.usefixtures("grouped")
 @pytest.mark.parametrize("axes", VIEWS)
 @pytest.mark.parametrize("options", [{}, {"optimize": True, "dpi": 72}, {"restart_interval": 5}], ids=str)
 @pytest.mark.parametrize("to", ["bytes", "numpy", "cupy"])
@@ -36,6 +49,7 @@ def test_a_stack_is_one_piece(gpu, axes, options, to):
     assert (run.pieces, run.peak_bytes > 0) == (1, True)
 
 
+@pytest.mark.usefixtures("grouped")
 @pytest.mark.parametrize("optimize", [False, True])
 @pytest.mark.parametrize("memory", ["auto", "64KiB"])
 def test_one_picture_outgrows_its_room(gpu, optimize, memory):
@@ -45,6 +59,24 @@ def test_one_picture_outgrows_its_room(gpu, optimize, memory):
     with sf.using(memory=memory):
         files = sf.jpeg.encode_batch(gpu.asarray(stack), **options)
     assert files == on_cpu(stack, **options)
+
+
+@pytest.mark.usefixtures("grouped")
+@pytest.mark.parametrize(
+    ("fault", "error"),
+    [
+        (injection.device_memory, sf.OutOfMemoryError),
+        (injection.pinned_memory, ()),
+        (injection.ctrl_c, KeyboardInterrupt),
+    ],
+)
+def test_a_stack_under_faults(gpu, fault, error, record_property):
+    def encode(stack):
+        return sf.jpeg.encode_batch(stack, axes="nyx", to="numpy")
+
+    stack = STACK[:, :16, :40, 1]
+    row, expected = Operation("stack", encode, tuple, "auto"), on_cpu(stack, axes="nyx", to="numpy")
+    Trials(row, (gpu.asarray(stack),), expected, slice(None), record_property).run(fault, error, most=40)
 
 
 @pytest.mark.emulator

@@ -9,7 +9,9 @@ import pytest
 import surefoot as sf
 from surefoot.dic import Status
 from surefoot.dic.sequences.frames import ONE_CAMERA
+from surefoot.dic.solver import Solver
 from surefoot.dic.synthetic import pattern_at
+from surefoot.runtime import pieces
 from surefoot.runtime.entry import open_call
 from tests.dic.scenes import affine, errors, rms, rotation
 from tests.dic.specimens import Tensile, photograph
@@ -249,6 +251,17 @@ def test_frames_that_are_views_on_a_gpu_leave_nothing_behind(gpu, tmp_path):
             sf.dic.track(frames[:count], tmp_path / f"{count}.h5", step=10)
         peaks.append(run.peak_bytes)
     assert peaks[0] == peaks[1]
+
+
+@pytest.mark.parametrize("way", ["windows", "small pieces"])
+def test_several_references_give_the_same_bits_in_every_way(gpu, monkeypatch, way):
+    expected = sf.dic.track(eventful(), **COARSE)
+    assert len(set(expected.references)) > 3
+    if way == "windows":
+        monkeypatch.setattr(Solver, "expect", lambda *arguments: None)
+    else:
+        monkeypatch.setattr(pieces, "LARGEST_PIECE", 50_000)
+    assert_same_series(sf.dic.track(eventful(), **COARSE), expected)
 
 
 def test_a_gpu_agrees_with_the_cpu(gpu):

@@ -1,6 +1,7 @@
 """CUDA kernels: their source, their variants and their arguments."""
 
 import re
+import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -16,6 +17,7 @@ PACKAGE = Path(__file__).parent.parent
 OPTIONS = ("--std=c++17",)
 
 _INCLUDE = re.compile(r'^#include "(.+)"$', re.MULTILINE)
+_VIEW = struct.Struct("Qqii")
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,4 +94,4 @@ def _layout(codes: str) -> np.dtype[np.void]:
 def view(array: Array) -> HostArray:
     """A contiguous device array as a kernel's ``View<T>``. Axes after the second make up one ``T``."""
     rows, columns = array.shape[:2]
-    return structure("Qqii", array.data.ptr, columns, rows, columns)
+    return np.frombuffer(_VIEW.pack(array.data.ptr, columns, rows, columns), _blob(_VIEW.size))

@@ -1,7 +1,7 @@
 """Solving the points of one frame against keyframes."""
 
 from collections.abc import Callable, Sequence
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,9 +18,16 @@ from surefoot.runtime.arrays import HostArray
 from surefoot.runtime.boxes import Box
 from surefoot.runtime.call import Call, Kept
 
-POINT_BYTES = 3 * STATE_BYTES + START_BYTES + MATCH_BYTES  # the keyframe's, the prior and the new; a start; its match
+LINK_BYTES = 2 * STATE_BYTES + START_BYTES + MATCH_BYTES  # a point: the keyframe's and the new; a start; its match
 # Of an image, on the CPU and on a GPU. There, windows need the starts on the host, which costs more than an image.
 LEAST_READ = 1 / 4, 1 / 64
+
+
+class Link(NamedTuple):
+    """What a pass needs of a keyframe."""
+
+    solver: Solver
+    state: State
 
 
 class Attempts:
@@ -50,20 +57,17 @@ class Attempts:
 
     def first(self, keyframes: Sequence[Solved], lead: Lead, last: State, out: State) -> HostArray:
         """Try every point. One that has no start keeps the status that it had in `last`. Returns the statuses."""
-        self._attempt(keyframes[-1], lead, last, out)
-        return self.retry(keyframes[:-1], lead, out, out.status(self.call))
+        return self._attempt(keyframes[::-1], lead, last, out)
 
     def retry(self, keyframes: Sequence[Solved], lead: Lead, out: State, status: HostArray) -> HostArray:
         """Try the points that failed, against each keyframe from the newest on."""
-        if not (keyframes and status.any()):
-            return status
         import cv2
 
         hopeful = cv2.dilate(lead.donors.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-        for keyframe in reversed(keyframes):
-            if (keyframe.matched & hopeful & (status != int(Status.OK))).any():
-                self._attempt(keyframe, lead, out, out)
-                status = out.status(self.call)
+        points, left = np.flatnonzero(hopeful & (status != int(Status.OK))), list(keyframes)
+        while due := _next_for(points, left):
+            status = self._attempt(due, lead, out, out)
+            points = points[status.ravel()[points] != int(Status.OK)]
         return status
 
     def grow(self, keyframes: Sequence[Solved], out: State, status: HostArray) -> HostArray:
@@ -75,31 +79,48 @@ class Attempts:
             gained = failed & (status == int(Status.OK))
         return status
 
-    def _attempt(self, keyframe: Solved, lead: Lead, prior: State, out: State) -> None:
+    def _attempt(self, keyframes: Sequence[Solved], lead: Lead, prior: State, out: State) -> HostArray:
+        """Against each keyframe in turn. Where all images are prepared, one pass and so one wait serves them all."""
+        links = [Link(self.solver(keyframe), keyframe.state) for keyframe in keyframes]
+        for chain in [links] if all(link.solver.prepared for link in links) else ([link] for link in links):
+            self._pass(chain, lead, prior, out)
+            prior = out
+        return out.status(self.call)
+
+    def _pass(self, links: Sequence[Link], lead: Lead, prior: State, out: State) -> None:
         """A round reads only what earlier ones wrote, so it can write in place, in any pieces."""
         call, kernels, shape, method = self.call, backend(self.call), self.grid.shape, self.method
-        solver, anew = self.solver(keyframe), prior is not out
-        halo = CRACK_DONORS if anew else 1
+        halo, prepared = 1 if prior is out else CRACK_DONORS, links[0].solver.prepared
 
         def needs(box: Box) -> int:
             count, around = boxes.volume(box), boxes.volume(boxes.widen(box, halo, shape))
-            return count * POINT_BYTES + around * 2 * STATE_BYTES + kernels.scratch_bytes(call, method, count)
+            each = count * LINK_BYTES + kernels.scratch_bytes(call, method, count)
+            return len(links) * each + (count + 2 * around) * STATE_BYTES
 
         def compute(box: Box, _: None) -> pieces.Piece:
-            wide = boxes.widen(box, halo, shape)
-            windows = lead.state.values[:, *wide], lead.trail.values[:, *wide], lead.state.marks[-1][wide]
-            base, *before = map(
-                call.read, (keyframe.state.values[:, *box], prior.values[:, *box], prior.marks[:, *box])
-            )
+            wide, grid, anew = boxes.widen(box, halo, shape), self.grid.part(box), prior is not out
+            windows = lead.state.values[:, *wide], lead.trail.values[:, *wide], lead.state.spare[wide]
             guide = tuple(map(call.read, windows)), boxes.within(box, wide), lead.pace, lead.round
-            starts = kernels.propose(call, self.grid.part(box), *guide, base, before, anew)
-            values, marks = kernels.merge(
-                call, starts, solver.solve_piece(starts, method), base, before, anew, lead.round
-            )
-            if solver.prepared:
+            so_far = call.read(prior.values[:, *box]), call.read(prior.marks[:, *box])
+            for solver, state in links:
+                base = call.read(state.values[:, *box])
+                starts = kernels.propose(call, grid, *guide, base, so_far, anew)
+                so_far = kernels.merge(call, starts, solver.solve_piece(starts, method), base, so_far, anew, lead.round)
+                anew = False
+            if links[0].solver.prepared:
                 self._meanwhile()
-            return pieces.Piece([(out.values[:, *box], values), (out.marks[:, *box], marks)])
+            return pieces.Piece([(out.values[:, *box], so_far[0]), (out.marks[:, *box], so_far[1])])
 
         steps = (2 * method.radius + 1) ** 2 * method.max_iterations
-        largest = pieces.LARGEST_PIECE if solver.prepared else call.ledger.room // 4  # The rest is for windows.
+        largest = pieces.LARGEST_PIECE if prepared else call.ledger.room // 4  # The rest is for windows.
         pieces.run(call, pieces.Pass("correlating", shape, needs, compute, steps, in_order=True, largest=largest))
+
+
+def _next_for(points: HostArray, keyframes: list[Solved]) -> list[Solved]:
+    """Take keyframes off the end until each point has one, or none is left. Returns those that hold any."""
+    due, served = [], np.zeros(points.size, bool)
+    while keyframes and not served.all():
+        if (held := (keyframe := keyframes.pop()).matched.ravel()[points]).any():
+            due.append(keyframe)
+            served |= held
+    return due

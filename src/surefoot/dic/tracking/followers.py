@@ -142,7 +142,8 @@ class Follower:
         return Outcome(out, status, decayed, at_stake & (status != int(Status.OK)))
 
     def _search(self, attempts: Attempts, index: int, frame: Solved) -> Lead | None:
-        solver, matches = attempts.solver(self.history.as_reference(frame)), frame.state.matches(self.call)
+        matches = frame.state.matches(self.call)
+        solver = attempts.solver(self.history.as_reference(frame, matches))
         features = (index - frame.index).bit_count() == 1  # ever more rarely, while the specimen stays out of sight
         if (found := searching.search(solver, self.grid, self.method, matches, features=features)) is None:
             return None

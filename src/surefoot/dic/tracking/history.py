@@ -13,7 +13,7 @@ from surefoot.dic.sequences.frames import Frame, Header
 from surefoot.dic.status import Status
 from surefoot.dic.tracking.keyframes import DECAYED, Solved, least_zncc, packed, unpacked
 from surefoot.dic.tracking.outlines import Outline
-from surefoot.dic.tracking.states import States
+from surefoot.dic.tracking.states import States, load
 from surefoot.runtime.arrays import Array, HostArray
 from surefoot.runtime.call import Call
 
@@ -31,7 +31,7 @@ class History:
         self.fullest = first  # the latest frame that lacks no part of the specimen
         self.keyframes: list[Solved] = []  # oldest first
         self._members: dict[Solved, str] = {}
-        self.refer_to([self.as_reference(first)])
+        self.refer_to([self.as_reference(first, first.state.matches(call))])
 
     @classmethod
     def recalled(
@@ -77,17 +77,18 @@ class History:
             memo[f"keyframe {keyframe.index}"] = [self._members[keyframe], first]
         return memo if self.fullest is self.last else memo | {"fullest": self.fullest.index}
 
-    def as_reference(self, frame: Solved) -> Solved:
+    def as_reference(self, frame: Solved, matches: Matches) -> Solved:
         if frame.image.mask is None:
-            moved = frame.index or self._camera
-            mask = self._outline.at(frame.state.matches(self.call), frame.image.shape) if moved else self._mask
+            mask = self._outline.at(matches, frame.image.shape) if frame.index or self._camera else self._mask
             frame.image = frame.image if mask is None else normalised(self.call, frame.image.pixels, mask)
         return frame
 
     def keyframe(self, frame: Solved, members: HostArray) -> Solved:
+        """Its state has no marks. Of a point that is no member, only u is NaN."""
         matches, state = frame.state.matches(self.call), self._states.take()
-        state.fill(self.call, Matches(np.where(members, matches.values, np.float32(np.nan)), matches.codes))
-        return Solved(frame.index, self.as_reference(frame).image, state, members)
+        u = np.where(members, matches.values[:1], np.float32(np.nan))
+        load(self.call, [(state.values[:1], u), (state.values[1:], frame.state.values[1:])])
+        return Solved(frame.index, self.as_reference(frame, matches).image, state, members)
 
     def refer_to(self, keyframes: Sequence[Solved]) -> None:
         self.keyframes, self.least_zncc = list(keyframes), least_zncc(keyframes, DECAYED)

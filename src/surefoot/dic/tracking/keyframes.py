@@ -40,7 +40,9 @@ def least_zncc(keyframes: Sequence[Solved], fall: Fall) -> HostArray:
     zncc = np.zeros(keyframes[0].matched.shape, np.float32)
     for keyframe in keyframes:
         np.copyto(zncc, keyframe.baseline[1] if keyframe.baseline else 0, where=keyframe.matched)
-    return np.nan_to_num(zncc - np.maximum(fall[0], fall[1] * (1 - zncc)))
+    zncc -= np.maximum(fall[0], fall[1] * (1 - zncc))
+    np.copyto(zncc, 0, where=np.isnan(zncc))
+    return zncc
 
 
 def moving_on(

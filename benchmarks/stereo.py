@@ -1,8 +1,10 @@
 """Stereo: the first frame, which is matched between the cameras, and each frame after it."""
 
+import os
 from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -64,3 +66,20 @@ def rows(options: Namespace) -> Iterator[Row]:
             target = verdict(f"≤ {1000 * TARGET:g} ms", each <= TARGET) if device == "cuda" else ""
             yield Row(f"A later frame, order {order}, {device}", each, checked, target, peak_bytes=run.peak_bytes)
         yield Row(f"The first frame, {device}", first, "", "")
+        if (folder := Path(os.environ.get("SUREFOOT_DATA", "."), "dic", "stereo_d_specimen")).is_dir():
+            yield from photograph_rows(device, folder)
+
+
+def photograph_rows(device: str, folder: Path) -> Iterator[Row]:
+    """A real specimen before a background, with no mask. Its one loaded pair is repeated."""
+    count = FRAMES[device] // 2
+    pairs = ([sf.io.read_image(folder / f"{name}_cam{camera}.png") for name in ("ref", "def")] for camera in (0, 1))
+    frames = [[first, *[loaded] * count] for first, loaded in pairs]
+    solve = partial(sf.dic.stereo, calibration=folder / "calibration.json", step=STEP)
+    calls = [partial(solve, *frames), partial(solve, frames[0][:1], frames[1][:1])]
+    with sf.using(device=device):
+        if (share := calls[0]()[-1].valid.mean()) < MIN_VALID / 2:
+            raise SystemExit(f"wrong result: {share:.1%} valid")
+        whole, first = measure.interleaved(calls, fewest=3, most=3)
+    yield Row(f"A later frame of the D specimen, {device}", (whole - first) / count, f"{share:.1%} valid")
+    yield Row(f"Its first frame, {device}", first)

@@ -1,6 +1,7 @@
 """Points are followed through large strain, jerks and what spoils the view."""
 
 from functools import cache
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from surefoot.dic import Status
 from surefoot.dic.sequences.frames import ONE_CAMERA
 from surefoot.dic.solver import Solver
 from surefoot.dic.synthetic import pattern_at
+from surefoot.dic.tracking.attempts import Attempts
 from surefoot.runtime import pieces
 from surefoot.runtime.entry import open_call
 from tests.dic.scenes import affine, errors, rms, rotation
@@ -253,15 +255,34 @@ def test_frames_that_are_views_on_a_gpu_leave_nothing_behind(gpu, tmp_path):
     assert peaks[0] == peaks[1]
 
 
-@pytest.mark.parametrize("way", ["windows", "small pieces"])
-def test_several_references_give_the_same_bits_in_every_way(gpu, monkeypatch, way):
-    expected = sf.dic.track(eventful(), **COARSE)
-    assert len(set(expected.references)) > 3
-    if way == "windows":
-        monkeypatch.setattr(Solver, "expect", lambda *arguments: None)
-    else:
-        monkeypatch.setattr(pieces, "LARGEST_PIECE", 50_000)
-    assert_same_series(sf.dic.track(eventful(), **COARSE), expected)
+@pytest.mark.parametrize("scene", [eventful, blemished])
+def test_references_that_share_a_pass_give_the_same_bits(gpu, scene):
+    attempt, lengths = Attempts._attempt, []
+
+    def after_a_shortage(attempts, links, *others):
+        lengths.append(len(links))
+        attempts.call.drop_kept()
+        return attempt(attempts, links, *others)
+
+    expected = sf.dic.track(scene(), **COARSE)
+    for owner, name, value in (
+        (Solver, "expect", lambda *arguments: None),
+        (pieces, "LARGEST_PIECE", 30_000),
+        (Attempts, "_attempt", after_a_shortage),
+    ):
+        with mock.patch.object(owner, name, value):
+            assert_same_series(sf.dic.track(scene(), **COARSE), expected)
+    assert max(lengths) > 2
+
+
+@pytest.mark.parametrize("memory", ["1140KiB", "1220KiB"])
+def test_more_references_need_no_larger_piece_on_the_cpu(memory):
+    frames = [picture(np.eye(2), frame=at, wear=0.06 * at)[:, :130] for at in range(9)]
+    with sf.using(device="cpu", threads=1):
+        expected = sf.dic.track(frames, radius=58, step=3)
+        with sf.using(memory=memory):
+            assert_same_series(sf.dic.track(frames, radius=58, step=3), expected)
+    assert len(set(expected.references)) > 2
 
 
 def test_a_gpu_agrees_with_the_cpu(gpu):

@@ -7,6 +7,7 @@ import pytest
 
 import surefoot as sf
 from surefoot.jpeg._gpu import encoder, resident
+from surefoot.jpeg._gpu.launches import Batch
 from surefoot.runtime.cuda import CudaCall, CudaDevice
 from tests import emulator
 from tests.jpeg.oracles import scene
@@ -30,23 +31,24 @@ def on_cpu(images, **options):
 
 @pytest.fixture(params=[3, 2, 1], ids=lambda size: f"groups of {size}")
 def grouped(request):
-    """As if the pictures were large."""
-    with mock.patch.object(resident, "_group_size", return_value=request.param):
+    """As if the pictures were large. Gives the number of groups."""
+    with mock.patch.object(resident, "GROUP_PIXELS", request.param * STACK[0, ..., 0].size):
         resident._prepare.cache_clear()
-        yield
+        yield -(-len(STACK) // request.param)
     resident._prepare.cache_clear()
 
 
-@pytest.mark.usefixtures("grouped")
 @pytest.mark.parametrize("axes", VIEWS)
 @pytest.mark.parametrize("options", [{}, {"optimize": True, "dpi": 72}, {"restart_interval": 5}], ids=str)
 @pytest.mark.parametrize("to", ["bytes", "numpy", "cupy"])
-def test_a_stack_is_one_piece(gpu, axes, options, to):
-    with mock.patch.object(encoder, "encode", side_effect=AssertionError), sf.using() as run:
+def test_a_stack_is_one_piece(gpu, grouped, axes, options, to):
+    counting = mock.patch.object(Batch, "encode", autospec=True, side_effect=Batch.encode)
+    with mock.patch.object(encoder, "encode", side_effect=AssertionError), counting as launches, sf.using() as run:
         files = sf.jpeg.encode_batch(VIEWS[axes](gpu.asarray(STACK)), axes=axes, to=to, **options)
     found = [file.get().tobytes() if to == "cupy" else bytes(file) for file in files]
     assert found == on_cpu(VIEWS[axes](STACK), axes=axes, **options)
     assert (run.pieces, run.peak_bytes > 0) == (1, True)
+    assert launches.call_count == (1 if to == "cupy" else grouped)
 
 
 @pytest.mark.usefixtures("grouped")
@@ -74,7 +76,7 @@ def test_a_stack_under_faults(gpu, fault, error, record_property):
     def encode(stack):
         return sf.jpeg.encode_batch(stack, axes="nyx", to="numpy")
 
-    stack = STACK[:, :16, :40, 1]
+    stack = STACK[..., 1]
     row, expected = Operation("stack", encode, tuple, "auto"), on_cpu(stack, axes="nyx", to="numpy")
     Trials(row, (gpu.asarray(stack),), expected, slice(None), record_property).run(fault, error, most=40)
 

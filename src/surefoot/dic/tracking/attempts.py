@@ -57,16 +57,20 @@ class Attempts:
 
     def first(self, keyframes: Sequence[Solved], lead: Lead, last: State, out: State) -> HostArray:
         """Try every point. One that has no start keeps the status that it had in `last`. Returns the statuses."""
-        return self._attempt(keyframes[::-1], lead, last, out)
+        status = self._attempt(links := self._links(keyframes[::-1]), lead, last, out)
+        return self.retry(keyframes[: -len(links)], lead, out, status)
 
     def retry(self, keyframes: Sequence[Solved], lead: Lead, out: State, status: HostArray) -> HostArray:
         """Try the points that failed, against each keyframe from the newest on."""
+        if not (keyframes and status.any()):
+            return status
         import cv2
 
         hopeful = cv2.dilate(lead.donors.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
         points, left = np.flatnonzero(hopeful & (status != int(Status.OK))), list(keyframes)
         while due := _next_for(points, left):
-            status = self._attempt(due, lead, out, out)
+            while links := self._links(due):
+                status, due = self._attempt(links, lead, out, out), due[len(links) :]
             points = points[status.ravel()[points] != int(Status.OK)]
         return status
 
@@ -79,16 +83,19 @@ class Attempts:
             gained = failed & (status == int(Status.OK))
         return status
 
-    def _attempt(self, keyframes: Sequence[Solved], lead: Lead, prior: State, out: State) -> HostArray:
-        """Against each keyframe in turn. Where all images are prepared, one pass and so one wait serves them all."""
-        links = [Link(self.solver(keyframe), keyframe.state) for keyframe in keyframes]
-        for chain in [links] if all(link.solver.prepared for link in links) else ([link] for link in links):
-            self._pass(chain, lead, prior, out)
-            prior = out
-        return out.status(self.call)
+    def _links(self, keyframes: Sequence[Solved]) -> list[Link]:
+        """As many as one pass can take. On a GPU that saves waits, as long as no link prepares windows."""
+        links: list[Link] = []
+        for keyframe in keyframes:
+            solver = self.solver(keyframe)
+            if solver.prepared or not links:
+                links.append(Link(solver, keyframe.state))
+            if not solver.prepared or self.call.device.gpu is None:
+                break
+        return links
 
-    def _pass(self, links: Sequence[Link], lead: Lead, prior: State, out: State) -> None:
-        """A round reads only what earlier ones wrote, so it can write in place, in any pieces."""
+    def _attempt(self, links: Sequence[Link], lead: Lead, prior: State, out: State) -> HostArray:
+        """Each link in turn. A round reads only what earlier ones wrote, so it can write in place, in any pieces."""
         call, kernels, shape, method = self.call, backend(self.call), self.grid.shape, self.method
         halo, prepared = 1 if prior is out else CRACK_DONORS, links[0].solver.prepared
 
@@ -114,6 +121,7 @@ class Attempts:
         steps = (2 * method.radius + 1) ** 2 * method.max_iterations
         largest = pieces.LARGEST_PIECE if prepared else call.ledger.room // 4  # The rest is for windows.
         pieces.run(call, pieces.Pass("correlating", shape, needs, compute, steps, in_order=True, largest=largest))
+        return out.status(call)
 
 
 def _next_for(points: HostArray, keyframes: list[Solved]) -> list[Solved]:

@@ -31,7 +31,7 @@ class History:
         self.fullest = first  # the latest frame that lacks no part of the specimen
         self.keyframes: list[Solved] = []  # oldest first
         self._members: dict[Solved, str] = {}
-        self.refer_to([self.as_reference(first, first.state.matches(call))])
+        self.refer_to([self.as_reference(first)])
 
     @classmethod
     def recalled(
@@ -77,14 +77,17 @@ class History:
             memo[f"keyframe {keyframe.index}"] = [self._members[keyframe], first]
         return memo if self.fullest is self.last else memo | {"fullest": self.fullest.index}
 
-    def as_reference(self, frame: Solved, matches: Matches) -> Solved:
+    def as_reference(self, frame: Solved, matches: Matches | None = None) -> Solved:
+        """`matches` are the frame's, if they have been fetched already."""
         if frame.image.mask is None:
-            mask = self._outline.at(matches, frame.image.shape) if frame.index or self._camera else self._mask
+            mask = self._mask
+            if frame.index or self._camera:
+                mask = self._outline.at(matches or frame.state.matches(self.call), frame.image.shape)
             frame.image = frame.image if mask is None else normalised(self.call, frame.image.pixels, mask)
         return frame
 
     def keyframe(self, frame: Solved, members: HostArray) -> Solved:
-        """Its state has no marks. Of a point that is no member, only u is NaN."""
+        """Its state has no marks."""
         matches, state = frame.state.matches(self.call), self._states.take()
         u = np.where(members, matches.values[:1], np.float32(np.nan))
         load(self.call, [(state.values[:1], u), (state.values[1:], frame.state.values[1:])])

@@ -19,7 +19,7 @@ STATE_BYTES = 4 * len(VALUES) + MARKS  # a point, without what is derived
 
 @dataclass(frozen=True, eq=False)
 class State:
-    """Warps are from frame 0, and NaN unless the point is matched."""
+    """Warps are from frame 0, and NaN unless the point is matched. Where a keyframe leaves one out, only u is."""
 
     numbers: Array  # (VALUES and what is derived from them, rows, columns) float32
     marks: Array  # (MARKS, rows, columns) uint8
@@ -56,7 +56,7 @@ def lasting(call: Call, shape: Sequence[int], dtype: DTypeLike) -> Array:
 
 
 def load(call: Call, writes: Sequence[Write]) -> None:
-    """Fill such arrays from the host's. Each is (planes, rows, columns)."""
+    """Fill such arrays from the host's, or from each other. Each is (planes, rows, columns)."""
     point_bytes = sum(len(source) * source.itemsize for _, source in writes)
 
     def compute(box: Box, state: None) -> pieces.Piece:

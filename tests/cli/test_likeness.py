@@ -1,5 +1,6 @@
 """What docs/commands.md says of all jobs."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -61,6 +62,18 @@ def test_a_batch_tells_what_it_skipped_and_what_failed(run, job):
     assert errors.startswith("error: ") and errors.count("\n") == 1 and "cut\\x7f.png" in errors
     assert output.startswith("Skipped   1 file of other kinds: .txt\n") and " on cpu in " in output
     assert "\nResult    out" in output
+
+
+@pytest.mark.parametrize("job", ["filter box --size 3 --each -o", "jpeg -o", f"{HAAR} --picture"])
+def test_a_folder_is_told_from_a_file_by_one_rule(run, job):
+    Path("store").mkdir()
+    Path("store/zarr.json").write_text("{}")
+    for output in "store", "new.zarr":
+        assert f"{output} names a Zarr array, but the results go to a folder" in run(f"{job} {output} in")[0]
+    assert re.search("new.webp.*: name (one|a folder)$", run(f"{job} new.webp in")[0])
+    assert [path.name for path in Path("store").iterdir()] == ["zarr.json"] and not list(Path().glob("new*"))
+    assert run(f"{job} results.v2 in/a.png")[0] == 0
+    assert len(list(Path("results.v2").iterdir())) == 1
 
 
 @pytest.mark.parametrize("job", [FILTER, JPEG])

@@ -48,7 +48,7 @@ def plan(sources: Sequence[Path], output: Path, *, volume: bool, each: bool, end
             "or --volume to filter them as the slices of a volume, in depth too"
         )
     # A shell's * may bring one file or many, so the output tells which is meant.
-    to_folder = not zarrs.is_named(output) and (folders.is_folder(output) or not output.suffix[1:2].isalpha())
+    to_folder = not (zarrs.is_named(output) or folders.names_a_file(output))
     if each and (is_folder or len(sources) > 1 or to_folder):
         return _plan_folder(named, output, ending)
     if ending:
@@ -132,8 +132,6 @@ def _plan_folder(named: list[Path], folder: Path, ending: str | None) -> Plan:
     suffix = ending and f".{ending.lower().lstrip('.')}"
     if suffix and suffix not in SUFFIXES:
         raise InputError(f"--format is {ending!r}: choose from {', '.join(FORMATS)}")
-    if zarrs.is_named(folder) or zarrs.is_store(folder):
-        raise InputError(f"{folder} names a Zarr array, but the results go to a folder: name one, or pass --volume")
     folders.check_output(folder, named)
     inputs, passed_over = _gather(named, folder)
     if not suffix and (odd := next((path for path in inputs if path.suffix.lower() not in SUFFIXES), None)):

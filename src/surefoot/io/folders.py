@@ -8,11 +8,13 @@ from contextlib import contextmanager, suppress
 from itertools import pairwise, takewhile
 from pathlib import Path
 
+from surefoot.io import zarrs
 from surefoot.io.images import SUFFIXES
 from surefoot.io.paths import PathLike, as_path
 from surefoot.io.refusals import NO_ROOM, refusal
 from surefoot.runtime.errors import InputError
 
+_FILE_ENDINGS = (*SUFFIXES, ".npy", ".gif", ".webp", ".pdf", ".svg", ".json", ".csv")
 _KEEP_ONE = "keep one series in the folder, and move the other images out"
 
 
@@ -62,12 +64,18 @@ def distinct(paths: Iterable[PathLike]) -> list[Path]:
     return list({(path.parent.resolve(), path.name): path for path in map(existing, paths)}.values())
 
 
+def names_a_file(output: Path) -> bool:
+    """Where an output may be either. A new name is a folder's, unless it ends as a picture or a table does."""
+    return (output.suffix.lower() in _FILE_ENDINGS or os.path.lexists(output)) and not is_folder(output)
+
+
 def check_output(folder: Path, sources: Iterable[Path]) -> None:
-    """Refuse, as the place for the images that are made from `sources`, a file or one of those folders."""
-    if not is_folder(folder):
-        if os.path.lexists(folder) or folder.suffix.lower() in SUFFIXES:
-            raise InputError(f"{folder} names a file, but the results go to a folder: name one")
-    elif any(folder.samefile(source) for source in sources):
+    """Refuse, as the place for the images that are made from `sources`, all but a plain folder of its own."""
+    if zarrs.is_named(folder) or zarrs.is_store(folder):
+        raise InputError(f"{folder} names a Zarr array, but the results go to a folder: name one")
+    if names_a_file(folder):
+        raise InputError(f"{folder} names a file, but the results go to a folder: name one")
+    if is_folder(folder) and any(folder.samefile(source) for source in sources):
         raise InputError(f"{folder} is the folder of the inputs: choose another for the output")
 
 

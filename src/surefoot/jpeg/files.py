@@ -1,6 +1,5 @@
 """Converting files and folder trees: what is read, what it is named, and what is refused beforehand."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,7 +28,7 @@ def plan(sources: Sequence[Path], output: Path) -> Plan:
     if not sources:
         raise InputError("there is nothing to convert: name files or folders, as in 'surefoot jpeg photos -o out'")
     named, output = folders.distinct(sources), as_path(output)
-    if len(named) == 1 and not named[0].is_dir() and _names_a_file(output):
+    if len(named) == 1 and not named[0].is_dir() and folders.names_a_file(output):
         if output.suffix.lower() not in _JPEG:
             raise InputError(
                 f"{output} names a file, but no JPEG: end it in one of {', '.join(_JPEG)}, or name a folder"
@@ -45,8 +44,3 @@ def plan(sources: Sequence[Path], output: Path) -> Plan:
     mirrors.check_places(parents, output, named, "-o")
     mirrors.check_writable(output, parents, "-o")
     return Plan(outputs, output, found)
-
-
-def _names_a_file(output: Path) -> bool:
-    like_an_image = output.suffix.lower() in (*SUFFIXES, ".npy", ".gif", ".webp")
-    return (like_an_image or os.path.lexists(output)) and not folders.is_folder(output)

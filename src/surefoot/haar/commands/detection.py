@@ -1,6 +1,5 @@
 """``surefoot haar detect``: a cascade run over files, into one table and a marked picture of each."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -38,7 +37,7 @@ def plan(cascade: Path, given: list[Path], table: Path, picture: Path | None, *,
         raise InputError("--picture and --no-picture exclude each other: pass one")
     table, picture = destination(table, suffixes=(".json", ".csv")), picture and as_path(picture)
     loaded = haar.Cascade.load(cascade)
-    if picture and not _names_a_file(picture):
+    if picture and not folders.names_a_file(picture):
         folders.check_output(picture, map(folders.existing, given))
     found = sources.gather(given, avoid=picture or table, window=loaded.window, crop=False)
     found.items = list({(item.path, item.frame): item for item in found.items}.values())
@@ -47,7 +46,7 @@ def plan(cascade: Path, given: list[Path], table: Path, picture: Path | None, *,
         picture = Path(f"{table}.png")
     if not picture:
         return Plan(loaded, found, table, [], None)
-    if not _names_a_file(picture):
+    if not folders.names_a_file(picture):
         return Plan(loaded, found, table, _in_folder(found, picture), picture)
     if not alone:
         raise InputError(f"--picture names the file {picture}, but each image gets a picture of its own: name a folder")
@@ -125,11 +124,6 @@ def _draw(path: Path, pixels: HostArray, boxes: HostArray) -> Error | None:
     except Error as error:
         return error
     return None
-
-
-def _names_a_file(picture: Path) -> bool:
-    like_one = picture.suffix.lower() in (*_PICTURES, ".npy", ".gif", ".webp", ".pdf", ".svg", ".json", ".csv")
-    return (like_one or os.path.lexists(picture)) and not folders.is_folder(picture)
 
 
 def _in_folder(found: Sources, folder: Path) -> list[Path]:

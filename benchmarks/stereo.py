@@ -63,7 +63,7 @@ def rows(options: Namespace) -> Iterator[Row]:
                 checked = check(calls[0]()[-1])
                 whole, first = measure.interleaved(calls, fewest=3, most=5)
             each = (whole - first) / (FRAMES[device] - 1)
-            target = verdict(f"≤ {1000 * TARGET:g} ms", each <= TARGET) if device == "cuda" else ""
+            target = _verdict(device, each)
             yield Row(f"A later frame, order {order}, {device}", each, checked, target, peak_bytes=run.peak_bytes)
         yield Row(f"The first frame, {device}", first, "", "")
         if (folder := Path(os.environ.get("SUREFOOT_DATA", "."), "dic", "stereo_d_specimen")).is_dir():
@@ -81,5 +81,10 @@ def photograph_rows(device: str, folder: Path) -> Iterator[Row]:
         if (share := calls[0]()[-1].valid.mean()) < MIN_VALID / 2:
             raise SystemExit(f"wrong result: {share:.1%} valid")
         whole, first = measure.interleaved(calls, fewest=3, most=3)
-    yield Row(f"A later frame of the D specimen, {device}", (whole - first) / count, f"{share:.1%} valid")
+    each = (whole - first) / count
+    yield Row(f"A later frame of the D specimen, {device}", each, f"{share:.1%} valid", _verdict(device, each))
     yield Row(f"Its first frame, {device}", first)
+
+
+def _verdict(device: str, seconds: float) -> str:
+    return verdict(f"≤ {1000 * TARGET:g} ms", seconds <= TARGET) if device == "cuda" else ""

@@ -1,7 +1,8 @@
-"""``python -m tests.wheel [EXTRA ...]`` builds the wheel, and tries it as a user would.
+"""``python -m tests.wheel [git] [EXTRA ...]`` builds the wheel, and tries it as a user would.
 
 It goes into a clean environment outside the checkout, with the newest releases of what it declares and nothing else,
 and runs the demo there. With ``cuda12`` or ``cuda13``, each gets an environment in which `tests.cuda_extra` runs.
+With ``git``, the last commit is installed from the checkout's URL instead, and runs the demo.
 """
 
 import os
@@ -51,7 +52,10 @@ def main(extras):
         if not extras:
             run(install(wheel, folder / "plain") / "surefoot", "demo", folder=folder)
         for extra in extras:
-            run(install(f"{wheel}[{extra}]", folder / extra) / "python", "-m", "tests.cuda_extra", folder=ROOT)
+            if extra == "git":
+                run(install(f"git+{ROOT.resolve().as_uri()}", folder / extra) / "surefoot", "demo", folder=folder)
+            else:
+                run(install(f"{wheel}[{extra}]", folder / extra) / "python", "-m", "tests.cuda_extra", folder=ROOT)
 
 
 if __name__ == "__main__":
